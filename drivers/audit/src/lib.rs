@@ -1,0 +1,1 @@
+//! Checks an event stream against the promises of the engine.

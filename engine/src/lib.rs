@@ -1,0 +1,5 @@
+//! The Longshore scheduling engine.
+
+mod model;
+
+pub use model::public::*;

@@ -1,0 +1,139 @@
+//! Which nodes an ask may use, apart from room. The rules are those of Kubernetes.
+
+use std::collections::BTreeMap;
+
+use super::{Name, NodeSpec};
+
+/// Keys and values, on a node or in a selector.
+pub type Labels = BTreeMap<Name, Name>;
+
+/// What an ask demands of a node, apart from room. All parts must hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Constraints {
+    /// Labels that the node must carry.
+    pub node_selector: Labels,
+    /// Required node affinity: any one term must hold. `Some` of no terms matches no node.
+    pub node_affinity: Option<Vec<NodeTerm>>,
+    /// The taints that the ask accepts.
+    pub tolerations: Vec<Toleration>,
+    /// The only node that the ask may use, even while it is cordoned.
+    pub required_node: Option<Name>,
+}
+
+/// One alternative of a node affinity. All its requirements must hold; an empty term never does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeTerm {
+    /// Tests of the node's labels.
+    pub labels: Vec<Requirement>,
+    /// Tests of the node's name.
+    pub name: Vec<Operator>,
+}
+
+/// A test of one label.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Requirement {
+    /// The label's key.
+    pub key: Name,
+    /// What its value must be.
+    pub operator: Operator,
+}
+
+/// A test of a value that may be absent.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operator {
+    /// Present and listed.
+    In(Vec<Name>),
+    /// Absent, or not listed.
+    NotIn(Vec<Name>),
+    /// Present.
+    Exists,
+    /// Absent.
+    DoesNotExist,
+    /// An integer greater than this one.
+    Gt(i64),
+    /// An integer less than this one.
+    Lt(i64),
+}
+
+/// A mark on a node that keeps away asks that do not tolerate it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Taint {
+    /// The taint's key.
+    pub key: Name,
+    /// Its value, which may be empty.
+    pub value: Name,
+    /// What it does.
+    pub effect: TaintEffect,
+}
+
+/// What a taint does to an ask that does not tolerate it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TaintEffect {
+    /// The ask is not placed there.
+    NoSchedule,
+    /// Nothing: preferences play no part in the choice of a node.
+    PreferNoSchedule,
+    /// The ask is not placed there. Evicting what already runs is left to the driver.
+    NoExecute,
+}
+
+/// Accepts the taints that match every part that is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    /// The key, or `None` for any.
+    pub key: Option<Name>,
+    /// The value, or `None` for any (the operator `Exists`).
+    pub value: Option<Name>,
+    /// The effect, or `None` for any.
+    pub effect: Option<TaintEffect>,
+}
+
+impl Constraints {
+    /// Whether the node's name and labels are acceptable.
+    pub fn selects(&self, node: &NodeSpec) -> bool {
+        self.required_node.as_ref().is_none_or(|name| *name == node.name)
+            && self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && self.node_affinity.as_ref().is_none_or(|any| any.iter().any(|term| term.holds(node)))
+    }
+
+    /// Whether each of the node's taints is tolerated.
+    pub fn tolerates(&self, node: &NodeSpec) -> bool {
+        node.taints.iter().all(|taint| {
+            taint.effect == TaintEffect::PreferNoSchedule
+                || self.tolerations.iter().any(|toleration| toleration.accepts(taint))
+        })
+    }
+}
+
+impl NodeTerm {
+    fn holds(&self, node: &NodeSpec) -> bool {
+        !(self.labels.is_empty() && self.name.is_empty())
+            && self.labels.iter().all(|test| test.operator.holds(node.labels.get(&test.key)))
+            && self.name.iter().all(|test| test.holds(Some(&node.name)))
+    }
+}
+
+impl Operator {
+    fn holds(&self, value: Option<&Name>) -> bool {
+        let number = || value.and_then(|text| text.parse::<i64>().ok());
+        match self {
+            Self::In(listed) => value.is_some_and(|value| listed.contains(value)),
+            Self::NotIn(listed) => value.is_none_or(|value| !listed.contains(value)),
+            Self::Exists => value.is_some(),
+            Self::DoesNotExist => value.is_none(),
+            Self::Gt(bound) => number().is_some_and(|number| number > *bound),
+            Self::Lt(bound) => number().is_some_and(|number| number < *bound),
+        }
+    }
+}
+
+impl Toleration {
+    fn accepts(&self, taint: &Taint) -> bool {
+        self.key.as_ref().is_none_or(|key| *key == taint.key)
+            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+            && self.effect.is_none_or(|effect| effect == taint.effect)
+    }
+}

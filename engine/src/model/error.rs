@@ -1,0 +1,42 @@
+use super::Name;
+
+/// Why the engine refused a call. A refused call changes nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value is out of range or contradicts another.
+    #[error("{field} {cause}")]
+    Invalid {
+        /// Which value.
+        field: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// No live node has this name.
+    #[error("there is no node {0:?}")]
+    UnknownNode(Name),
+    /// No live app has this id: it was never accepted, or it has ended.
+    #[error("there is no live app {0:?}")]
+    UnknownApp(Name),
+    /// The app has no live ask of this name: it was never added, or it has ended.
+    #[error("there is no live ask {0:?}")]
+    UnknownAsk(Name),
+    /// A live node, app or ask already has this name.
+    #[error("the name {0:?} is in use")]
+    Duplicate(Name),
+    /// Another thread is changing or removing what has this name. Repeat the call.
+    #[error("{0:?} is being changed by another thread")]
+    Busy(Name),
+    /// No queue takes the app, or its gang could never fit there. The text says why.
+    #[error("{0}")]
+    Rejected(String),
+    /// Too many events are unread. Take some, then repeat the call.
+    #[error("too many events are unread")]
+    Backlogged,
+}
+
+impl Error {
+    pub(crate) fn invalid(field: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self::Invalid { field: field.into(), cause: cause.into() }
+    }
+}

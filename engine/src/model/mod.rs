@@ -1,0 +1,35 @@
+//! Plain values: what drivers hand in, what they get back, and the one fit function.
+//!
+//! Nothing here is shared between threads or changes after it is handed in.
+
+mod access;
+mod config;
+mod constraints;
+mod error;
+mod event;
+mod name;
+mod resources;
+mod spec;
+mod time;
+
+pub(crate) use public::*;
+
+/// The part of the model that the crate exports.
+pub(crate) mod public {
+    pub use super::access::{Acl, Filter, NameMatch, PlacementRule, QueueSource};
+    pub use super::config::{
+        AppOrder, Config, Limit, NodePolicy, PreemptionPolicy, QueueConfig, QueueProperties,
+        QueueTemplate,
+    };
+    pub use super::constraints::{
+        Constraints, Labels, NodeTerm, Operator, Requirement, Taint, TaintEffect, Toleration,
+    };
+    pub use super::error::Error;
+    pub use super::event::{
+        AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,
+    };
+    pub use super::name::Name;
+    pub use super::resources::{Quota, Resources};
+    pub use super::spec::{AppSpec, AskSpec, GangSpec, GangStyle, NodeSpec, NodeUpdate, TaskGroup};
+    pub use super::time::Time;
+}

@@ -1,0 +1,103 @@
+use std::sync::Arc;
+
+use super::{INLINE, Resources, find, inline_position};
+use crate::model::Name;
+
+const UNDEFINED: i64 = -1;
+
+/// A queue's maximum or guarantee, or a user's limit, in the units of [`Resources`].
+///
+/// A name that is not listed is undefined: no limit, and no guarantee. A maximum of zero forbids.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Quota {
+    inline: [i64; 4],
+    /// Sorted by name and never empty.
+    others: Option<Arc<Vec<(Name, i64)>>>,
+}
+
+impl Quota {
+    /// A quota that defines nothing.
+    pub const fn new() -> Self {
+        Self { inline: [UNDEFINED; 4], others: None }
+    }
+
+    /// This quota with one amount defined. A negative amount counts as zero.
+    #[must_use]
+    pub fn with(mut self, name: &str, amount: i64) -> Self {
+        let amount = amount.max(0);
+        if let Some(position) = inline_position(name) {
+            self.inline[position] = amount;
+            return self;
+        }
+        let others = Arc::make_mut(self.others.get_or_insert_default());
+        match others.binary_search_by(|(other, _)| other.as_str().cmp(name)) {
+            Ok(at) => others[at].1 = amount,
+            Err(at) => others.insert(at, (name.into(), amount)),
+        }
+        self
+    }
+
+    /// One amount, if it is defined.
+    pub fn get(&self, name: &str) -> Option<i64> {
+        match inline_position(name) {
+            Some(position) => self.inline(position),
+            None => find(self.others(), name),
+        }
+    }
+
+    /// The defined amounts, zeros included, in the order of [`Resources::iter`].
+    pub fn iter(&self) -> impl Iterator<Item = (&str, i64)> {
+        let inline = INLINE.into_iter().zip(self.inline).filter(|&(_, amount)| amount != UNDEFINED);
+        inline.chain(self.others().iter().map(|(name, amount)| (name.as_str(), *amount)))
+    }
+
+    /// Whether no amount is defined.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::new()
+    }
+
+    /// The smaller amount of each resource that either quota defines.
+    #[must_use]
+    pub fn tightest(&self, other: &Self) -> Self {
+        other.iter().fold(self.clone(), |all, (name, amount)| {
+            all.with(name, self.get(name).map_or(amount, |mine| mine.min(amount)))
+        })
+    }
+
+    /// This quota, with `fallback` supplying what it leaves undefined.
+    pub(crate) fn or(&self, fallback: &Self) -> Self {
+        self.iter().fold(fallback.clone(), |all, (name, amount)| all.with(name, amount))
+    }
+
+    /// Whether `request` on top of `used` stays within this limit, in what it requests.
+    #[inline]
+    pub(crate) fn admits(&self, used: &Resources, request: &Resources) -> bool {
+        (0..4).all(|i| {
+            let (limit, want) = (self.inline[i], request.inline[i]);
+            limit == UNDEFINED || want <= 0 || want <= limit - used.inline[i]
+        }) && request.others().iter().all(|(name, want)| {
+            find(self.others(), name).is_none_or(|limit| *want <= limit - used.get(name))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn inline(&self, position: usize) -> Option<i64> {
+        Some(self.inline[position]).filter(|&amount| amount != UNDEFINED)
+    }
+
+    fn others(&self) -> &[(Name, i64)] {
+        self.others.as_deref().map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Default for Quota {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<N: AsRef<str>> FromIterator<(N, i64)> for Quota {
+    fn from_iter<I: IntoIterator<Item = (N, i64)>>(amounts: I) -> Self {
+        amounts.into_iter().fold(Self::new(), |all, (name, amount)| all.with(name.as_ref(), amount))
+    }
+}
