@@ -132,7 +132,7 @@ pub struct QueueTemplate {
 /// A cap on users or groups within a queue's subtree.
 ///
 /// Each name gets the whole allowance. The user `*` gives it to each user who is not named on the
-/// queue; the group `*` is one pool for all apps that are charged to no named group there.
+/// queue; the group `*` is one pool for all the apps that are charged to `*`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Limit {

@@ -92,6 +92,12 @@ pub struct Toleration {
 }
 
 impl Constraints {
+    /// Whether an ask with these constraints, or with none, accepts the node.
+    pub(crate) fn allow(constraints: Option<&Self>, node: &NodeSpec) -> bool {
+        let holds = |all: &Self| all.selects(node) && all.tolerates(node);
+        constraints.map_or_else(|| holds(&Self::default()), holds)
+    }
+
     /// Whether the node's name and labels are acceptable.
     pub fn selects(&self, node: &NodeSpec) -> bool {
         self.required_node.as_ref().is_none_or(|name| *name == node.name)

@@ -40,3 +40,30 @@ impl Error {
         Self::Invalid { field: field.into(), cause: cause.into() }
     }
 }
+
+/// Why a proposal was not committed. It left nothing behind; propose again from a new snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// An ask was placed, cancelled or resized, or another commit has it.
+    #[error("the ask is no longer pending as proposed")]
+    AskTaken,
+    /// A node is being removed, or is gone.
+    #[error("the node is stopping")]
+    NodeStopping,
+    /// An app is ending, or has ended.
+    #[error("the app is stopping")]
+    AppStopping,
+    /// A node has no room, or is cordoned, relabelled, tainted or reserved.
+    #[error("the ask does not fit the node")]
+    NoFit,
+    /// A queue, user or group would pass a limit.
+    #[error("a limit would be passed")]
+    OverLimit,
+    /// An app's limits or state changed during the commit.
+    #[error("the app changed during the commit")]
+    AppChanged,
+    /// Too many events are unread.
+    #[error("too many events are unread")]
+    Backlogged,
+}

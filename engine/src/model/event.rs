@@ -275,6 +275,17 @@ pub enum Subject {
     Group(Name),
 }
 
+impl Subject {
+    /// Names the owner of a limit, for people.
+    pub(crate) fn describe(subject: Option<&Self>, queue: &Name) -> String {
+        match subject {
+            None => format!("queue {queue}"),
+            Some(Self::User(user)) => format!("user {user} in {queue}"),
+            Some(Self::Group(group)) => format!("group {group} in {queue}"),
+        }
+    }
+}
+
 fn yes() -> bool {
     true
 }

@@ -7,12 +7,21 @@ mod config;
 mod constraints;
 mod error;
 mod event;
+mod fit;
 mod name;
 mod resources;
+mod room;
+mod shape;
 mod spec;
 mod time;
+mod wait;
 
+pub(crate) use fit::{Misfit, Want, fit, open_room, permits, still_fits};
 pub(crate) use public::*;
+pub(crate) use resources::{GPU_POSITION, INLINE};
+pub(crate) use room::{Hold, Load, Room, Ticket};
+pub(crate) use shape::{Shape, ShapeId};
+pub(crate) use spec::validate_request;
 
 /// The part of the model that the crate exports.
 pub(crate) mod public {
@@ -24,7 +33,7 @@ pub(crate) mod public {
     pub use super::constraints::{
         Constraints, Labels, NodeTerm, Operator, Requirement, Taint, TaintEffect, Toleration,
     };
-    pub use super::error::Error;
+    pub use super::error::{Error, Refusal};
     pub use super::event::{
         AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,
     };
@@ -32,4 +41,5 @@ pub(crate) mod public {
     pub use super::resources::{Quota, Resources};
     pub use super::spec::{AppSpec, AskSpec, GangSpec, GangStyle, NodeSpec, NodeUpdate, TaskGroup};
     pub use super::time::Time;
+    pub use super::wait::{NodeTally, Wait};
 }

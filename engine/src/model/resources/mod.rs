@@ -123,7 +123,7 @@ impl Resources {
         self.merge(other, i64::min)
     }
 
-    /// The saturating sum, for totals that no limit is checked against exactly.
+    /// The sum. A total that overflows stays at the top, where it reads as full for good.
     #[inline]
     pub(crate) fn plus(&self, other: &Self) -> Self {
         self.merge(other, i64::saturating_add)
@@ -143,7 +143,11 @@ impl Resources {
     /// What is left after giving back `held`. A ledger below zero is a bug in the engine.
     #[inline]
     pub(crate) fn refunded(&self, held: &Self) -> Self {
-        self.combine(held, |total, part| (part <= total).then(|| total - part))
+        let less = |total, part| match total {
+            i64::MAX => Some(total),
+            _ => (part <= total).then(|| total - part),
+        };
+        self.combine(held, less)
             .unwrap_or_else(|| panic!("refund of {held} from a ledger of {self}"))
     }
 
@@ -166,6 +170,11 @@ impl Resources {
 
     pub(crate) fn gpu(&self) -> i64 {
         self.inline[GPU_POSITION]
+    }
+
+    pub(crate) fn with_gpu(mut self, amount: i64) -> Self {
+        self.inline[GPU_POSITION] = amount;
+        self
     }
 
     pub(crate) fn others(&self) -> &[(Name, i64)] {

@@ -80,8 +80,28 @@ impl Quota {
         })
     }
 
+    /// Whether this guarantees something, and `used` has reached it in no resource.
     #[inline]
-    pub(crate) fn inline(&self, position: usize) -> Option<i64> {
+    pub(crate) fn is_unmet_by(&self, used: &Resources) -> bool {
+        let inline = (0..4).filter_map(|i| Some((self.inline(i)?, used.inline[i])));
+        let others = self.others().iter().map(|(name, amount)| (*amount, used.get(name)));
+        let mut relevant = inline.chain(others).filter(|&pair| pair != (0, 0)).peekable();
+        relevant.peek().is_some() && relevant.all(|(guaranteed, used)| used < guaranteed)
+    }
+
+    /// Each amount in use with the amount defined for it, where there is one.
+    #[inline]
+    pub(crate) fn ratios(&self, used: &Resources, mut each: impl FnMut(i64, i64)) {
+        for i in (0..4).filter(|&i| used.inline[i] > 0 && self.inline[i] != UNDEFINED) {
+            each(used.inline[i], self.inline[i]);
+        }
+        for (name, amount) in used.others() {
+            find(self.others(), name).into_iter().for_each(|defined| each(*amount, defined));
+        }
+    }
+
+    #[inline]
+    fn inline(&self, position: usize) -> Option<i64> {
         Some(self.inline[position]).filter(|&amount| amount != UNDEFINED)
     }
 

@@ -1,0 +1,108 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::Engine;
+use crate::model::{Config, Error, EventKind};
+use crate::round::{Directory, Planner, Shared, Threads};
+use crate::state::queues::QueueTree;
+use crate::state::{Hub, Waker};
+use crate::sync::{Counter, Mutex};
+
+/// Settings for a new [`Engine`].
+#[must_use]
+pub struct Builder {
+    config: Config,
+    threads: Option<usize>,
+    pool: Option<Arc<ThreadPool>>,
+    backlog_max: usize,
+    confirm_within: Option<Duration>,
+    held: bool,
+    waker: Option<Waker>,
+}
+
+impl Builder {
+    /// The default for [`backlog_max`](Self::backlog_max): about 60 MB of events.
+    pub const BACKLOG_MAX: usize = 1 << 18;
+
+    pub(super) fn new(config: Config) -> Self {
+        let (threads, pool, confirm_within, waker) = Default::default();
+        let backlog_max = Self::BACKLOG_MAX;
+        Self { config, threads, pool, backlog_max, confirm_within, held: false, waker }
+    }
+
+    /// Searches on a pool of its own with this many threads. With one there is no pool: rounds run
+    /// on the caller's thread, and equal input gives equal events.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), pool: None, ..self }
+    }
+
+    /// Searches on the caller's pool. Call the engine's rounds from outside that pool: a worker that
+    /// waits in one round may steal a job that waits for the next.
+    pub fn pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { threads: None, pool: Some(pool), ..self }
+    }
+
+    /// With this many events unread, submissions and commits are refused as backlogged. Releases,
+    /// removals and facts always succeed, and one call's events are never split.
+    pub fn backlog_max(self, events: usize) -> Self {
+        Self { backlog_max: events.max(1), ..self }
+    }
+
+    /// For drivers whose placeholders are real pods. Before the engine frees or replaces one, it
+    /// emits `ReleaseRequested` and waits for [`Engine::confirm_release`], at most this long.
+    pub fn two_step_releases(self, confirm_within: Duration) -> Self {
+        Self { confirm_within: Some(confirm_within), ..self }
+    }
+
+    /// Starts with scheduling on hold, until [`Engine::set_held`] ends that.
+    pub fn held(self) -> Self {
+        Self { held: true, ..self }
+    }
+
+    /// Calls `wake` when a round has something new to do. It runs inside releases and removals, on
+    /// their threads, so it must not block or call the engine: unpark a thread, say.
+    pub fn on_work(self, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { waker: Some(Box::new(wake)), ..self }
+    }
+
+    /// Checks the configuration and starts the threads.
+    pub fn build(self) -> Result<Engine, Error> {
+        self.config.validate()?;
+        let threads = match (self.threads, self.pool) {
+            (_, Some(pool)) => Threads::Pool(pool),
+            (None, None) => Threads::Ambient,
+            (Some(0), None) => return Err(Error::invalid("threads", "must be at least 1")),
+            (Some(1), None) => Threads::One,
+            (Some(count), None) => {
+                let pool = ThreadPoolBuilder::new().num_threads(count);
+                let pool = pool.thread_name(|number| format!("longshore-{number}")).build();
+                let failed =
+                    |cause| Error::invalid("threads", format!("could not be started: {cause}"));
+                Threads::Pool(Arc::new(pool.map_err(failed)?))
+            }
+        };
+        let tree = QueueTree::new(Arc::new(self.config));
+        let queues = tree.iter().map(|queue| queue.announced()).collect();
+        let shared = Arc::new(Shared {
+            hub: Hub::new(self.backlog_max, self.waker),
+            shapes: Default::default(),
+            tree: ArcSwap::from_pointee(tree),
+            directory: Mutex::new(Directory::default()),
+            apps: Default::default(),
+            nodes: Default::default(),
+            confirm_within: self.confirm_within,
+            held: Counter::new(self.held.into()),
+        });
+        shared.act(|op| op.announce(EventKind::Config { queues }));
+        let planner = Planner::new(Arc::clone(&shared), threads);
+        Ok(Engine {
+            published: ArcSwap::from_pointee(planner.publish()),
+            planner: Mutex::new(planner),
+            reader: Mutex::new(Default::default()),
+            shared,
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Handles: direct ways to one node, app or ask, with no look-up by name.
+//!
+//! A handle never comes to mean a successor of the same name. Keeping one keeps a few hundred bytes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::model::{AppState, Name, Resources};
+use crate::state::{App, Ask, Node, Phase};
+use crate::sync::Guard;
+
+/// One node, from when it joins until it leaves.
+#[derive(Clone)]
+pub struct NodeHandle(pub(super) Arc<Node>);
+
+/// One app, from its submission to its end.
+#[derive(Clone)]
+pub struct AppHandle(pub(super) Arc<App>);
+
+/// One ask, from its submission to its end.
+#[derive(Clone)]
+pub struct AskHandle(pub(super) Arc<Ask>);
+
+/// Where an ask is. This is its record at one instant; the events are the ordered account.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AskStatus {
+    /// It waits, with or without a reservation.
+    Pending,
+    /// It has room on this node.
+    Running(Name),
+    /// Another thread is placing, resizing or ending it.
+    Changing,
+    /// It has ended.
+    Gone,
+}
+
+impl NodeHandle {
+    /// Its name.
+    pub fn name(&self) -> &Name {
+        &self.0.name
+    }
+
+    /// What is taken on it, by foreign tasks and commits in flight too. Lock-free.
+    pub fn used(&self) -> Resources {
+        self.0.record.load(&Guard::pin()).room.used.clone()
+    }
+}
+
+impl AppHandle {
+    /// Its id.
+    pub fn id(&self) -> &Name {
+        &self.0.spec.id
+    }
+
+    /// The full path of the queue that it was placed in.
+    pub fn queue(&self) -> &Name {
+        &self.0.queue
+    }
+
+    /// The state that was last announced. A removed app keeps the one that it had. Lock-free.
+    pub fn state(&self) -> AppState {
+        self.0.record.load(&Guard::pin()).state
+    }
+
+    /// What it holds, with placeholders and commits in flight. Lock-free.
+    pub fn used(&self) -> Resources {
+        self.0.record.load(&Guard::pin()).charged.resources.clone()
+    }
+}
+
+impl AskHandle {
+    /// Its name within its app.
+    pub fn name(&self) -> &Name {
+        &self.0.name
+    }
+
+    /// Its app.
+    pub fn app(&self) -> AppHandle {
+        AppHandle(Arc::clone(&self.0.app))
+    }
+
+    /// Where it is. Lock-free.
+    pub fn status(&self) -> AskStatus {
+        let guard = Guard::pin();
+        match (self.0.word.load().phase, self.0.seat.load(&guard)) {
+            (Phase::Pending | Phase::Reserved, _) => AskStatus::Pending,
+            (Phase::Placed | Phase::Leaving, Some(seat)) => {
+                AskStatus::Running(seat.node.name.clone())
+            }
+            (Phase::Gone, _) => AskStatus::Gone,
+            _ => AskStatus::Changing,
+        }
+    }
+}
+
+impl fmt::Debug for NodeHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("NodeHandle").field(self.name()).finish()
+    }
+}
+
+impl fmt::Debug for AppHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AppHandle").field(self.id()).finish()
+    }
+}
+
+impl fmt::Debug for AskHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AskHandle").field(&self.0.app.spec.id).field(self.name()).finish()
+    }
+}

@@ -1,0 +1,155 @@
+//! The [`Engine`] and what it hands out.
+
+mod apps;
+mod asks;
+mod builder;
+mod events;
+mod handles;
+mod nodes;
+mod snapshot;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+pub use builder::Builder;
+pub use handles::{AppHandle, AskHandle, AskStatus, NodeHandle};
+pub use nodes::{Drift, NodeReport};
+pub use snapshot::{NodeUsage, Proposal, Snapshot};
+
+use crate::model::{Config, Error, Refusal, Resources, Time};
+use crate::round::{Planner, Progress, Published, Shared};
+use crate::state::Mark;
+use crate::sync::{Guard, Mutex, lock};
+
+/// A scheduler for one cluster. Share it by reference or in an `Arc`; every method takes `&self`.
+///
+/// It has no thread, clock or I/O of its own. A driver reports nodes, apps and asks, sets the time,
+/// calls [`schedule`](Self::schedule), and acts on the [events](Self::drain_events).
+///
+/// Each method says how it behaves when another thread stalls. *Lock-free* means that it takes no
+/// lock and waits for no thread, apart from what the memory allocator does.
+pub struct Engine {
+    shared: Arc<Shared>,
+    planner: Mutex<Planner>,
+    published: ArcSwap<Published>,
+    reader: Mutex<events::Reader>,
+}
+
+impl Engine {
+    /// An engine with default settings, which searches on rayon's global pool.
+    pub fn new(config: Config) -> Result<Self, Error> {
+        Self::builder(config).build()
+    }
+
+    /// Settings for a new engine.
+    pub fn builder(config: Config) -> Builder {
+        Builder::new(config)
+    }
+
+    /// Runs rounds until nothing more can be placed, or too many events are unread.
+    ///
+    /// Rounds take turns, and each waits for its own workers. Every other call goes on meanwhile,
+    /// and if those keep bringing work, this does not return: use [`round`](Self::round) then.
+    pub fn schedule(&self) -> Progress {
+        let mut total = Progress::default();
+        loop {
+            let round = self.round();
+            total.add(round);
+            if !round.more || round.backlogged {
+                return Progress { more: round.more, ..total };
+            }
+        }
+    }
+
+    /// Runs one round: takes in what has changed, places up to about 16,000 asks, fires the timers
+    /// that are due and publishes a snapshot.
+    pub fn round(&self) -> Progress {
+        self.with_planner(&mut lock(&self.planner), Planner::round)
+    }
+
+    /// Whether, at some instant during this call, no round had anything to do and no operation was
+    /// in flight on any thread. Timers that are not yet due do not count. Lock-free.
+    pub fn is_idle(&self) -> bool {
+        self.shared.hub.is_quiet(&Guard::pin())
+    }
+
+    /// Sets the clock. It never goes back. Timers fire in the next round. Wait-free.
+    pub fn advance_to(&self, now: Time) {
+        self.shared.hub.advance_to(now);
+    }
+
+    /// The time that was last set.
+    pub fn now(&self) -> Time {
+        self.shared.hub.now()
+    }
+
+    /// When a round is next needed even if nothing else happens. Waits for a running round.
+    pub fn next_timer(&self) -> Option<Time> {
+        lock(&self.planner).next_timer()
+    }
+
+    /// Stops or resumes placing, reserving and timers. Rounds still take in changes. Lock-free.
+    ///
+    /// Start an engine [held](Builder::held) while the cluster's running work is being reported.
+    pub fn set_held(&self, held: bool) {
+        self.shared.held.set(held.into());
+        self.shared.act(|op| op.mark(Mark::Wake));
+    }
+
+    /// Replaces the configuration, or on an error keeps the old one. Nothing is evicted, and a
+    /// queue that is no longer listed drains. Submissions of apps wait; commits go on.
+    pub fn reload(&self, config: Config) -> Result<(), Error> {
+        config.validate()?;
+        let mut directory = lock(&self.shared.directory);
+        directory.rebuild(
+            &self.shared,
+            Arc::new(config),
+            self.published.load().index.total.clone(),
+        );
+        Ok(())
+    }
+
+    /// An immutable view of the nodes. It is brought up to date first, unless a round is running;
+    /// then it is the one that the last round published.
+    pub fn snapshot(&self) -> Snapshot {
+        if let Ok(mut planner) = self.planner.try_lock() {
+            self.with_planner(&mut planner, Planner::catch_up);
+        }
+        Snapshot::new(self.published.load_full(), &self.shared.hub)
+    }
+
+    /// Carries out a proposal, whole or not at all. Any thread may commit any proposal, however
+    /// old: everything is checked again. Lock-free.
+    pub fn commit(&self, proposal: &Proposal) -> Result<(), Refusal> {
+        let (placements, together) = proposal.parts();
+        self.check_owner(placements[0].node.engine);
+        self.shared.act(|op| {
+            op.place(placements, together)?;
+            op.mark_placements(placements);
+            Ok(())
+        })
+    }
+
+    /// What a queue's subtree holds, as of the last round. Waits for a running round.
+    pub fn queue_usage(&self, path: &str) -> Option<Resources> {
+        lock(&self.planner).queue_usage(&path.to_ascii_lowercase())
+    }
+
+    fn with_planner(&self, planner: &mut Planner, work: fn(&mut Planner) -> Progress) -> Progress {
+        let hub = &self.shared.hub;
+        hub.begin();
+        let progress = work(planner);
+        self.published.store(Arc::new(planner.publish()));
+        if progress.more {
+            // Marks that were read have become work that only the planner knows of.
+            self.shared.act(|op| op.mark(Mark::Unfinished));
+        }
+        hub.end();
+        progress
+    }
+
+    #[track_caller]
+    fn check_owner(&self, engine: u64) {
+        assert_eq!(engine, self.shared.hub.engine, "a handle or proposal from another engine");
+    }
+}

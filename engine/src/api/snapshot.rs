@@ -1,0 +1,165 @@
+use std::sync::Arc;
+
+use super::{AppHandle, AskHandle};
+use crate::commit::{Placement, Together};
+use crate::model::{Name, NodeSpec, Resources, Time, Wait};
+use crate::policy::{Access, Demand, GangDemand, Sleepers, seat_all};
+use crate::round::Published;
+use crate::snapshot::{Draft, Slot};
+use crate::state::{App, Ask, Hub, Phase, Role};
+use crate::sync::Guard;
+
+/// An immutable view of the nodes, as one round left them. Reading it changes nothing and delays
+/// nobody, and it may be kept for any length of time.
+#[derive(Clone)]
+pub struct Snapshot {
+    published: Arc<Published>,
+    now: Time,
+}
+
+/// A node in a [`Snapshot`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct NodeUsage<'a> {
+    /// What it is.
+    pub spec: &'a NodeSpec,
+    /// What allocations, placeholders and foreign tasks take.
+    pub used: &'a Resources,
+}
+
+/// Nodes for an ask or a gang, to be passed to [`Engine::commit`](super::Engine::commit).
+/// It holds nothing: until it is committed, the room is anyone's.
+#[derive(Clone)]
+pub struct Proposal {
+    /// Never empty.
+    placements: Vec<Placement>,
+    together: Together,
+}
+
+impl Proposal {
+    /// Each ask's name with its node's.
+    pub fn placements(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        self.placements.iter().map(|placement| (&placement.ask.name, &placement.node.name))
+    }
+
+    pub(super) fn parts(&self) -> (&[Placement], Together) {
+        (&self.placements, self.together)
+    }
+}
+
+impl std::fmt::Debug for Proposal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_map().entries(self.placements()).finish()
+    }
+}
+
+impl Snapshot {
+    pub(super) fn new(published: Arc<Published>, hub: &Hub) -> Self {
+        Self { published, now: hub.now() }
+    }
+
+    /// The capacity of all nodes, cordoned ones included.
+    pub fn capacity(&self) -> &Resources {
+        &self.published.index.total
+    }
+
+    /// Every node, in no particular order.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeUsage<'_>> {
+        self.published
+            .index
+            .views()
+            .map(|view| NodeUsage { spec: &view.spec, used: &view.room.used })
+    }
+
+    /// The node that the node policy chooses for a waiting ask, if one fits. Limits and the order
+    /// of queues play no part; the commit checks the limits. A gang's members are not proposed one
+    /// by one: they take the places that [`propose_gang`](Self::propose_gang) finds.
+    pub fn propose(&self, ask: &AskHandle) -> Option<Proposal> {
+        self.seat(&single(&ask.0)?, Together::ForSpeed, None)
+    }
+
+    /// The same on a node of the caller's choice, for planners with their own policy.
+    pub fn propose_on(&self, ask: &AskHandle, node: &str) -> Option<Proposal> {
+        let slot = self.published.index.slot_named(&node.into())?;
+        let proposal = self.seat(&single(&ask.0)?, Together::ForSpeed, Some(slot))?;
+        (proposal.placements[0].node.name == node).then_some(proposal)
+    }
+
+    /// Nodes for all the placeholders that a gang still needs, if they fit together.
+    pub fn propose_gang(&self, app: &AppHandle) -> Option<Proposal> {
+        self.seat(&placeholders(&app.0, &Guard::pin())?, Together::AsGang, None)
+    }
+
+    /// Why an ask waits, or `None` if it does not.
+    pub fn explain(&self, AskHandle(ask): &AskHandle) -> Option<Wait> {
+        let guard = &Guard::pin();
+        if !ask.word.load().is_waiting() {
+            return None;
+        }
+        // A member that is in the order has been let go by its gang, and waits like any ask.
+        if ask.role != Role::Ordinary && !ask.is_filed() && !self.published.held {
+            return Some(
+                self.explain_gang(&AppHandle(Arc::clone(&ask.app))).unwrap_or(Wait::Placeholder),
+            );
+        }
+        Some(
+            self.explain_demand(&Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(guard))), guard),
+        )
+    }
+
+    /// Why a gang's placeholders wait, or `None` if none does.
+    pub fn explain_gang(&self, app: &AppHandle) -> Option<Wait> {
+        let guard = &Guard::pin();
+        Some(self.explain_demand(&placeholders(&app.0, guard)?, guard))
+    }
+
+    fn explain_demand(&self, demand: &Demand, guard: &Guard) -> Wait {
+        let Published { index, explainer, held } = &*self.published;
+        if *held { Wait::Held } else { explainer.explain(index, demand, guard) }
+    }
+
+    fn seat(&self, demand: &Demand, together: Together, first: Option<Slot>) -> Option<Proposal> {
+        let (index, guard) = (&self.published.index, &Guard::pin());
+        let asks = demand.groups().into_iter().flat_map(|(_, asks)| asks);
+        let seats: Vec<_> = asks.filter_map(|ask| ask.seat.load(guard)).collect();
+        let reserved = seats.iter().filter_map(|seat| index.slot_of(&seat.node));
+        let nodes: Vec<_> = first.into_iter().chain(reserved).collect();
+        let ticket = seats.first().map_or(Access::OPEN.ticket, |seat| seat.ticket);
+        let access = Access { nodes: &nodes, ticket, ..Access::OPEN };
+        let (draft, sleepers) = (&mut Draft::of(index.clone()), &mut Sleepers::default());
+        let placements = seat_all(draft, sleepers, demand, access, self.now)?;
+        let same_engine = placements.iter().all(|seat| seat.node.engine == seat.ask.app.engine);
+        assert!(same_engine, "a handle from another engine");
+        Some(Proposal { placements, together })
+    }
+}
+
+fn single(ask: &Arc<Ask>) -> Option<Demand> {
+    let is_free = ask.role == Role::Ordinary || (!ask.is_placeholder() && ask.is_filed());
+    (is_free && ask.word.load().is_waiting())
+        .then(|| Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(&Guard::pin()))))
+}
+
+/// The placeholders that a gang waits for, if all of them have been made and none is in flight.
+fn placeholders(app: &App, guard: &Guard) -> Option<Demand> {
+    let record = app.record.load(guard);
+    let mut groups: Vec<_> =
+        app.group_shapes.iter().map(|shape| (Arc::clone(shape), vec![])).collect();
+    let mut seated = vec![0; groups.len()];
+    for ask in record.asks.oldest_first() {
+        let Role::Placeholder(group) = ask.role else { continue };
+        match ask.word.load().phase {
+            Phase::Pending | Phase::Reserved => groups[group as usize].1.push(Arc::clone(ask)),
+            Phase::Placed => seated[group as usize] += 1,
+            Phase::Claimed => return None,
+            Phase::Leaving | Phase::Gone => {}
+        }
+    }
+    let sizes = app.spec.gang.iter().flat_map(|gang| &gang.groups).map(|group| group.min_member);
+    let mut counts = sizes.zip(groups.iter().zip(seated));
+    let is_whole =
+        counts.all(|(size, ((_, waiting), seated))| waiting.len() + seated == size as usize);
+    let has_started = record.state == crate::model::AppState::Running;
+    let demand = GangDemand::new(groups, std::iter::empty()).filter(|_| is_whole || has_started)?;
+    Some(Demand::Gang(Arc::new(demand)))
+}

@@ -1,0 +1,167 @@
+//! Changes that no limit can refuse. Each tightens, announces a revision, then loosens.
+
+use std::sync::Arc;
+
+use super::Op;
+use crate::model::{AskRef, EventKind, Load, Name, NodeSpec, Refusal, Shape};
+use crate::state::{
+    App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase,
+};
+
+impl Op<'_> {
+    /// Gives a node a new spec. The caller holds the node's edit lock.
+    pub fn update_node(&mut self, node: &Arc<Node>, spec: NodeSpec) -> Result<(), Refusal> {
+        node.record.update(self.guard, |record| {
+            let capacity = record.spec.capacity.min(&spec.capacity);
+            let schedulable = record.spec.schedulable && spec.schedulable;
+            let tight = Arc::new(NodeSpec { capacity, schedulable, ..spec.clone() });
+            Ok(NodeRecord { spec: tight, ..record.pinned(1)? })
+        })?;
+        let NodeSpec { name, capacity, schedulable, .. } = spec.clone();
+        self.announce_revision(
+            [EventKind::NodeUpdated { node: name, capacity, schedulable }].into(),
+        );
+        let spec = Arc::new(spec);
+        node.record
+            .change(self.guard, |record| NodeRecord { spec: Arc::clone(&spec), ..record.next() });
+        self.unpin(node, 1, |_| {});
+        Ok(())
+    }
+
+    /// Adds, resizes or, with no shape, removes another scheduler's task. Returns whether that
+    /// changed anything. The caller holds the node's edit lock.
+    pub fn set_foreign(
+        &mut self,
+        node: &Arc<Node>,
+        name: &Name,
+        shape: Option<&Shape>,
+    ) -> Result<bool, Refusal> {
+        let task_in = |record: &NodeRecord| record.foreign.as_ref()?.get(name).cloned();
+        let current = node.record.load(self.guard);
+        let old = task_in(current);
+        if !current.stopping && old.as_ref().map(|old| &old.request) == shape.map(|s| &s.request) {
+            return Ok(false);
+        }
+        let (_, tight) = node.record.update(self.guard, |record| {
+            let mut next = record.pinned(1)?;
+            let tasks = Arc::make_mut(next.foreign.get_or_insert_default());
+            tasks.remove(name);
+            if let Some(shape) = shape {
+                let device = record.room.device_for_fact(&record.spec, shape);
+                let task = ForeignTask { request: shape.request.clone(), device, since: self.now };
+                next.room.add(task.load());
+                tasks.insert(name.clone(), task);
+            }
+            Ok(next)
+        })?;
+        let removed = old.clone().map(|ForeignTask { request, .. }| EventKind::ForeignRemoved {
+            node: node.name.clone(),
+            name: name.clone(),
+            request,
+        });
+        let added = task_in(tight).map(|ForeignTask { request, device, .. }| {
+            let (node, name, devices) = (node.name.clone(), name.clone(), Vec::from_iter(device));
+            EventKind::ForeignAdded { node, name, request, devices }
+        });
+        self.announce_revision(removed.into_iter().chain(added).collect());
+        self.unpin(node, 1, |room| old.iter().for_each(|old| room.remove(old.load())));
+        Ok(true)
+    }
+
+    /// Gives a waiting or running ask a new size. A running one must keep its GPUs.
+    pub fn resize(&mut self, ask: &Arc<Ask>, shape: Arc<Shape>) -> Result<(), Refusal> {
+        let AskRef { app, ask: name } = ask.reference();
+        let resized = EventKind::AskResized { app, ask: name, request: shape.request.clone() };
+        if self.claim_waiting(ask).is_some() {
+            self.announce(resized);
+            ask.set_shape(shape, self.guard);
+            self.settle_pending(ask);
+            return Ok(());
+        }
+        let placed = ask.word.claim(|state| state.phase == Phase::Placed);
+        let (before, _) = placed.ok_or(Refusal::AskTaken)?;
+        let old = &ask.shape(self.guard).request;
+        let keeps_gpus = old.gpu() == shape.request.gpu();
+        if keeps_gpus {
+            let seat = ask.seat.load(self.guard).expect("a placed ask has a seat");
+            let (growth, shrinkage) = (shape.request.beyond(old), old.beyond(&shape.request));
+            let load = |request| Load { request, device: None, ends: seat.ends };
+            self.change_room(&seat.node, |record| record.room.add(load(&growth)));
+            self.force_app(&ask.app, &Charge::of(growth.clone()));
+            self.announce_revision([resized].into());
+            ask.set_shape(shape, self.guard);
+            self.change_room(&seat.node, |record| record.room.remove(load(&shrinkage)));
+            self.refund_app(&ask.app, &Charge::of(shrinkage.clone()));
+            self.mark(Mark::Node(Arc::clone(&seat.node)));
+        }
+        match ask.word.restore(before) {
+            Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
+            Err(reason) => self.release(ask, reason),
+        }
+        if keeps_gpus { Ok(()) } else { Err(Refusal::NoFit) }
+    }
+
+    /// Charges an app to `payer` from now on, with all that it holds. A reload first moves each app
+    /// to its old and new accounts together, then announces, then moves it to the new ones alone.
+    /// The caller holds the directory's lock, so nobody else changes the payer.
+    pub fn recharge(&mut self, app: &Arc<App>, payer: &Arc<Payer>) {
+        let old = Arc::clone(&app.record.load(self.guard).payer);
+        let joining = || payer.accounts.iter().filter(|account| !old.has(account));
+        let mut charged = Charge::default();
+        app.record.change(self.guard, |record| {
+            // If a commit or a release came between, bring the new accounts up to date.
+            for account in joining() {
+                account.force(&record.charged, self.guard);
+                account.refund(&charged, self.guard);
+            }
+            charged = record.charged.clone();
+            AppRecord { payer: Arc::clone(payer), ..record.clone() }
+        });
+        for left in old.accounts.iter().filter(|account| !payer.has(account)) {
+            left.refund(&charged, self.guard);
+        }
+        self.mark(Mark::App(Arc::clone(app)));
+    }
+
+    /// Keeps an app from ending, unless it has. The caller holds the directory's lock.
+    pub fn pin_app(&self, app: &App) -> bool {
+        let pinned = |record: &AppRecord| match record.is_finished() {
+            true => Err(()),
+            false => Ok(AppRecord { pinned: true, ..record.clone() }),
+        };
+        app.record.update(self.guard, pinned).is_ok()
+    }
+
+    pub fn unpin_app(&mut self, app: &App) {
+        let (_, after) =
+            app.record.change(self.guard, |r| AppRecord { pinned: false, ..r.clone() });
+        if after.is_finished() {
+            self.finish_app(app);
+        }
+    }
+
+    /// Charges an app and its accounts whatever their limits, and even if it is stopping.
+    pub(super) fn force_app(&self, app: &App, charge: &Charge) {
+        loop {
+            let payer = &app.record.load(self.guard).payer;
+            payer.accounts.iter().for_each(|account| account.force(charge, self.guard));
+            let charged = app.record.update(self.guard, |record| {
+                let (generation, charged) = (record.generation + 1, record.charged.plus(charge));
+                let next = AppRecord { generation, charged, ..record.clone() };
+                if Arc::ptr_eq(&record.payer, payer) { Ok(next) } else { Err(()) }
+            });
+            match charged {
+                Ok(_) => return,
+                Err(()) => payer.refund(charge, self.guard),
+            }
+        }
+    }
+
+    fn change_room(&self, node: &Node, change: impl Fn(&mut NodeRecord)) {
+        node.record.change(self.guard, |record| {
+            let mut next = record.next();
+            change(&mut next);
+            next
+        });
+    }
+}

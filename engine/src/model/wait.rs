@@ -1,0 +1,158 @@
+//! Why an ask waits, as data. `Display` gives the sentence for people.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{AskRef, Name, Resources, Subject, Time};
+
+/// The main reason that an ask is not running.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Wait {
+    /// Scheduling is on hold.
+    Held,
+    /// Nothing stands in its way but its turn.
+    Turn,
+    /// A queue, or a user or group within it, has too little left of a resource.
+    #[non_exhaustive]
+    Limit {
+        /// The queue that sets the limit.
+        queue: Name,
+        /// Whom it is set for, if not for the whole queue.
+        subject: Option<Subject>,
+        /// The resource. The amounts are in the stored units of [`Resources`].
+        resource: Name,
+        /// The limit.
+        max: i64,
+        /// What is in use.
+        used: i64,
+        /// What the ask, or its whole gang, needs.
+        needs: i64,
+    },
+    /// A queue, or a user or group within it, runs as many apps as it may.
+    #[non_exhaustive]
+    Applications {
+        /// The queue that sets the limit.
+        queue: Name,
+        /// Whom it is set for, if not for the whole queue.
+        subject: Option<Subject>,
+        /// The limit.
+        max: u64,
+    },
+    /// What is left of a limit is being gathered for another ask.
+    #[non_exhaustive]
+    QuotaReserved {
+        /// The queue that sets the limit.
+        queue: Name,
+        /// For whom.
+        holder: AskRef,
+    },
+    /// No node takes it.
+    #[non_exhaustive]
+    Nodes {
+        /// What it needs on one node.
+        request: Resources,
+        /// How many nodes failed which test.
+        nodes: NodeTally,
+        /// The node on which it is gathering room.
+        reserved: Option<Name>,
+        /// When estimates say that it can start there.
+        start: Option<Time>,
+    },
+    /// Its gang does not fit whole.
+    #[non_exhaustive]
+    Gang {
+        /// The task group that lacks room.
+        group: Name,
+        /// How many of its members need room.
+        members: usize,
+        /// How many of them would find it now.
+        fit: usize,
+        /// What each needs.
+        request: Resources,
+        /// Why the next one would not.
+        nodes: NodeTally,
+    },
+    /// It is to take a placeholder's place, which is not free for it yet.
+    Placeholder,
+}
+
+/// Nodes, counted by the first test that they fail.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct NodeTally {
+    /// All nodes.
+    pub total: usize,
+    /// Not matched by the selector, the affinity or the required node.
+    pub unselected: usize,
+    /// With a taint that is not tolerated.
+    pub tainted: usize,
+    /// Cordoned.
+    pub cordoned: usize,
+    /// With too little free, by the first resource that is short.
+    pub short: Vec<(Name, usize)>,
+    /// With enough GPU free in total, but not on one device or not as whole devices.
+    pub fragmented: usize,
+    /// With room that is reserved for another ask.
+    pub reserved: usize,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let owner = |queue, subject: &Option<Subject>| Subject::describe(subject.as_ref(), queue);
+        match self {
+            Self::Held => f.write_str("scheduling is on hold"),
+            Self::Turn => f.write_str("it fits, and waits for its turn"),
+            Self::Limit { queue, subject, resource, max, used, needs } => {
+                let [max, used, needs] =
+                    [max, used, needs].map(|amount| Resources::display_amount(resource, *amount));
+                let owner = owner(queue, subject);
+                write!(f, "needs {needs} {resource}, and {owner} uses {used} of its max of {max}")
+            }
+            Self::Applications { queue, subject, max } => {
+                write!(f, "{} is at its max of {max} running apps", owner(queue, subject))
+            }
+            Self::QuotaReserved { queue, holder: AskRef { app, ask } } => {
+                write!(f, "what is left in queue {queue} is reserved for {app}/{ask}")
+            }
+            Self::Nodes { request, nodes, reserved, start } => {
+                write!(f, "needs {request} on one node: {nodes}")?;
+                if let Some(node) = reserved {
+                    write!(f, "; it has reserved {node}")?;
+                }
+                start.map_or(Ok(()), |at| write!(f, " and should start at {}s", at.as_secs_f64()))
+            }
+            Self::Gang { group, members, fit, request, nodes } => write!(
+                f,
+                "its gang needs {members} of {group} ({request} each) and {fit} fit; then {nodes}"
+            ),
+            Self::Placeholder => f.write_str("it waits to take a placeholder's place"),
+        }
+    }
+}
+
+impl fmt::Display for NodeTally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.total == 0 {
+            return f.write_str("there are no nodes");
+        }
+        let short = self.short.iter().map(|(name, count)| (*count, format!("short of {name}")));
+        let others = [
+            (self.fragmented, "without a GPU that is free enough"),
+            (self.reserved, "reserved for others"),
+            (self.unselected, "not selected"),
+            (self.tainted, "tainted"),
+            (self.cordoned, "cordoned"),
+        ];
+        let parts: Vec<_> = (short.chain(others.map(|(count, what)| (count, what.to_owned()))))
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| match count {
+                1 => format!("1 node is {what}"),
+                _ => format!("{count} nodes are {what}"),
+            })
+            .collect();
+        f.write_str(&parts.join(", "))
+    }
+}

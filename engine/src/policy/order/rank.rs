@@ -1,0 +1,120 @@
+//! Sort keys. Each is a total order that ends in an id, and the smallest goes first.
+
+use std::cmp::{Ordering, Reverse};
+
+use super::AppKey;
+use crate::model::{Quota, Resources, Time};
+use crate::state::Ask;
+
+/// A used fraction, compared exactly.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Share {
+    used: i64,
+    /// Positive.
+    of: i64,
+}
+
+impl Share {
+    pub const NONE: Self = Self { used: 0, of: 1 };
+
+    /// The largest fraction of any resource. Any use of a zero amount counts as all of it.
+    #[inline]
+    pub fn dominant(used: &Resources, of: &Quota) -> Self {
+        let mut largest = Self::NONE;
+        of.ratios(used, |used, of| {
+            largest =
+                largest.max(if of == 0 { Self { used: 1, of: 1 } } else { Self { used, of } });
+        });
+        largest
+    }
+}
+
+impl Ord for Share {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let cross = |a: &Self, b: &Self| i128::from(a.used) * i128::from(b.of);
+        cross(self, other).cmp(&cross(other, self))
+    }
+}
+
+impl PartialOrd for Share {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Share {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Share {}
+
+/// Where priority comes in a key: first, or after the share.
+#[inline]
+pub(super) fn priority_fields(priority: i32, comes_first: bool) -> (Reverse<i32>, Reverse<i32>) {
+    if comes_first { (Reverse(priority), Reverse(0)) } else { (Reverse(0), Reverse(priority)) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AskRank {
+    pub priority: Reverse<i32>,
+    pub created: Time,
+    pub id: u64,
+}
+
+impl AskRank {
+    #[inline]
+    pub fn of(ask: &Ask) -> Self {
+        Self { priority: Reverse(ask.priority), created: ask.created, id: ask.id }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct AppRank {
+    pub priority: Reverse<i32>,
+    pub share: Share,
+    pub late_priority: Reverse<i32>,
+    pub created: Time,
+    pub id: u64,
+    pub key: AppKey,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct QueueRank {
+    pub priority: Reverse<i32>,
+    pub has_its_guarantee: bool,
+    pub share: Share,
+    pub late_priority: Reverse<i32>,
+    pub position: u64,
+}
+
+/// How many waiting things have each priority.
+#[derive(Default)]
+pub(super) struct Priorities(std::collections::BTreeMap<i32, usize>);
+
+impl Priorities {
+    #[inline]
+    pub fn highest(&self) -> Option<i32> {
+        self.0.last_key_value().map(|(priority, _)| *priority)
+    }
+
+    /// One thing's priority changes. `None` is not waiting.
+    #[inline]
+    pub fn replace(&mut self, old: Option<i32>, new: Option<i32>) {
+        if old == new {
+            return;
+        }
+        if let Some(old) = old {
+            let count = self.0.get_mut(&old).expect("a priority was removed twice");
+            *count -= 1;
+            if *count == 0 {
+                self.0.remove(&old);
+            }
+        }
+        new.into_iter().for_each(|new| *self.0.entry(new).or_default() += 1);
+    }
+}

@@ -1,0 +1,234 @@
+//! The order of queues.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::rank::{AppRank, Priorities, QueueRank, Share, priority_fields};
+use super::{AppKey, AskRank, LaneKey, LaneName, Order, Pick, QueueKey};
+use crate::model::{AppOrder, Quota, Resources, Time};
+use crate::state::queues::{Queue, QueueTree};
+
+pub(crate) struct QueueEntry {
+    pub queue: Arc<Queue>,
+    pub parent: Option<QueueKey>,
+    /// By its subtree, as committed, plus what is planned.
+    pub used: Resources,
+    /// When something in its subtree was last released.
+    pub freed: Time,
+    /// Whether it or an ancestor has a guarantee, without which its asks never preempt for one.
+    pub has_guarantee: bool,
+    pub apps: BTreeSet<AppKey>,
+    /// For each resource, the nearest maximum from here up, or else the cluster's size.
+    ceiling: Quota,
+    /// What its share is measured against: its guarantee, or else its ceiling.
+    pub(super) divisors: Quota,
+    /// Of its apps, and of its children as they show them.
+    pub(super) priorities: Priorities,
+    shown: Option<i32>,
+    rank: QueueRank,
+    /// The children with something to try, the best last.
+    pub(super) active: Vec<QueueKey>,
+    is_active: bool,
+    pub(super) fresh: BTreeSet<AppRank>,
+    pub(super) lanes: HashMap<LaneName, LaneKey>,
+    /// The first demand of each open lane.
+    pub(super) heads: BTreeSet<(AppRank, AskRank, LaneKey)>,
+    /// Its closed lanes are to be looked at again.
+    pub(super) reopens: bool,
+}
+
+impl QueueEntry {
+    #[inline]
+    pub(super) fn has_own_work(&self) -> bool {
+        !self.fresh.is_empty() || !self.heads.is_empty() || self.reopens
+    }
+
+    #[inline]
+    fn has_work(&self) -> bool {
+        self.has_own_work() || !self.active.is_empty()
+    }
+}
+
+impl Order {
+    /// Follows a new queue tree or cluster size.
+    pub fn configure(&mut self, tree: &QueueTree, cluster: &Resources) {
+        let keys: Vec<_> = tree.iter().map(|queue| self.adopt(queue, cluster)).collect();
+        let mut gone: Vec<_> = (self.queues.iter())
+            .filter(|(_, entry)| tree.get(&entry.queue.path).is_none())
+            .map(|(key, entry)| (entry.queue.path.clone(), key))
+            .collect();
+        gone.sort_unstable();
+        for (path, key) in gone.into_iter().rev() {
+            // One whose last app has not been read as ended yet goes next time.
+            if self.queues[key].apps.is_empty() && !self.is_parent(key) {
+                self.queues[key].reopens = false;
+                self.rerank_path(key);
+                self.queues.remove(key);
+                self.paths.remove(&path);
+            }
+        }
+        for key in keys.into_iter().rev() {
+            let entry = &self.queues[key];
+            if entry.priorities.highest().is_some() || entry.queue.app_order() == AppOrder::Fair {
+                Vec::from_iter(entry.apps.iter().copied())
+                    .into_iter()
+                    .for_each(|a| self.rerank_app(a));
+            }
+            self.rerank_path(key);
+        }
+    }
+
+    /// The key of a queue, which is added with its ancestors if placement has just created it.
+    pub fn queue_key(&mut self, path: &str, tree: &QueueTree, cluster: &Resources) -> QueueKey {
+        if !self.paths.contains_key(path) {
+            for queue in Vec::from_iter(tree.lineage(path)).into_iter().rev() {
+                if !self.paths.contains_key(&queue.path) {
+                    self.adopt(queue, cluster);
+                }
+            }
+        }
+        self.paths[path]
+    }
+
+    /// Whether a pass would find anything to try.
+    pub fn has_work(&self) -> bool {
+        self.queues[super::ROOT].has_work()
+    }
+
+    pub fn queue_at(&self, path: &str) -> Option<&QueueEntry> {
+        self.paths.get(path).map(|key| &self.queues[*key])
+    }
+
+    /// From a queue up to the root.
+    pub fn lineage(&self, queue: QueueKey) -> impl Iterator<Item = QueueKey> + Clone {
+        std::iter::successors(Some(queue), |&key| self.queues[key].parent)
+    }
+
+    /// The queues above `from`, itself included, that are not above `other`.
+    pub fn branch(
+        &self,
+        from: QueueKey,
+        other: QueueKey,
+    ) -> impl Iterator<Item = QueueKey> + Clone {
+        self.lineage(from).take_while(move |key| self.lineage(other).all(|shared| shared != *key))
+    }
+
+    /// Whether the order would come to `this` before `other`, if every lane were open.
+    pub fn ranks_above(&self, this: Pick, other: Pick) -> bool {
+        let (a, b) = (&self.apps[this.app], &self.apps[other.app]);
+        let top = |from, other| self.branch(from, other).last().map(|key| self.queues[key].rank);
+        (top(a.queue, b.queue), a.rank, this.rank) < (top(b.queue, a.queue), b.rank, other.rank)
+    }
+
+    /// Whether `this` has the higher priority, as the queue that both are under sees them.
+    pub fn outranks_in_priority(&self, this: Pick, other: Pick) -> bool {
+        let seen = |pick: Pick, other: Pick| {
+            let branch = self.branch(self.apps[pick.app].queue, self.apps[other.app].queue);
+            branch.fold(pick.rank.priority.0, |p, key| self.queues[key].queue.shown_priority(p))
+        };
+        seen(this, other) > seen(other, this)
+    }
+
+    #[inline]
+    pub(super) fn for_path(&mut self, leaf: QueueKey, mut change: impl FnMut(&mut QueueEntry)) {
+        let mut next = Some(leaf);
+        while let Some(key) = next {
+            change(&mut self.queues[key]);
+            next = self.queues[key].parent;
+        }
+    }
+
+    /// Ranks a queue and its ancestors anew, each among its siblings.
+    #[inline]
+    pub(super) fn rerank_path(&mut self, mut key: QueueKey) {
+        while let Some(parent) = self.queues[key].parent {
+            let by_priority = self.queues[parent].queue.sorts_by_priority();
+            let entry = &mut self.queues[key];
+            let shown = entry.priorities.highest().map(|top| entry.queue.shown_priority(top));
+            let was_shown = std::mem::replace(&mut entry.shown, shown);
+            let (priority, late_priority) = priority_fields(shown.unwrap_or(i32::MIN), by_priority);
+            entry.rank = QueueRank {
+                priority,
+                has_its_guarantee: !entry.queue.guaranteed.is_unmet_by(&entry.used),
+                share: Share::dominant(&entry.used, &entry.divisors),
+                late_priority,
+                position: entry.queue.position,
+            };
+            self.queues[parent].priorities.replace(was_shown, shown);
+            self.reposition(key, parent);
+            key = parent;
+        }
+    }
+
+    /// Notes that a queue may have gained or run out of things to try. Its rank is unchanged.
+    pub(super) fn reactivate(&mut self, key: QueueKey) {
+        if self.queues[key].has_work() != self.queues[key].is_active {
+            self.rerank_path(key);
+        }
+    }
+
+    #[inline]
+    fn reposition(&mut self, key: QueueKey, parent: QueueKey) {
+        let entry = &mut self.queues[key];
+        let (rank, is_active) = (entry.rank, entry.has_work());
+        let was_active = std::mem::replace(&mut entry.is_active, is_active);
+        let mut siblings = std::mem::take(&mut self.queues[parent].active);
+        if was_active {
+            siblings
+                .remove(siblings.iter().rposition(|other| *other == key).expect("an active queue"));
+        }
+        if is_active {
+            siblings.insert(siblings.partition_point(|other| self.queues[*other].rank > rank), key);
+        }
+        self.queues[parent].active = siblings;
+    }
+
+    fn is_parent(&self, key: QueueKey) -> bool {
+        !self.queues[key].queue.is_leaf && self.queues.iter().any(|(_, e)| e.parent == Some(key))
+    }
+
+    /// Adds or updates a queue whose parent is up to date.
+    fn adopt(&mut self, queue: &Arc<Queue>, cluster: &Resources) -> QueueKey {
+        let parent = queue.parent_path().map(|path| self.paths[path]);
+        let above = parent.map(|parent| &self.queues[parent]);
+        let ceiling =
+            above.map_or_else(|| cluster.iter().collect(), |up| queue.max.or(&up.ceiling));
+        let has_guarantee =
+            above.is_some_and(|up| up.has_guarantee) || !queue.guaranteed.is_empty();
+        let (priority, late_priority) = priority_fields(i32::MIN, true);
+        let (share, position) = (Share::NONE, queue.position);
+        let key = *self.paths.entry(queue.path.clone()).or_insert_with(|| {
+            self.queues.insert(QueueEntry {
+                queue: Arc::clone(queue),
+                parent,
+                used: Resources::new(),
+                freed: Time::ZERO,
+                has_guarantee,
+                apps: BTreeSet::new(),
+                ceiling: Quota::new(),
+                divisors: Quota::new(),
+                priorities: Priorities::default(),
+                shown: None,
+                rank: QueueRank {
+                    priority,
+                    has_its_guarantee: true,
+                    share,
+                    late_priority,
+                    position,
+                },
+                active: Vec::new(),
+                is_active: false,
+                fresh: BTreeSet::new(),
+                lanes: HashMap::default(),
+                heads: BTreeSet::new(),
+                reopens: false,
+            })
+        });
+        let entry = &mut self.queues[key];
+        (entry.queue, entry.has_guarantee) = (Arc::clone(queue), has_guarantee);
+        (entry.divisors, entry.ceiling) = (queue.guaranteed.or(&ceiling), ceiling);
+        key
+    }
+}

@@ -1,0 +1,42 @@
+//! Shapes that have run out of room. One is searched for again only after a change that could help.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Demand;
+use crate::model::{Shape, ShapeId, Want};
+use crate::snapshot::{Index, Slot};
+
+/// Past this many opened nodes, searching again is cheaper than testing each shape on each.
+const NODES_TESTED_MAX: usize = 64;
+
+/// For each shape, the most plain asks of it that the cluster has room for.
+#[derive(Default)]
+pub(crate) struct Sleepers(HashMap<ShapeId, (Arc<Shape>, usize)>);
+
+impl Sleepers {
+    pub fn note(&mut self, shape: &Arc<Shape>, seats: usize) {
+        self.0.insert(shape.id, (Arc::clone(shape), seats));
+    }
+
+    #[inline]
+    pub fn rules_out(&self, shape: ShapeId, count: usize) -> bool {
+        !self.0.is_empty() && self.0.get(&shape).is_some_and(|(_, seats)| count > *seats)
+    }
+
+    pub fn rules_out_all_of(&self, demand: &Demand) -> bool {
+        demand.groups().iter().any(|(shape, asks)| self.rules_out(shape.id, asks.len()))
+    }
+
+    /// Wakes the shapes that fit one of these nodes, and forgets those that no ask has.
+    pub fn wake(&mut self, index: &Index, opened: &[Slot]) {
+        if opened.len() > NODES_TESTED_MAX {
+            return self.0.clear();
+        }
+        self.0.retain(|_, (shape, _)| {
+            Arc::strong_count(shape) > 1
+                && opened.iter().all(|&slot| index.fit(slot, Want::plain(shape)).is_none())
+        });
+    }
+}

@@ -1,0 +1,386 @@
+//! What becomes of a demand that cannot start: it is parked, and may gather room.
+//!
+//! A reservation always covers its demand's whole need, and never waits for a younger one. So no
+//! two demands can each hold a part of what the other needs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::Planner;
+use super::reservations::{Purpose, RESERVATIONS_MAX, Reservation};
+use crate::model::{Ticket, Time};
+use crate::policy::order::{LaneKey, Pick};
+use crate::policy::reservation::{self, NoPlan, Plan, Request};
+use crate::policy::{Demand, QuotaHold, placement};
+use crate::snapshot::Choice;
+use crate::state::{Account, Mark};
+use crate::sync::Guard;
+
+/// Most waits end by themselves within this time, and are not worth idling room for.
+const RESERVE_AFTER: Duration = Duration::from_secs(2);
+/// A reservation that has come no closer for this long stops withholding its room.
+const LAPSE_AFTER: Duration = Duration::from_secs(10 * 60);
+
+/// Why a demand cannot start.
+pub(super) enum Obstacle {
+    Limits(Vec<Arc<Account>>),
+    Nodes,
+}
+
+type Tickets = SmallVec<[Ticket; RESERVATIONS_MAX]>;
+
+/// What a demand is to hold from now on.
+struct Claim {
+    purpose: Purpose,
+    plan: Plan,
+    accounts: Vec<Arc<Account>>,
+    /// The reservations that give way to it.
+    ousts: Tickets,
+}
+
+impl Planner {
+    pub(super) fn block(&mut self, pick: Pick, obstacle: Obstacle) {
+        let demand = self.order.demand(pick).clone();
+        let holds = self.reservations.get(demand.id()).is_some();
+        let (pick, lane) = self.order.park(pick, holds);
+        self.order.close(lane);
+        self.backfill_due |= demand.estimate().is_some();
+        if demand.is_gang() {
+            self.start_gang_timer(pick, &demand);
+        }
+        let is_urgent = holds || (demand.is_pinned() && matches!(obstacle, Obstacle::Nodes));
+        if !is_urgent && self.now < pick.rank.created + RESERVE_AFTER {
+            return self.reopen_by(pick.rank.created + RESERVE_AFTER);
+        }
+        if self.order.lanes[lane].hopeless_in == Some(self.layout) {
+            return;
+        }
+        let claim = match obstacle {
+            Obstacle::Limits(accounts) => self.claim_quota(pick, lane, &demand, accounts),
+            Obstacle::Nodes => self.claim_nodes(pick, lane, &demand),
+        };
+        let changed = match claim {
+            Some(claim) => self.hold(pick, lane, &demand, claim),
+            None => self.revoke(demand.id()),
+        };
+        if changed {
+            self.absorb();
+            self.reopen();
+        }
+    }
+
+    /// The reservations that give way to a demand: those behind it in the order, of lower priority.
+    /// For a demand that can start at once, also those behind it that are no larger, because a
+    /// reservation guards against smaller work and not against the order itself.
+    pub(super) fn yielding_to(&self, pick: Pick, demand: &Demand, to_start: bool) -> Tickets {
+        let accounts = self.order.apps[pick.app].payer.accounts.iter();
+        let on_accounts =
+            accounts.filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
+        let on_accounts =
+            on_accounts.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
+        let for_quota = on_accounts.filter(|held| held.purpose == Purpose::Quota);
+        let yields = |held: &&Reservation| {
+            let holder = self.order.find(held.app, &held.demand).filter(|holder| *holder != pick);
+            holder.is_some_and(|holder| {
+                (demand.is_pinned() && held.purpose == Purpose::Nodes)
+                    || (self.order.ranks_above(pick, holder)
+                        && ((to_start && held.demand.total().within(demand.total()))
+                            || self.order.outranks_in_priority(pick, holder)))
+            })
+        };
+        self.reservations
+            .ordinary()
+            .chain(for_quota)
+            .filter(yields)
+            .map(|held| held.ticket)
+            .collect()
+    }
+
+    fn claim_nodes(&mut self, pick: Pick, lane: LaneKey, demand: &Demand) -> Option<Claim> {
+        let mut ousts = self.yielding_to(pick, demand, false);
+        ousts.retain(|t| {
+            self.reservations.with_ticket(*t).is_some_and(|r| r.purpose == Purpose::Nodes)
+        });
+        let is_holder = self.reservations.ordinary().any(|held| held.demand.id() == demand.id());
+        let mut full = false;
+        if !is_holder && !demand.is_pinned() {
+            let staying =
+                || self.reservations.ordinary().filter(|held| !ousts.contains(&held.ticket));
+            let is_ahead =
+                |held: &Reservation| held.contested || (demand.is_gang() && held.demand.is_gang());
+            let must_wait = staying().any(|held| is_ahead(held) && self.could_use(demand, held));
+            let no_place_left = staying().count() >= RESERVATIONS_MAX;
+            if must_wait || !self.reservations.admit_contender() || no_place_left {
+                must_wait.then(|| self.contest(demand));
+                return None;
+            }
+            full = self.reservations.ordinary().count() >= RESERVATIONS_MAX;
+        }
+        let passes = |ticket| demand.is_pinned() || ousts.contains(&ticket);
+        let plan = self.plan(lane, demand, &passes)?;
+        let is_in_the_way = |ticket: &Ticket| {
+            self.reservations.with_ticket(*ticket).is_some_and(|held| {
+                let is_rival = !is_holder && demand.is_gang() && held.demand.is_gang();
+                plan.seats.iter().any(|(.., slot)| held.nodes.binary_search(slot).is_ok())
+                    || (is_rival && self.could_use(demand, held))
+            })
+        };
+        let mut ousted: Tickets = ousts.iter().copied().filter(is_in_the_way).collect();
+        if full && ousted.is_empty() {
+            ousted.extend(ousts.last().copied());
+        }
+        let (purpose, accounts) = match demand.is_pinned() {
+            true => (Purpose::Pinned, Vec::new()),
+            false => (Purpose::Nodes, self.order.apps[pick.app].payer.accounts.clone()),
+        };
+        let has_lapsed = self.order.lanes[lane].lapsed.is_some() && !is_holder;
+        (plan.has_moved_on || !has_lapsed).then_some(Claim {
+            purpose,
+            plan,
+            accounts,
+            ousts: ousted,
+        })
+    }
+
+    fn claim_quota(
+        &mut self,
+        pick: Pick,
+        lane: LaneKey,
+        demand: &Demand,
+        accounts: Vec<Arc<Account>>,
+    ) -> Option<Claim> {
+        let (charge, gated) = self.order.apps[pick.app].bill(demand);
+        let slot_only = crate::state::Charge { slots: charge.slots, ..Default::default() };
+        let could_ever = |account: &Arc<Account>| {
+            account.cap.admits(self.ledger.used(account), &slot_only, gated)
+                && account.cap.max.admits(&Default::default(), &charge.resources)
+        };
+        if !accounts.iter().all(could_ever) {
+            return None;
+        }
+        let holds =
+            accounts.iter().filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
+        let others = holds.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
+        let others =
+            others.filter(|held| held.purpose == Purpose::Quota && held.demand.id() != demand.id());
+        let ousts: Tickets = others.map(|held| held.ticket).collect();
+        if !ousts.is_empty() {
+            let yielding = self.yielding_to(pick, demand, false);
+            if !ousts.iter().all(|ticket| yielding.contains(ticket)) {
+                return None;
+            }
+        }
+        let has_freed = |lapsed: Time| {
+            let queues =
+                accounts.iter().filter_map(|account| self.order.queue_at(&account.cap.queue));
+            queues.map(|queue| queue.freed).any(|freed| freed > lapsed)
+        };
+        if !self.order.lanes[lane].lapsed.is_none_or(has_freed) {
+            return None;
+        }
+        // Quota is not gathered for what no nodes could hold.
+        self.plan(lane, demand, &|_| true)?;
+        let plan =
+            Plan { seats: Vec::new(), start: Some(Time::ZERO), missing: 0.0, has_moved_on: true };
+        Some(Claim { purpose: Purpose::Quota, plan, accounts, ousts })
+    }
+
+    fn plan(
+        &mut self,
+        lane: LaneKey,
+        demand: &Demand,
+        passes: &dyn Fn(Ticket) -> bool,
+    ) -> Option<Plan> {
+        self.flush();
+        let guard = &Guard::pin();
+        if let Some(own) = self.reservations.get_mut(demand.id()) {
+            own.find_seats(&self.draft.index, guard);
+        }
+        let own = self.reservations.get(demand.id());
+        let request = Request {
+            demand,
+            current: own.map_or(&[], |own| &own.seats),
+            passes: &|ticket| own.is_some_and(|own| own.ticket == ticket) || passes(ticket),
+            lapsed: own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed),
+            freed: &self.freed[self.freed.len().saturating_sub(RESERVATIONS_MAX)..],
+            timed: self.timed,
+        };
+        match reservation::plan(&self.draft.index, &request, guard) {
+            Ok(plan) => return Some(plan),
+            Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.layout),
+            Err(NoPlan::Contested) => self.contest(demand),
+        }
+        None
+    }
+
+    fn could_use(&self, demand: &Demand, held: &Reservation) -> bool {
+        let groups = demand.groups();
+        let mut nodes = held.nodes.iter().map(|slot| &self.draft.index.view(*slot).spec);
+        nodes.any(|node| groups.iter().any(|(shape, _)| reservation::could_hold(node, shape)))
+    }
+
+    fn contest(&mut self, demand: &Demand) {
+        let wanted = self.reservations.ordinary().filter(|held| self.could_use(demand, held));
+        for id in Vec::from_iter(wanted.map(|held| held.demand.id())) {
+            self.reservations.get_mut(id).expect("just seen").contested = true;
+        }
+    }
+
+    /// Makes or updates a reservation. Returns whether anything changed.
+    fn hold(&mut self, pick: Pick, lane: LaneKey, demand: &Demand, claim: Claim) -> bool {
+        let Claim { purpose, plan, accounts, ousts } = claim;
+        let own = self.reservations.get(demand.id());
+        let ticket = own.map_or_else(|| self.shared.hub.ids(1), |own| own.ticket);
+        let lapsed = own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed);
+        let own = own.filter(|own| own.purpose == purpose);
+        let (mut best, was) =
+            own.map_or(((f64::MAX, self.now), None), |own| (own.best, Some(own.start)));
+        let contested = own.is_some_and(|own| own.contested);
+
+        let (quota, missing) = self.quota_holds((ticket, demand), &accounts, plan.start);
+        let (missing, start) = match purpose {
+            Purpose::Quota => {
+                (missing, quota.iter().map(|(_, held)| held.hold.start).reduce(latest).flatten())
+            }
+            Purpose::Nodes | Purpose::Pinned => (plan.missing, plan.start),
+        };
+        if missing < best.0 {
+            best = (missing, self.now);
+        }
+        let lapses = start.map_or(best.1, |start| start.max(best.1)) + LAPSE_AFTER;
+        if lapses <= self.now {
+            self.reservations.get_mut(demand.id()).expect("it has aged").lapsed = Some(self.now);
+            return self.revoke(demand.id());
+        }
+        self.reopen_by(lapses);
+
+        ousts.iter().for_each(|ticket| self.revoke_ticket(*ticket));
+        self.ledger.set_holds(ticket, quota);
+        let moved = self.take_seats(ticket, demand, &plan);
+        let (seats, nodes, demand) = (Vec::new(), Vec::new(), demand.clone());
+        let app = pick.app;
+        let mut reservation = Reservation {
+            ticket,
+            purpose,
+            app,
+            demand,
+            seats,
+            nodes,
+            start,
+            best,
+            lapsed,
+            contested,
+        };
+        reservation.find_seats(&self.draft.index, &Guard::pin());
+        self.reservations.insert(reservation);
+        self.order.park(pick, true);
+        moved || !ousts.is_empty() || was != Some(start)
+    }
+
+    /// Makes the nodes' records say what the plan says. Returns whether one changed.
+    fn take_seats(&self, ticket: Ticket, demand: &Demand, plan: &Plan) -> bool {
+        let index = &self.draft.index;
+        self.shared.act(|op| {
+            let mut changed = false;
+            let reserved_on =
+                |ask: &crate::state::Ask| ask.seat.load(op.guard).map(|seat| seat.node.id);
+            if plan.seats.is_empty() {
+                let asks = demand.groups().into_iter().flat_map(|(_, asks)| asks);
+                for ask in Vec::from_iter(asks.filter(|ask| reserved_on(ask).is_some())) {
+                    op.unreserve(ask);
+                    changed = true;
+                }
+            }
+            let moves = plan.seats.iter().filter(|(ask, _, slot)| {
+                ask.seat.load(op.guard).is_none_or(|seat| seat.node.id != index.view(*slot).node.id)
+            });
+            for (ask, shape, slot) in Vec::from_iter(moves) {
+                let choice = Choice { slot: *slot, device: None };
+                let seat = placement(index, (Arc::clone(ask), shape), choice, Time::NEVER);
+                // After a refusal the marks bring the demand back, to be planned again.
+                let _ = op.reserve(&crate::commit::Placement { ticket, ..seat });
+                changed = true;
+            }
+            let mut nodes: Vec<_> = plan.seats.iter().map(|(.., slot)| *slot).collect();
+            nodes.sort_unstable();
+            nodes.dedup();
+            for view in nodes.into_iter().map(|slot| index.view(slot)) {
+                let leaving = reservation::leaving_by(view, plan.start, op.guard);
+                let holds = view.node.record.load(op.guard).room.holds();
+                let hold = holds.iter().find(|hold| hold.ticket == ticket);
+                if hold.is_some_and(|hold| hold.start != plan.start || hold.leaving != leaving) {
+                    op.schedule_hold(&view.node, ticket, plan.start, &leaving);
+                    op.mark(Mark::Node(Arc::clone(&view.node)));
+                    changed = true;
+                }
+            }
+            changed
+        })
+    }
+
+    /// The demand's holds on these accounts, and how far it is from fitting them.
+    fn quota_holds(
+        &mut self,
+        (ticket, demand): (Ticket, &Demand),
+        accounts: &[Arc<Account>],
+        nodes_at: Option<Time>,
+    ) -> (Vec<(u64, QuotaHold)>, f64) {
+        let (guard, mut missing) = (&Guard::pin(), 0.0);
+        let limited = accounts.iter().filter(|account| !account.cap.max.is_empty());
+        let holds = limited.map(|account| {
+            let apps = self.order.apps.iter().map(|(_, entry)| entry);
+            let apps = apps.take_while(|_| self.timed).filter(|entry| entry.payer.has(account));
+            let asks = apps.flat_map(|entry| entry.app.record.load(guard).asks.iter());
+            let ending = asks
+                .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
+            let ending = ending.filter(|(ends, _)| *ends < Time::NEVER).collect();
+            let (used, max) = (&self.ledger.used(account).resources, &account.cap.max);
+            missing += reservation::shortfall(used, demand.total(), max);
+            let hold =
+                reservation::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
+            (account.id, QuotaHold { hold, holder: demand.lead().reference() })
+        });
+        (holds.collect(), missing)
+    }
+
+    pub(super) fn revoke_ticket(&mut self, ticket: Ticket) {
+        if let Some(id) = self.reservations.with_ticket(ticket).map(|held| held.demand.id()) {
+            self.revoke(id);
+        }
+    }
+
+    /// Ends a demand's reservation, if it has one. The demand keeps its rank.
+    pub(super) fn revoke(&mut self, demand: u64) -> bool {
+        let Some(held) = self.reservations.get(demand) else { return false };
+        self.shared.act(|op| {
+            held.demand
+                .groups()
+                .into_iter()
+                .flat_map(|(_, asks)| asks)
+                .for_each(|ask| op.unreserve(ask));
+        });
+        if let Some(pick) = self.order.find(held.app, &held.demand) {
+            let (_, lane) = self.order.park(pick, false);
+            let lane = &mut self.order.lanes[lane];
+            lane.lapsed = lane.lapsed.max(held.lapsed);
+        }
+        self.forget_reservation(demand);
+        true
+    }
+
+    /// Strikes a reservation from the book. Its asks have left their nodes, or are about to.
+    #[inline]
+    pub(super) fn forget_reservation(&mut self, demand: u64) {
+        if let Some(held) = self.reservations.remove(demand) {
+            self.ledger.set_holds(held.ticket, Vec::new());
+            self.reopen();
+        }
+    }
+}
+
+/// The later of two starts, where `None` is later than any.
+fn latest(a: Option<Time>, b: Option<Time>) -> Option<Time> {
+    Some(a?.max(b?))
+}

@@ -1,0 +1,196 @@
+//! A round: read the marks, place what can be placed, fire the timers, publish a snapshot.
+//!
+//! One round runs at a time and owns the [`Planner`]: the order, the draft of the next index, and
+//! the books on gangs and reservations. All of that is derived from the shared records and is
+//! corrected from them, so a commit that loses a race costs a retry and nothing else.
+
+mod absorb;
+mod gangs;
+mod holders;
+mod lifecycle;
+mod parallel;
+mod pass;
+mod reservations;
+mod shared;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use lifecycle::Life;
+pub(crate) use parallel::Threads;
+use reservations::Reservations;
+pub(crate) use shared::{Directory, Shared};
+
+use crate::commit::Placement;
+use crate::model::{Resources, Time};
+use crate::policy::order::{AppKey, Order};
+use crate::policy::{Demand, Explainer, Ledger, Sleepers};
+use crate::snapshot::{Draft, Index, Slot};
+use crate::state::Ask;
+use crate::state::queues::QueueTree;
+use crate::sync::Guard;
+
+/// What one or more rounds did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Asks and placeholders that were placed.
+    pub placed: u64,
+    /// Proposals that lost a race and were refused.
+    pub refused: u64,
+    /// Whether another round has something to do.
+    pub more: bool,
+    /// Whether placing stopped because too many events are unread.
+    pub backlogged: bool,
+}
+
+/// What a round publishes.
+pub(crate) struct Published {
+    pub index: Index,
+    pub explainer: Explainer,
+    pub held: bool,
+}
+
+pub(crate) struct Planner {
+    shared: Arc<Shared>,
+    threads: Threads,
+    tree: Arc<QueueTree>,
+    /// The time of this round.
+    now: Time,
+    progress: Progress,
+
+    order: Order,
+    draft: Draft,
+    ledger: Ledger,
+    sleepers: Sleepers,
+    reservations: Reservations,
+    lives: HashMap<AppKey, Life>,
+
+    /// Planned on the draft and not yet committed.
+    staged: Vec<Placement>,
+    /// Taken from the order and not yet searched for.
+    drawn: Vec<(Demand, Time)>,
+    /// Placements since a search last failed.
+    streak: usize,
+
+    /// Grows whenever what an empty cluster could hold changes.
+    layout: u64,
+    /// The nodes that have gained room since the last pass ended.
+    freed: Vec<Slot>,
+    /// Whether any ask has had an estimate.
+    timed: bool,
+    /// Whether backfill may find something new.
+    backfill_due: bool,
+
+    /// Apps whose gangs have not started, by app id.
+    gathering: BTreeMap<u64, AppKey>,
+    /// Apps with a member that no node takes in its placeholder's stead.
+    stalled: BTreeSet<AppKey>,
+    /// Asks that were told to go, by id, with when they count as gone even if nobody confirms.
+    leaving: BTreeMap<u64, (Arc<Ask>, Time)>,
+
+    app_timers: BTreeSet<(Time, u64, AppKey)>,
+    /// When parked demands must be looked at again because they have waited long enough.
+    reopen_at: Option<Time>,
+    /// When empty queues are next removed.
+    prune_at: Option<Time>,
+}
+
+impl Planner {
+    pub fn new(shared: Arc<Shared>, threads: Threads) -> Self {
+        let tree = shared.tree.load_full();
+        let mut order = Order::default();
+        order.configure(&tree, &Resources::new());
+        Self {
+            draft: Draft::new(threads.count(), &tree.config),
+            shared,
+            threads,
+            tree,
+            now: Time::ZERO,
+            progress: Progress::default(),
+            order,
+            ledger: Ledger::default(),
+            sleepers: Sleepers::default(),
+            reservations: Reservations::default(),
+            lives: HashMap::default(),
+            staged: Vec::new(),
+            drawn: Vec::new(),
+            streak: 0,
+            layout: 0,
+            freed: Vec::new(),
+            timed: false,
+            backfill_due: false,
+            gathering: BTreeMap::new(),
+            stalled: BTreeSet::new(),
+            leaving: BTreeMap::new(),
+            app_timers: BTreeSet::new(),
+            reopen_at: None,
+            prune_at: None,
+        }
+    }
+
+    pub fn round(&mut self) -> Progress {
+        self.catch_up();
+        self.progress.more = false;
+        if !self.is_held() {
+            if self.reopen_at.is_some_and(|due| due <= self.now) {
+                self.reopen();
+            }
+            self.pass();
+            // Timers come last, so that room freed at a deadline still counts.
+            self.fire_timers();
+            self.progress.more |= self.order.has_work();
+        }
+        let guard = Guard::pin();
+        self.progress.more |= self.shared.hub.marks.totals(&guard).unread > 0;
+        if !self.progress.more {
+            guard.flush();
+        }
+        self.progress
+    }
+
+    /// Reads the marks and places nothing.
+    pub fn catch_up(&mut self) -> Progress {
+        (self.now, self.progress) = (self.shared.hub.now(), Progress::default());
+        self.progress.more = self.absorb();
+        if self.shared.hub.marks.totals(&Guard::pin()).unread > 0 {
+            // What the first reading set off: placeholders swapped or freed, limits resized.
+            self.absorb();
+        }
+        self.progress
+    }
+
+    pub fn publish(&self) -> Published {
+        let explainer = Explainer::new(Arc::clone(&self.ledger.holds));
+        Published { index: self.draft.index.clone(), explainer, held: self.is_held() }
+    }
+
+    pub fn next_timer(&self) -> Option<Time> {
+        let confirmations = self.leaving.values().map(|(_, due)| *due).filter(|t| *t < Time::NEVER);
+        let apps = self.app_timers.first().map(|(due, ..)| *due);
+        let all = [apps, self.reopen_at, self.prune_at].into_iter().flatten().chain(confirmations);
+        all.min().filter(|_| !self.is_held())
+    }
+
+    /// What the queue's subtree holds, as of the last round.
+    pub fn queue_usage(&self, path: &str) -> Option<Resources> {
+        self.order.queue_at(path).map(|entry| entry.used.clone())
+    }
+
+    fn is_held(&self) -> bool {
+        self.shared.held.get() != 0
+    }
+
+    /// Lets parked demands be tried again.
+    fn reopen(&mut self) {
+        self.order.reopen();
+        self.reservations.begin_pass();
+        // Those that still have to wait will say again until when.
+        (self.reopen_at, self.backfill_due) = (None, true);
+    }
+
+    fn reopen_by(&mut self, due: Time) {
+        self.reopen_at = Some(self.reopen_at.map_or(due, |earlier| earlier.min(due)));
+    }
+}

@@ -1,0 +1,190 @@
+//! The pass: demands are taken in order, and each starts or is parked.
+
+use std::sync::Arc;
+
+use super::Planner;
+use super::holders::Obstacle;
+use super::reservations::Reservations;
+use crate::commit::Together;
+use crate::model::{Load, Ticket, Time};
+use crate::policy::order::{Lane, LaneName, Pick};
+use crate::policy::{Access, Demand, Sleepers, Standing, placement, seat_all};
+use crate::snapshot::Slot;
+use crate::state::Mark;
+use crate::sync::Guard;
+
+/// A round ends after about this many placements, so that it sees new marks and publishes.
+const PLACEMENTS_PER_ROUND: u64 = 16_384;
+
+/// Placements that share one commit: more share the cost of accounts and the log, fewer are undone
+/// when one is refused.
+pub(super) const PLACEMENTS_PER_COMMIT: usize = 256;
+
+impl Planner {
+    pub(super) fn pass(&mut self) {
+        loop {
+            let tried = self.progress.placed + self.progress.refused + self.drawn.len() as u64;
+            if tried >= PLACEMENTS_PER_ROUND || self.progress.backlogged {
+                self.progress.more = true;
+                break;
+            }
+            let (sleepers, reservations, layout) =
+                (&self.sleepers, &self.reservations, self.layout);
+            match self.order.next(|lane, _| is_worth_opening(lane, sleepers, reservations, layout))
+            {
+                Some(pick) if self.start_plain(pick) => {}
+                // Anything else needs to know where the asks drawn so far have really gone.
+                _ if !self.drawn.is_empty() => self.search_drawn(),
+                Some(pick) => match self.start(pick, false) {
+                    Ok(()) => {}
+                    Err(obstacle) => self.block(pick, obstacle),
+                },
+                None if std::mem::take(&mut self.backfill_due) => self.backfill(),
+                None => {
+                    self.freed.clear();
+                    break;
+                }
+            }
+        }
+        self.search_drawn();
+        self.flush();
+    }
+
+    /// The fast path: one ask, within its limits, on room that nobody has reserved.
+    #[inline]
+    fn start_plain(&mut self, pick: Pick) -> bool {
+        let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
+        let Demand::Ask(ask, shape) = demand else { return false };
+        let (charge, gated) = entry.bill(demand);
+        if self.sleepers.rules_out(shape.id, 1)
+            || self.reservations.get(pick.rank.id).is_some()
+            || !self.ledger.admits(&entry.payer, (&charge, gated), Standing::NONE)
+        {
+            return false;
+        }
+        let ends = if self.timed { ask.ends(self.now) } else { Time::NEVER };
+        let window = if demand.is_pinned() { 0 } else { self.window() };
+        let choice = match window {
+            0 if !self.drawn.is_empty() => return false,
+            0 => match self.draft.choose(shape, self.draft.policy()) {
+                None => {
+                    self.sleepers.note(shape, 0);
+                    self.streak = 0;
+                    return false;
+                }
+                choice => choice,
+            },
+            _ => None,
+        };
+        self.ledger.charge(&entry.payer, &charge, ends);
+        if entry.app.spec.gang.is_some() {
+            self.gang(pick.app).real_ran = true;
+        }
+        match (self.order.start(pick), choice) {
+            (Demand::Ask(ask, shape), Some(choice)) => {
+                self.draft.add(
+                    choice.slot,
+                    Load { request: &shape.request, device: choice.device, ends },
+                );
+                self.staged.push(placement(&self.draft.index, (ask, &shape), choice, ends));
+                self.streak += 1;
+                if self.staged.len() >= PLACEMENTS_PER_COMMIT {
+                    self.flush();
+                }
+            }
+            (demand, _) => {
+                self.drawn.push((demand, ends));
+                if self.drawn.len() >= window {
+                    self.search_drawn();
+                }
+            }
+        }
+        true
+    }
+
+    /// Starts any demand, using the reserved room that it has a right to. With `borrows`, that
+    /// includes room that is not needed before its estimate ends.
+    fn start(&mut self, pick: Pick, borrows: bool) -> Result<(), Obstacle> {
+        let demand = self.order.demand(pick).clone();
+        let (entry, ends) = (&self.order.apps[pick.app], demand.ends(self.now));
+        let overrides = self.yielding_to(pick, &demand, true);
+        let own = self.reservations.get(demand.id());
+        let ticket = own.map_or(Ticket::MAX, |own| own.ticket);
+        let lent_until = if borrows { ends } else { Time::NEVER };
+        let standing =
+            Standing { ticket, overrides: &|t| overrides.contains(&t), ends: lent_until };
+        let (charge, gated) = entry.bill(&demand);
+        let over = |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
+        let blocking: Vec<_> = entry.payer.accounts.iter().filter(over).cloned().collect();
+        if !blocking.is_empty() {
+            return Err(Obstacle::Limits(blocking));
+        }
+
+        let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
+        let nodes_of = |counts: &dyn Fn(&super::reservations::Reservation) -> bool| -> Vec<Slot> {
+            let others = self.reservations.ordinary().filter(|other| counts(other));
+            own_nodes.iter().chain(others.flat_map(|other| &other.nodes)).copied().collect()
+        };
+        let nodes = nodes_of(&|other| other.start.is_some_and(|start| lent_until <= start));
+        let access = Access { nodes: &nodes, own: seats, ticket, overrides: &[], borrows };
+        let (draft, sleepers) = (&mut self.draft, &mut self.sleepers);
+        let placements = seat_all(draft, sleepers, &demand, access, self.now)
+            .or_else(|| {
+                let nodes = nodes_of(&|other| overrides.contains(&other.ticket));
+                let access = Access { nodes: &nodes, overrides: &overrides, ..access };
+                (nodes.len() > own_nodes.len())
+                    .then(|| seat_all(draft, sleepers, &demand, access, self.now))?
+            })
+            .ok_or(Obstacle::Nodes)?;
+
+        self.flush();
+        let guard = &Guard::pin();
+        let holds = placements.iter().flat_map(|seat| seat.node.record.load(guard).room.holds());
+        let taken_over: Vec<_> = holds.map(|hold| hold.ticket).collect();
+        for ticket in overrides.iter().filter(|ticket| taken_over.contains(ticket)) {
+            self.revoke_ticket(*ticket);
+        }
+        self.order.start(pick);
+        self.forget_reservation(demand.id());
+        let together = if demand.is_gang() { Together::AsGang } else { Together::ForSpeed };
+        let committed = self.shared.act(|op| {
+            let committed = op.place(&placements, together);
+            for seat in &placements {
+                // A refusal may have come before some reservations were given up.
+                op.unreserve(&seat.ask);
+                op.mark(Mark::Ask(Arc::clone(&seat.ask)));
+            }
+            committed
+        });
+        self.count(placements.len(), committed);
+        if demand.is_gang() {
+            self.gang_was_tried(pick.app);
+        }
+        self.absorb();
+        Ok(())
+    }
+
+    /// Lends reserved room to what should end before its holder can start, shortest first.
+    fn backfill(&mut self) {
+        let Some(latest) = self.reservations.latest_start() else { return };
+        for (app, demand) in self.order.estimated_within(latest.since(self.now)) {
+            let waiting = self.order.find(app, &demand).filter(|_| !self.progress.backlogged);
+            if let Some(pick) = waiting {
+                let _ = self.start(pick, true);
+            }
+        }
+    }
+}
+
+/// Whether a lane's first demand could start, or could do something about its wait.
+fn is_worth_opening(lane: &Lane, sleepers: &Sleepers, held: &Reservations, layout: u64) -> bool {
+    match &lane.name {
+        // A gang's timeout may have to start.
+        LaneName::Holder(_) | LaneName::Alike { is_gang: true, .. } => true,
+        LaneName::Alike { kind, .. } => {
+            let (shape, _) = kind[0];
+            !sleepers.rules_out(shape, 1)
+                || (lane.hopeless_in != Some(layout) && held.may_concern(shape))
+        }
+    }
+}

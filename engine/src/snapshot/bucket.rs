@@ -1,0 +1,124 @@
+//! The nodes of about one load, in columns.
+//!
+//! A row may lose room in place, but a node that gains any gets a new row at the end. So a row
+//! that did not fit a shape never will, and a search can resume where the last one stopped.
+
+use std::sync::Arc;
+
+use super::scan::{Amounts, Columns, LANES, NO_ROW};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tag {
+    /// The node's row in its shard.
+    pub row: u32,
+    pub joined: u32,
+    pub load: f32,
+}
+
+#[derive(Clone)]
+struct Block {
+    open: Columns,
+    tags: [Tag; LANES],
+    live: u64,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Bucket {
+    blocks: Vec<Arc<Block>>,
+    /// Rows ever dropped by compaction. A cursor counts them, so an old one falls before all rows.
+    base: u64,
+    /// No earlier block has a live row.
+    first_block: usize,
+    len: usize,
+    pub live: usize,
+}
+
+impl Bucket {
+    /// Adds a row and returns its position.
+    #[inline]
+    pub fn push(&mut self, open: Amounts, tag: Tag) -> u32 {
+        let position = self.len;
+        if position / LANES == self.blocks.len() {
+            let tags = [Tag::default(); LANES];
+            self.blocks.push(Arc::new(Block { open: Columns::EMPTY, tags, live: 0 }));
+        }
+        (self.len, self.live) = (self.len + 1, self.live + 1);
+        self.shrink(position as u32, open, tag);
+        position as u32
+    }
+
+    /// Overwrites a row with one that has no more room.
+    #[inline]
+    pub fn shrink(&mut self, position: u32, open: Amounts, tag: Tag) {
+        let (block, lane) = self.row_mut(position);
+        block.open.set(lane, open);
+        block.tags[lane] = tag;
+        block.live |= 1 << lane;
+    }
+
+    #[inline]
+    pub fn remove(&mut self, position: u32) {
+        let (block, lane) = self.row_mut(position);
+        block.open.set(lane, NO_ROW);
+        block.live &= !(1 << lane);
+        self.live -= 1;
+        while self.first_block < self.len / LANES && self.blocks[self.first_block].live == 0 {
+            self.first_block += 1;
+        }
+    }
+
+    pub fn is_mostly_dead(&self) -> bool {
+        self.len >= 3 * self.live + LANES
+    }
+
+    /// Empties the bucket and returns its live rows, in order, to be pushed again.
+    pub fn drain(&mut self) -> Vec<(Amounts, Tag)> {
+        let rows = self.blocks[self.first_block..].iter().flat_map(|block| {
+            lanes(block.live).map(|lane| (block.open.get(lane), block.tags[lane]))
+        });
+        let rows = rows.collect();
+        *self = Self { base: self.base + self.len as u64, ..Self::default() };
+        rows
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = Tag> {
+        let blocks = self.blocks[self.first_block..].iter();
+        blocks.flat_map(|block| lanes(block.live).map(|lane| block.tags[lane]))
+    }
+
+    /// A cursor past every row.
+    pub fn end(&self) -> u64 {
+        self.base + self.len as u64
+    }
+
+    /// Offers `visit` each row from `cursor` on that covers `need`, with the cursor that points at
+    /// it, until `visit` returns `false`.
+    #[inline]
+    pub fn scan(&self, need: &Amounts, cursor: u64, mut visit: impl FnMut(u64, Tag) -> bool) {
+        let mut start = (cursor.saturating_sub(self.base) as usize).max(self.first_block * LANES);
+        while start < self.len {
+            let (number, block) = (start / LANES, &self.blocks[start / LANES]);
+            for lane in lanes(block.open.covering(need) & (u64::MAX << (start % LANES))) {
+                if !visit(self.base + (number * LANES + lane) as u64, block.tags[lane]) {
+                    return;
+                }
+            }
+            start = (number + 1) * LANES;
+        }
+    }
+
+    #[inline]
+    fn row_mut(&mut self, position: u32) -> (&mut Block, usize) {
+        (Arc::make_mut(&mut self.blocks[position as usize / LANES]), position as usize % LANES)
+    }
+}
+
+/// The set bits, lowest first.
+#[inline]
+pub(super) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}

@@ -1,0 +1,212 @@
+//! The next index, while it is being searched and written.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::cursors::Cursors;
+use super::shard::{EMPTY_NODES, Hit, Shard};
+use super::{Choice, Index, NodeView, Scoring, Slot, scan};
+use crate::model::{Config, Load, NodePolicy, Resources, Room, Shape, ShapeId, Time, Want};
+use crate::state::{Node, NodeRecord};
+
+pub(crate) struct Draft {
+    pub index: Index,
+    cursors: Vec<Cursors>,
+    joined: u32,
+}
+
+/// What [`Draft::refresh`] found.
+#[derive(Default)]
+pub(crate) struct Refreshed {
+    /// Something may fit on this node that did not before.
+    pub opened: Option<Slot>,
+    /// What the cluster could hold, if it were empty, has changed.
+    pub reshaped: bool,
+}
+
+/// Loads that were planned on a draft and can be taken back.
+#[derive(Default)]
+pub(crate) struct Trial(Vec<(Slot, Room)>);
+
+impl Draft {
+    pub fn new(shards: usize, config: &Config) -> Self {
+        Self::of(Index {
+            shards: (0..shards as u32).map(|number| Arc::new(Shard::new(number))).collect(),
+            names: Default::default(),
+            scoring: Arc::new(Scoring::new(config)),
+            total: Resources::new(),
+        })
+    }
+
+    /// A scratch draft for planning on a published index.
+    pub fn of(index: Index) -> Self {
+        let cursors = index.shards.iter().map(|_| Cursors::default()).collect();
+        Self { index, cursors, joined: 0 }
+    }
+
+    pub fn shards(&self) -> usize {
+        self.cursors.len()
+    }
+
+    pub fn policy(&self) -> NodePolicy {
+        self.index.scoring.policy
+    }
+
+    pub fn configure(&mut self, config: &Config) {
+        let scoring = Scoring::new(config);
+        if scoring != *self.index.scoring {
+            self.index.scoring = Arc::new(scoring);
+            let mut nodes: Vec<_> = self.index.names.values().copied().collect();
+            nodes.sort_by_key(|&slot| self.index.view(slot).joined);
+            nodes.into_iter().for_each(|slot| self.change(slot, |_| {}));
+        }
+    }
+
+    /// Brings a node up to date with its record, dropping what was only planned on it.
+    pub fn refresh(&mut self, node: &Arc<Node>, record: &NodeRecord, now: Time) -> Refreshed {
+        let Some(slot) = self.index.slot_of(node) else {
+            let opened = (!record.stopping).then(|| self.insert(node, record, now));
+            return Refreshed { opened, reshaped: opened.is_some() };
+        };
+        if record.stopping {
+            self.remove(slot);
+            return Refreshed { opened: None, reshaped: true };
+        }
+        let view = self.index.view(slot);
+        let reshaped = !Arc::ptr_eq(&view.spec, &record.spec);
+        if !reshaped && view.room == record.room {
+            return Refreshed::default();
+        }
+        let freed = reshaped || !view.room.used.within(&record.room.used);
+        self.index.total =
+            self.index.total.refunded(&view.spec.capacity).plus(&record.spec.capacity);
+        self.change(slot, |view| {
+            (view.spec, view.room) = (Arc::clone(&record.spec), record.room.clone());
+            view.freed = if freed { now } else { view.freed };
+        });
+        Refreshed { opened: Some(slot), reshaped }
+    }
+
+    /// The best node for a plain ask under `policy`, looking everywhere.
+    #[inline]
+    pub fn choose(&mut self, shape: &Shape, policy: NodePolicy) -> Option<Choice> {
+        if let Some(name) = shape.required_node() {
+            return self.index.fit(self.index.slot_named(name)?, Want::plain(shape));
+        }
+        let need = scan::amounts(shape.request.inline());
+        let shards = &self.index.shards;
+        let promising = shards.iter().fold(0, |all, shard| all | shard.promising(&need));
+        in_policy_order(promising, policy).find_map(|bucket| {
+            let hits = shards.iter().zip(&mut self.cursors).filter_map(|(shard, cursors)| {
+                shard.best_in(bucket, (shape, &need), policy, cursors.of(shape.id))
+            });
+            let best = |best: Hit, hit: Hit| if hit.beats(&best, policy) { hit } else { best };
+            hits.reduce(best).map(|hit| hit.choice)
+        })
+    }
+
+    /// Plans a load on a node.
+    #[inline]
+    pub fn add(&mut self, slot: Slot, load: Load<'_>) {
+        let Index { shards, scoring, .. } = &mut self.index;
+        Arc::make_mut(&mut shards[slot.shard as usize]).add(slot.row, load, scoring);
+    }
+
+    pub fn try_add(&mut self, slot: Slot, load: Load<'_>, trial: &mut Trial) {
+        trial.0.push((slot, self.index.view(slot).room.clone()));
+        self.add(slot, load);
+    }
+
+    pub fn take_back(&mut self, trial: Trial) {
+        let mut restored = foldhash::HashSet::default();
+        for (slot, room) in trial.0.into_iter().filter(|(slot, _)| restored.insert(*slot)) {
+            self.change(slot, |view| view.room = room);
+        }
+    }
+
+    /// One worker for each shard. `before` is this draft's index as it is now.
+    pub fn workers<'a>(&'a mut self, before: &'a Index) -> Vec<Worker<'a>> {
+        let shards = self.index.shards.iter_mut().zip(&mut self.cursors).enumerate();
+        let worker = |(number, (shard, cursors))| {
+            let shard = Arc::make_mut(shard);
+            Worker { number, shard, cursors, before, fits_elsewhere: HashMap::default() }
+        };
+        shards.map(worker).collect()
+    }
+
+    fn insert(&mut self, node: &Arc<Node>, record: &NodeRecord, now: Time) -> Slot {
+        // A predecessor under this name has gone, and its mark is still on the way.
+        if let Some(slot) = self.index.slot_named(&node.name) {
+            self.remove(slot);
+        }
+        self.joined = self.joined.wrapping_add(1);
+        let (spec, room) = (Arc::clone(&record.spec), record.room.clone());
+        let (node, joined) = (Arc::clone(node), self.joined);
+        let name = node.name.clone();
+        // The golden ratio deals evenly, with no period for a pattern of node types to match.
+        let shard = (u64::from(joined.wrapping_mul(0x9E37_79B9)) * self.shards() as u64) >> 32;
+        let Index { shards, names, scoring, total } = &mut self.index;
+        *total = total.plus(&spec.capacity);
+        let view = NodeView { node, spec, room, freed: now, joined, place: None };
+        let slot = Arc::make_mut(&mut shards[shard as usize]).insert(view, scoring);
+        names.insert_mut(name, slot);
+        slot
+    }
+
+    fn remove(&mut self, slot: Slot) {
+        let spec = Arc::clone(&self.index.view(slot).spec);
+        self.index.total = self.index.total.refunded(&spec.capacity);
+        self.index.names.remove_mut(&spec.name);
+        Arc::make_mut(&mut self.index.shards[slot.shard as usize]).remove(slot.row);
+    }
+
+    fn change(&mut self, slot: Slot, change: impl FnOnce(&mut NodeView)) {
+        let Index { shards, scoring, .. } = &mut self.index;
+        Arc::make_mut(&mut shards[slot.shard as usize]).change(slot.row, scoring, change);
+    }
+}
+
+/// Searches one shard while other workers search theirs.
+pub(crate) struct Worker<'a> {
+    number: usize,
+    shard: &'a mut Shard,
+    cursors: &'a mut Cursors,
+    before: &'a Index,
+    fits_elsewhere: HashMap<ShapeId, bool>,
+}
+
+impl Worker<'_> {
+    /// Plans the ask on this shard's best node. `None` leaves it to a search of all shards.
+    #[inline]
+    pub fn place(&mut self, shape: &Shape, ends: Time) -> Option<(Choice, &Arc<Node>)> {
+        let (need, policy) = (scan::amounts(shape.request.inline()), self.before.scoring.policy);
+        let cursors = self.cursors.of(shape.id);
+        let (bucket, Hit { choice, .. }) = in_policy_order(self.shard.promising(&need), policy)
+            .find_map(|b| Some((b, self.shard.best_in(b, (shape, &need), policy, cursors)?)))?;
+        if policy == NodePolicy::BinPacking && bucket == EMPTY_NODES && self.fits_elsewhere(shape) {
+            return None;
+        }
+        let load = Load { request: &shape.request, device: choice.device, ends };
+        self.shard.add(choice.slot.row, load, &self.before.scoring);
+        Some((choice, &self.shard.view(choice.slot.row).node))
+    }
+
+    /// Whether the other shards had more part-filled nodes for this shape than the one each that
+    /// their own workers are filling. Bin packing should then open no new node here.
+    fn fits_elsewhere(&mut self, shape: &Shape) -> bool {
+        let (shards, need) = (&self.before.shards, scan::amounts(shape.request.inline()));
+        *self.fits_elsewhere.entry(shape.id).or_insert_with(|| {
+            let others = shards.iter().enumerate().filter(|(number, _)| *number != self.number);
+            let counts = others.map(|(_, shard)| shard.count_opened((shape, &need), shards.len()));
+            counts.sum::<usize>() >= shards.len()
+        })
+    }
+}
+
+#[inline]
+fn in_policy_order(buckets: u64, policy: NodePolicy) -> impl Iterator<Item = usize> {
+    let fullest_first = policy == NodePolicy::BinPacking;
+    let lanes = super::bucket::lanes(if fullest_first { buckets.reverse_bits() } else { buckets });
+    lanes.map(move |lane| if fullest_first { scan::LANES - 1 - lane } else { lane })
+}

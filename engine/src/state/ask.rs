@@ -1,0 +1,129 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::word::AskWord;
+use super::{App, Node};
+use crate::model::{AskRef, AskSpec, Load, Name, Shape, Ticket, Time};
+use crate::sync::{Counter, Guard, SwapOption};
+
+/// The one record of an ask. Its allocation or reservation is a state of this record.
+pub(crate) struct Ask {
+    pub id: u64,
+    pub name: Name,
+    pub app: Arc<App>,
+    pub role: Role,
+    pub priority: i32,
+    pub created: Time,
+    pub estimate: Option<Duration>,
+    pub may_preempt: bool,
+    pub protected: bool,
+    pub originator: bool,
+    pub word: AskWord,
+    /// Where it is placed or reserved. Only the claimant writes it.
+    pub seat: SwapOption<Seat>,
+    /// Where the round keeps it while it waits.
+    pub filed: Counter,
+    shape: Arc<Shape>,
+    /// Replaces `shape` after a resize. Only the claimant writes it.
+    resized: SwapOption<Arc<Shape>>,
+}
+
+/// What an ask is to its app's gang. The number is the task group's position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Ordinary,
+    Member(u32),
+    Placeholder(u32),
+}
+
+pub(crate) struct Seat {
+    pub node: Arc<Node>,
+    pub device: Option<u16>,
+    pub since: Time,
+    /// When its estimate ends.
+    pub ends: Time,
+    /// The reservation that it is part of, while it is only reserved.
+    pub ticket: Ticket,
+    pub arrival: Arrival,
+}
+
+/// How an ask came by its seat.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrival {
+    Scheduled,
+    Recovered,
+    /// It took a placeholder's place.
+    Replacing,
+}
+
+impl Ask {
+    /// A new ask, claimed by the caller.
+    pub fn new(id: u64, app: &Arc<App>, spec: &AskSpec, shape: Arc<Shape>, now: Time) -> Self {
+        let group = spec.task_group.as_ref().and_then(|name| app.group_named(name));
+        Self {
+            id,
+            name: spec.name.clone(),
+            app: Arc::clone(app),
+            role: match group {
+                Some(group) if spec.placeholder => Role::Placeholder(group),
+                Some(group) => Role::Member(group),
+                None => Role::Ordinary,
+            },
+            priority: spec.priority,
+            created: spec.created.map_or(now, |created| created.min(now)),
+            estimate: spec.estimate,
+            may_preempt: spec.may_preempt,
+            protected: spec.protected,
+            originator: spec.originator,
+            word: AskWord::claimed(),
+            seat: SwapOption::empty(),
+            filed: Counter::default(),
+            shape,
+            resized: SwapOption::empty(),
+        }
+    }
+
+    #[inline]
+    pub fn shape<'g>(&'g self, guard: &'g Guard) -> &'g Arc<Shape> {
+        self.resized.load(guard).unwrap_or(&self.shape)
+    }
+
+    pub fn set_shape(&self, shape: Arc<Shape>, guard: &Guard) {
+        self.resized.replace(Some(shape), guard);
+    }
+
+    /// Whether the round has it in the order.
+    pub fn is_filed(&self) -> bool {
+        self.filed.get() != 0
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        matches!(self.role, Role::Placeholder(_))
+    }
+
+    pub fn group(&self) -> Option<usize> {
+        match self.role {
+            Role::Ordinary => None,
+            Role::Member(group) | Role::Placeholder(group) => Some(group as usize),
+        }
+    }
+
+    pub fn group_name(&self) -> Option<Name> {
+        Some(self.app.spec.gang.as_ref()?.groups[self.group()?].name.clone())
+    }
+
+    /// When its estimate would end, if it started now.
+    pub fn ends(&self, now: Time) -> Time {
+        self.estimate.map_or(Time::NEVER, |estimate| now + estimate)
+    }
+
+    pub fn reference(&self) -> AskRef {
+        AskRef { app: self.app.spec.id.clone(), ask: self.name.clone() }
+    }
+}
+
+impl Seat {
+    pub fn load<'a>(&self, shape: &'a Shape) -> Load<'a> {
+        Load { request: &shape.request, device: self.device, ends: self.ends }
+    }
+}

@@ -1,0 +1,208 @@
+//! An ask's state word.
+//!
+//! ```text
+//!   63            7    6        5   3  2   0
+//!   [   attempt    | confirmed | fate | phase ]
+//!
+//!   Pending  <---->  Claimed  <---->  Reserved
+//!                    ^  |  ^
+//!      Placed <------+  |  +------> Leaving
+//!                       v
+//!                      Gone
+//! ```
+//!
+//! Every change goes through `Claimed`, and only the thread that claimed the ask may move it on.
+//! Others that want it ended write a `fate`, which the claimant finds when it tries to let go. So
+//! nobody waits, and each ask is ended, announced and refunded by exactly one thread.
+//!
+//! `attempt` grows whenever the ask leaves `Pending`. A node remembers the attempt that it holds,
+//! so a late sweep of that node cannot end a later placement elsewhere.
+
+use crate::model::ReleaseReason;
+use crate::sync::{AtomicU64, Ordering};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Pending,
+    Claimed,
+    Reserved,
+    Placed,
+    /// Placed, and asked to go. `fate` is why, or `None` for a placeholder that is being replaced.
+    Leaving,
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AskState {
+    pub phase: Phase,
+    pub fate: Option<ReleaseReason>,
+    /// The driver has confirmed that a replaced placeholder is gone.
+    pub confirmed: bool,
+    pub attempt: u64,
+}
+
+const PHASES: [Phase; 6] =
+    [Phase::Pending, Phase::Claimed, Phase::Reserved, Phase::Placed, Phase::Leaving, Phase::Gone];
+const FATES: [Option<ReleaseReason>; 6] = [
+    None,
+    Some(ReleaseReason::Finished),
+    Some(ReleaseReason::Removed),
+    Some(ReleaseReason::Preempted),
+    Some(ReleaseReason::Timeout),
+    Some(ReleaseReason::NodeRemoved),
+];
+const _: () = assert!(PHASES.len() <= 8 && FATES.len() <= 8, "each field has three bits");
+
+impl AskState {
+    #[inline]
+    fn decode(word: u64) -> Self {
+        Self {
+            phase: PHASES[(word & 7) as usize],
+            fate: FATES[(word >> 3 & 7) as usize],
+            confirmed: word >> 6 & 1 == 1,
+            attempt: word >> 7,
+        }
+    }
+
+    #[inline]
+    fn encode(self) -> u64 {
+        let fate = self.fate.map_or(0, |reason| reason as u64 + 1);
+        self.attempt << 7 | u64::from(self.confirmed) << 6 | fate << 3 | self.phase as u64
+    }
+
+    fn claimed(self, fate: Option<ReleaseReason>) -> Self {
+        let attempt = self.attempt + u64::from(self.phase == Phase::Pending);
+        Self { phase: Phase::Claimed, fate, confirmed: false, attempt }
+    }
+
+    pub fn is_waiting(self) -> bool {
+        matches!(self.phase, Phase::Pending | Phase::Reserved)
+    }
+
+    pub fn is_running(self) -> bool {
+        matches!(self.phase, Phase::Placed | Phase::Leaving)
+    }
+}
+
+/// What a thread that wants an ask ended owes next.
+#[must_use]
+pub(crate) enum Ending {
+    /// It has claimed the ask, which was in this phase, and must end it.
+    Mine(Phase),
+    /// The claimant will end it.
+    HandedOver,
+    /// There is nothing to end.
+    TooLate,
+}
+
+pub(crate) struct AskWord(AtomicU64);
+
+impl AskWord {
+    /// A new ask belongs to its submitter until it has been announced.
+    pub fn claimed() -> Self {
+        let state = AskState { phase: Phase::Claimed, fate: None, confirmed: false, attempt: 0 };
+        Self(AtomicU64::new(state.encode()))
+    }
+
+    #[inline]
+    pub fn load(&self) -> AskState {
+        AskState::decode(self.0.load(Ordering::Acquire))
+    }
+
+    /// Claims the ask if `wanted` accepts its state. Returns the state before and the attempt now.
+    #[inline]
+    pub fn claim(&self, wanted: impl Fn(AskState) -> bool) -> Option<(AskState, u64)> {
+        let before = self.transition(|state| {
+            let open = !matches!(state.phase, Phase::Claimed | Phase::Gone);
+            (open && wanted(state)).then(|| state.claimed(None))
+        });
+        before.ok().map(|before| (before, before.claimed(None).attempt))
+    }
+
+    /// The claimant lets go, unless a fate was written: then it keeps the claim and learns the fate.
+    /// A node's removal is no reason to end an ask that is not on it, so `Pending` overrides that.
+    #[inline]
+    pub fn settle(&self, to: Phase, leaving: Option<ReleaseReason>) -> Result<(), ReleaseReason> {
+        self.restore(AskState { phase: to, fate: leaving, confirmed: false, attempt: 0 })
+    }
+
+    /// [`settle`](Self::settle) into the state that the claim was taken from.
+    #[inline]
+    pub fn restore(&self, to: AskState) -> Result<(), ReleaseReason> {
+        let settled = self.transition(|state| {
+            debug_assert_eq!(state.phase, Phase::Claimed);
+            let spared =
+                to.phase == Phase::Pending && state.fate == Some(ReleaseReason::NodeRemoved);
+            (state.fate.is_none() || spared).then_some(AskState { attempt: state.attempt, ..to })
+        });
+        settled.map(drop).map_err(|state| state.fate.expect("only a fate stops the claimant"))
+    }
+
+    /// The claimant ends the ask for good.
+    pub fn bury(&self) {
+        let _ = self.transition(|state| Some(AskState { phase: Phase::Gone, ..state }));
+    }
+
+    /// Claims the ask in order to end it, or tells its claimant to. With `attempt`, only if the ask
+    /// still holds room from that attempt.
+    pub fn end(&self, reason: ReleaseReason, attempt: Option<u64>) -> Ending {
+        let elsewhere = |state: AskState| {
+            attempt.is_some_and(|held| held != state.attempt || state.phase == Phase::Pending)
+        };
+        let before = self.transition(|state| match (state.phase, state.fate) {
+            _ if elsewhere(state) => None,
+            (Phase::Gone, _) => None,
+            // A node's removal may spare the ask, so any other fate replaces it.
+            (Phase::Claimed, None | Some(ReleaseReason::NodeRemoved)) => {
+                Some(AskState { fate: Some(reason), ..state })
+            }
+            (Phase::Claimed, Some(_)) => None,
+            _ => Some(state.claimed(Some(reason))),
+        });
+        match before {
+            Ok(AskState { phase: Phase::Claimed, .. }) => Ending::HandedOver,
+            Ok(before) => Ending::Mine(before.phase),
+            Err(_) => Ending::TooLate,
+        }
+    }
+
+    /// Notes that the driver has removed a placeholder that is being replaced.
+    pub fn confirm_replacement(&self) -> bool {
+        let replaced = |state: AskState| state.phase == Phase::Leaving && state.fate.is_none();
+        self.transition(|state| replaced(state).then_some(AskState { confirmed: true, ..state }))
+            .is_ok()
+    }
+
+    /// Returns the state that was replaced, or the one that `next` declined.
+    #[inline]
+    fn transition(
+        &self,
+        next: impl Fn(AskState) -> Option<AskState>,
+    ) -> Result<AskState, AskState> {
+        let mut word = self.0.load(Ordering::Acquire);
+        loop {
+            let state = AskState::decode(word);
+            let next = next(state).ok_or(state)?.encode();
+            // AcqRel: each claimant sees the seat and the shape that the one before it wrote.
+            match self.0.compare_exchange(word, next, Ordering::AcqRel, Ordering::Acquire) {
+                Ok(_) => return Ok(state),
+                Err(newer) => word = newer,
+            }
+        }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_state_survives_the_word() {
+        for (phase, fate) in PHASES.into_iter().flat_map(|phase| FATES.map(|fate| (phase, fate))) {
+            for confirmed in [false, true] {
+                let state = AskState { phase, fate, confirmed, attempt: (1 << 57) - 1 };
+                assert_eq!(AskState::decode(state.encode()), state);
+            }
+        }
+    }
+}
