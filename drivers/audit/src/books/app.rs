@@ -1,0 +1,168 @@
+//! A live app and its asks. Every charge and refund goes through [`App::post`], so the books of
+//! nodes and queues always equal the sum of the allocations recorded here.
+
+use foldhash::HashMap;
+use longshore_engine::{AppState, Name, Resources};
+
+use super::accounts::{Account, Owner};
+use super::forget;
+use super::gang::Gang;
+use super::ledger::Entry;
+use super::nodes::{NodeRef, Nodes};
+use super::queues::{QueueId, Queues};
+
+/// The books that apps share.
+#[derive(Debug, Default)]
+pub(crate) struct Cluster {
+    pub nodes: Nodes,
+    pub queues: Queues,
+}
+
+#[derive(Debug)]
+pub(crate) struct App {
+    pub state: AppState,
+    pub queue: QueueId,
+    pub owner: Owner,
+    pub gang: Option<Box<Gang>>,
+    pub asks: HashMap<Name, Ask>,
+    /// Apart from `asks`, because a placeholder reserves before any event has announced it.
+    pub reservations: HashMap<Name, NodeRef>,
+    pub pending: u64,
+    pub running: u64,
+    pub placeholders: u64,
+    pub ever_allocated: bool,
+    /// Its part of each account on its path.
+    account: Account,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ask {
+    pub request: Resources,
+    pub task_group: Option<Name>,
+    /// `None` while it is pending.
+    pub allocation: Option<Allocation>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Allocation {
+    pub node: NodeRef,
+    pub device: Option<u16>,
+    pub placeholder: bool,
+    pub notice: Option<Notice>,
+}
+
+/// The engine's word that an allocation is to go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Notice {
+    Preempting,
+    ReleaseRequested,
+}
+
+impl Notice {
+    pub fn event(self) -> &'static str {
+        match self {
+            Self::Preempting => "preempting",
+            Self::ReleaseRequested => "release_requested",
+        }
+    }
+}
+
+impl App {
+    pub fn new(queue: QueueId, owner: Owner, gang: Option<Gang>) -> Self {
+        Self {
+            state: AppState::New,
+            queue,
+            owner,
+            gang: gang.map(Box::new),
+            asks: HashMap::default(),
+            reservations: HashMap::default(),
+            pending: 0,
+            running: 0,
+            placeholders: 0,
+            ever_allocated: false,
+            account: Account::default(),
+        }
+    }
+
+    /// Records and charges an ask. No live ask may have its name.
+    pub fn insert(&mut self, name: &Name, ask: Ask, cluster: &mut Cluster) {
+        self.post(Entry::Charge, &ask, cluster);
+        self.asks.insert(name.clone(), ask);
+    }
+
+    /// Forgets and refunds an ask.
+    pub fn take(&mut self, name: &str, cluster: &mut Cluster) -> Option<Ask> {
+        let ask = forget(&mut self.asks, name)?;
+        self.post(Entry::Refund, &ask, cluster);
+        Some(ask)
+    }
+
+    /// Records a reservation. The ask may have no other.
+    pub fn reserve(&mut self, ask: &Name, node: NodeRef, cluster: &mut Cluster) {
+        post_reservation(Entry::Charge, &node, cluster);
+        self.reservations.insert(ask.clone(), node);
+    }
+
+    pub fn unreserve(&mut self, ask: &str, cluster: &mut Cluster) -> Option<NodeRef> {
+        let node = forget(&mut self.reservations, ask)?;
+        post_reservation(Entry::Refund, &node, cluster);
+        Some(node)
+    }
+
+    /// Takes or gives back its place under `max_applications`. Repeating either does nothing.
+    pub fn hold_slot(&mut self, holds: bool, cluster: &mut Cluster) {
+        if self.account.slots != u64::from(holds) {
+            let entry = if holds { Entry::Charge } else { Entry::Refund };
+            entry.count(&mut self.account.slots);
+            cluster.queues.post(self.queue, &self.owner, |account| entry.count(&mut account.slots));
+        }
+    }
+
+    pub fn recharge(&mut self, group: Option<&Name>, cluster: &mut Cluster) {
+        let owner = self.owner.in_group(group);
+        for (entry, owner) in [(Entry::Refund, &self.owner), (Entry::Charge, &owner)] {
+            cluster.queues.post(self.queue, owner, |account| {
+                account.held.post_ledger(entry, &self.account.held);
+                if self.account.slots > 0 {
+                    entry.count(&mut account.slots);
+                }
+            });
+        }
+        self.owner = owner;
+    }
+
+    /// Refunds whatever it still holds, so that one leak is not blamed on later allocations.
+    pub fn close(mut self, cluster: &mut Cluster) {
+        for ask in std::mem::take(&mut self.asks).values() {
+            self.post(Entry::Refund, ask, cluster);
+        }
+        for node in self.reservations.values() {
+            post_reservation(Entry::Refund, node, cluster);
+        }
+        self.hold_slot(false, cluster);
+        cluster.queues.leave(self.queue);
+    }
+
+    fn post(&mut self, entry: Entry, ask: &Ask, cluster: &mut Cluster) {
+        let Some(allocation) = &ask.allocation else { return entry.count(&mut self.pending) };
+        if allocation.placeholder {
+            entry.count(&mut self.placeholders);
+            if let Some(gang) = &mut self.gang {
+                gang.post_placeholder(entry, ask.task_group.as_ref());
+            }
+        } else {
+            entry.count(&mut self.running);
+        }
+        if let Some(node) = cluster.nodes.resolve(&allocation.node) {
+            node.post(entry, &ask.request, allocation.device);
+        }
+        self.account.held.post(entry, &ask.request);
+        cluster.queues.post(self.queue, &self.owner, |sum| sum.held.post(entry, &ask.request));
+    }
+}
+
+fn post_reservation(entry: Entry, node: &NodeRef, cluster: &mut Cluster) {
+    if let Some(node) = cluster.nodes.resolve(node) {
+        entry.count(&mut node.reservations);
+    }
+}

@@ -1,0 +1,163 @@
+//! The live nodes, and what is on each.
+
+use std::fmt;
+
+use foldhash::HashMap;
+use longshore_engine::{Name, Resources};
+
+use super::devices::{DeviceUse, Devices, named_device};
+use super::forget;
+use super::ledger::{Entry, Ledger, growing, shown};
+use crate::violation::{Findings, broken};
+
+#[derive(Debug, Default)]
+pub(crate) struct Nodes {
+    live: HashMap<Name, Node>,
+    added: u64,
+}
+
+/// A node as it was when something was put on it. If it is wrongly removed and its name is used
+/// again, the refund does not go to its successor.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct NodeRef {
+    pub name: Name,
+    incarnation: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Node {
+    incarnation: u64,
+    capacity: Resources,
+    pub allocated: Ledger,
+    allocations: u64,
+    pub reservations: u64,
+    pub devices: Devices,
+    foreign: HashMap<Name, (Resources, Option<u16>)>,
+    foreign_total: Ledger,
+}
+
+impl Nodes {
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.live.get(name)
+    }
+
+    pub fn resolve(&mut self, node: &NodeRef) -> Option<&mut Node> {
+        self.live.get_mut(&node.name).filter(|live| Some(live.incarnation) == node.incarnation)
+    }
+
+    /// Reports a node that is not live, and then gives a reference that never resolves.
+    pub fn refer(&mut self, name: &Name, event: &str, findings: &mut Findings) -> NodeRef {
+        let incarnation = self.named(name, event, findings).map(|node| node.incarnation);
+        NodeRef { name: name.clone(), incarnation }
+    }
+
+    pub fn add(&mut self, name: &Name, capacity: &Resources, findings: &mut Findings) {
+        if self.live.contains_key(name) {
+            return broken!(findings, NoOrphans, "node {name} is added while it is live");
+        }
+        self.added += 1;
+        let node = Node { incarnation: self.added, capacity: capacity.clone(), ..Node::default() };
+        self.live.insert(name.clone(), node);
+    }
+
+    pub fn update(&mut self, name: &str, capacity: &Resources, findings: &mut Findings) {
+        if let Some(node) = self.named(name, "node_updated", findings) {
+            node.capacity = capacity.clone();
+        }
+    }
+
+    pub fn remove(&mut self, name: &str, findings: &mut Findings) {
+        let Some(node) = self.named(name, "node_removed", findings) else { return };
+        let (allocations, reservations) = (node.allocations, node.reservations);
+        let foreign = node.foreign.len();
+        if allocations > 0 || reservations > 0 || foreign > 0 {
+            broken!(
+                findings,
+                NoOrphans,
+                "node {name} is removed with {allocations} allocations, \
+                 {reservations} reservations and {foreign} foreign tasks"
+            );
+        }
+        forget(&mut self.live, name);
+    }
+
+    pub fn add_foreign(
+        &mut self,
+        name: &str,
+        task: &Name,
+        request: &Resources,
+        devices: &[u16],
+        findings: &mut Findings,
+    ) {
+        let Some(node) = self.named(name, "foreign_added", findings) else { return };
+        if node.foreign.contains_key(task) {
+            return broken!(findings, NoOrphans, "foreign task {task} is already on node {name}");
+        }
+        let device = named_device(request, devices, format_args!("foreign task {task}"), findings);
+        node.foreign_total.post(Entry::Charge, request);
+        node.devices.post(Entry::Charge, request, device);
+        node.foreign.insert(task.clone(), (request.clone(), device));
+    }
+
+    pub fn remove_foreign(
+        &mut self,
+        name: &str,
+        task: &str,
+        request: &Resources,
+        findings: &mut Findings,
+    ) {
+        let Some(node) = self.named(name, "foreign_removed", findings) else { return };
+        let Some((held, device)) = node.foreign.remove(task) else {
+            return broken!(findings, NoOrphans, "foreign task {task} is not on node {name}");
+        };
+        if !held.iter().eq(request.iter()) {
+            broken!(findings, NoOrphans, "foreign task {task} frees {request}, but held {held}");
+        }
+        node.foreign_total.post(Entry::Refund, &held);
+        node.devices.post(Entry::Refund, &held, device);
+    }
+
+    fn named(&mut self, name: &str, event: &str, findings: &mut Findings) -> Option<&mut Node> {
+        let node = self.live.get_mut(name);
+        if node.is_none() {
+            broken!(findings, NoOrphans, "{event} names node {name}, which is not live");
+        }
+        node
+    }
+}
+
+impl Node {
+    pub fn post(&mut self, entry: Entry, request: &Resources, device: Option<u16>) {
+        self.allocated.post(entry, request);
+        self.devices.post(entry, request, device);
+        entry.count(&mut self.allocations);
+    }
+
+    /// Checks the node once `request` is charged and, in a swap on this node, `freed` is refunded.
+    pub fn check(
+        &self,
+        request: &Resources,
+        freed: Option<&Resources>,
+        (device, before): (Option<u16>, DeviceUse),
+        what: impl fmt::Display,
+        findings: &mut Findings,
+    ) {
+        let mut gpus_reported = false;
+        for resource in growing(request, freed) {
+            let used = self.allocated.get(resource) + self.foreign_total.get(resource);
+            let capacity = self.capacity.get(resource);
+            if used > capacity.into() {
+                gpus_reported |= resource == Resources::GPU;
+                let (used, capacity) = (shown(resource, used), shown(resource, capacity));
+                broken!(
+                    findings,
+                    NoOvercommit,
+                    "{what} to {resource}={used}, over its capacity of {capacity}"
+                );
+            }
+        }
+        if !gpus_reported {
+            self.devices.check(before, device, &self.capacity, what, findings);
+        }
+    }
+}
