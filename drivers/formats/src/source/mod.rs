@@ -1,0 +1,103 @@
+//! Where input comes from, and how its bytes become text.
+
+mod syntax;
+mod text;
+mod unpack;
+
+use std::fs::{self, File};
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use syntax::{Syntax, column_key, is_json, openb_delimiter};
+pub(crate) use text::Text;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::report::{Parsed, Problem};
+
+/// One input. A file is read when it is loaded, piece by piece.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(crate) name: Arc<str>,
+    /// It was found in a directory, so the user may not have meant it as an input.
+    pub(crate) incidental: bool,
+    content: Content,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    File(PathBuf),
+    StandardInput,
+    Bytes(Vec<u8>),
+}
+
+impl Source {
+    /// A file, standard input for `-`, or the entries of a directory in order of name.
+    /// Hidden entries are left out, and subdirectories are not entered.
+    pub fn open(path: &Path) -> Result<Vec<Self>, Diagnostic> {
+        if path == Path::new("-") {
+            let content = Content::StandardInput;
+            return Ok(vec![Self { name: "<stdin>".into(), incidental: false, content }]);
+        }
+        let source = Self::file(path.to_owned());
+        let refuse = |problem: Problem| problem.in_file(&source.name, Severity::Error);
+        if !fs::metadata(path).map_err(unreadable).map_err(refuse)?.is_dir() {
+            return Ok(vec![source]);
+        }
+        let mut paths: Vec<PathBuf> = fs::read_dir(path)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .map_err(unreadable)
+            .map_err(refuse)?;
+        paths.retain(|path| !path.file_name().is_some_and(is_hidden));
+        paths.sort();
+        if paths.is_empty() {
+            return Err(refuse(Problem::new(0, "the directory is empty")));
+        }
+        Ok(paths.into_iter().map(|path| Self { incidental: true, ..Self::file(path) }).collect())
+    }
+
+    /// Input that is already in memory. The name appears in diagnostics.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), incidental: false, content: Content::Bytes(bytes) }
+    }
+
+    /// What diagnostics call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn file(path: PathBuf) -> Self {
+        let name = path.display().to_string().into();
+        Self { name, incidental: false, content: Content::File(path) }
+    }
+
+    /// What paths inside it are relative to.
+    pub(crate) fn directory(&self) -> PathBuf {
+        match &self.content {
+            Content::File(path) => path.parent().map(Path::to_owned).unwrap_or_default(),
+            _ => PathBuf::new(),
+        }
+    }
+
+    /// Whether it is a directory, a pipe or a device that merely lies beside the inputs.
+    pub(crate) fn is_stray(&self) -> bool {
+        self.incidental && matches!(&self.content, Content::File(path) if !path.is_file())
+    }
+
+    pub(crate) fn into_text(self) -> Parsed<Text> {
+        let bytes: Box<dyn Read> = match self.content {
+            Content::File(path) => Box::new(File::open(path).map_err(unreadable)?),
+            Content::StandardInput => Box::new(io::stdin()),
+            Content::Bytes(bytes) => Box::new(Cursor::new(bytes)),
+        };
+        unpack::unpacked(bytes).and_then(Text::new).map_err(unreadable)
+    }
+}
+
+fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+fn unreadable(error: io::Error) -> Problem {
+    Problem::new(0, format!("cannot be read: {error}"))
+}

@@ -1,0 +1,138 @@
+//! Labels, taints, tolerations and node affinity, in the forms of Kubernetes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use longshore_engine::{
+    Constraints, Labels, Name, NodeTerm, Operator, Requirement, Taint, TaintEffect, Toleration,
+};
+
+use crate::report::{Parsed, quoted};
+use crate::scalar::parse_name;
+use crate::tree::Node;
+
+const EFFECTS: [(&str, TaintEffect); 3] = [
+    ("NoSchedule", TaintEffect::NoSchedule),
+    ("PreferNoSchedule", TaintEffect::PreferNoSchedule),
+    ("NoExecute", TaintEffect::NoExecute),
+];
+
+/// Keeps one copy of equal constraints, which thousands of asks often have.
+#[derive(Debug, Default)]
+pub(crate) struct SharedConstraints(HashSet<Arc<Constraints>>);
+
+impl SharedConstraints {
+    pub fn share(&mut self, constraints: Constraints) -> Option<Arc<Constraints>> {
+        if constraints == Constraints::default() {
+            return None;
+        }
+        Some(self.0.get(&constraints).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(constraints);
+            self.0.insert(shared.clone());
+            shared
+        }))
+    }
+}
+
+/// The `nodeSelector`, `tolerations` and required node `affinity` of a map.
+pub(crate) fn constraints(spec: &Node) -> Parsed<Constraints> {
+    let mut constraints = Constraints::default();
+    constraints.node_selector = labels(spec.map("nodeSelector")?)?;
+    constraints.tolerations =
+        spec.maps("tolerations")?.iter().map(toleration).collect::<Parsed<_>>()?;
+    let affinity = spec.map("affinity")?.map("nodeAffinity")?;
+    constraints.node_affinity =
+        affinity.optional("requiredDuringSchedulingIgnoredDuringExecution", |required| {
+            required.only(&["nodeSelectorTerms"])?;
+            required.maps("nodeSelectorTerms")?.iter().map(term).collect()
+        })?;
+    Ok(constraints)
+}
+
+pub(crate) fn labels(map: &Node) -> Parsed<Labels> {
+    let label = |entry: &Node| {
+        let key = parse_name(&entry.key).map_err(|invalid| invalid.at(entry.line, "a label"))?;
+        Ok((key, label_value(entry)?))
+    };
+    map.entries()?.iter().map(label).collect()
+}
+
+fn label_value(value: &Node) -> Parsed<Name> {
+    if value.text()?.is_empty() { Ok(Name::default()) } else { value.name() }
+}
+
+pub(crate) fn taints(list: &Node) -> Parsed<Vec<Taint>> {
+    list.items()?.iter().map(taint).collect()
+}
+
+fn taint(taint: &Node) -> Parsed<Taint> {
+    if taint.is_map() {
+        taint.only(&["key", "value", "effect", "timeAdded"])?;
+        let value = taint.name_at("value")?.unwrap_or_default();
+        let effect = taint.need("effect")?.choice(&EFFECTS)?;
+        return Ok(Taint { key: taint.need("key")?.name()?, value, effect });
+    }
+    let text = taint.name()?;
+    let Some((pair, effect)) = text.rsplit_once(':') else {
+        let problem = taint.problem(format!("the taint {} has no effect", quoted(&text)));
+        return Err(problem.fix("write key=value:NoSchedule"));
+    };
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    let key = Node::of_text("key", taint.line, key).name()?;
+    let effect = Node::of_text("effect", taint.line, effect).choice(&EFFECTS)?;
+    Ok(Taint { key, value: value.into(), effect })
+}
+
+fn toleration(toleration: &Node) -> Parsed<Toleration> {
+    toleration.only(&["key", "operator", "value", "effect", "tolerationSeconds"])?;
+    let (key, value) = (toleration.name_at("key")?, toleration.name_at("value")?);
+    let operators = [("Equal", false), ("Exists", true), ("", false), ("Gt", false), ("Lt", false)];
+    let operator = toleration.text_at("operator")?;
+    let exists = match toleration.get("operator") {
+        Some(given) if !operators.iter().any(|(known, _)| *known == operator) => {
+            given.choice(&operators[..2])?
+        }
+        _ => operator == "Exists",
+    };
+    let effect = match toleration.text_at("effect")? {
+        "" => None,
+        _ => toleration.optional("effect", |effect| effect.choice(&EFFECTS))?,
+    };
+    if matches!(operator, "Gt" | "Lt") {
+        // Without a feature gate that is off by default these match nothing, and no key is empty.
+        return Ok(Toleration { key: Some(Name::default()), value, effect });
+    }
+    Ok(Toleration { key, value: (!exists).then(|| value.unwrap_or_default()), effect })
+}
+
+fn term(term: &Node) -> Parsed<NodeTerm> {
+    term.only(&["matchExpressions", "matchFields"])?;
+    let labels = term.maps("matchExpressions")?.iter().map(requirement).collect::<Parsed<_>>()?;
+    let name_test = |field: &Node| match requirement(field)? {
+        Requirement { key, operator } if key == "metadata.name" => Ok(operator),
+        _ => Err(field.problem("`matchFields` can test only the key metadata.name")),
+    };
+    let name = term.maps("matchFields")?.iter().map(name_test).collect::<Parsed<_>>()?;
+    Ok(NodeTerm { labels, name })
+}
+
+fn requirement(test: &Node) -> Parsed<Requirement> {
+    test.only(&["key", "operator", "values"])?;
+    let values: Vec<Name> = test.list("values")?.iter().map(label_value).collect::<Parsed<_>>()?;
+    let names = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"].map(|name| (name, name));
+    let name = test.need("operator")?.choice(&names)?;
+    let bound = if let [only] = &values[..] { only.parse().ok() } else { None };
+    let needs = |what| Err(test.problem(format!("the operator {name} takes {what}")));
+    let operator = match (name, values.is_empty(), bound) {
+        ("In", false, _) => Operator::In(values),
+        ("NotIn", false, _) => Operator::NotIn(values),
+        ("Exists", true, _) => Operator::Exists,
+        ("DoesNotExist", true, _) => Operator::DoesNotExist,
+        ("Gt", _, Some(bound)) => Operator::Gt(bound),
+        ("Lt", _, Some(bound)) => Operator::Lt(bound),
+        ("In" | "NotIn", ..) => return needs("at least one value"),
+        ("Gt" | "Lt", ..) => return needs("one whole number"),
+        _ => return needs("no values"),
+    };
+    Ok(Requirement { key: test.need("key")?.name()?, operator })
+}
