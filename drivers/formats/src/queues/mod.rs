@@ -1,0 +1,16 @@
+//! YuniKorn's `queues.yaml`, bare or inside a ConfigMap or Helm values.
+
+mod access;
+mod judge;
+mod limits;
+mod partition;
+mod placement;
+mod properties;
+mod queue;
+mod quotas;
+mod settings;
+
+pub use judge::Dialect;
+pub(crate) use judge::Judge;
+pub(crate) use partition::{Partitions, partitions, unconfigured};
+pub(crate) use settings::Settings;

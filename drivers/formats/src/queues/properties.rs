@@ -1,0 +1,137 @@
+//! A queue's `properties`. A bad value acts as the default, with a warning.
+
+use std::time::Duration;
+
+use longshore_engine::{AppOrder, PreemptionPolicy, QueueProperties};
+
+use super::judge::Judge;
+use crate::report::{Parsed, quoted};
+use crate::scalar::suggestion;
+use crate::tree::Node;
+
+const SORT_POLICY: &str = "application.sort.policy";
+const SORT_PRIORITY: &str = "application.sort.priority";
+const PRIORITY_POLICY: &str = "priority.policy";
+const PRIORITY_OFFSET: &str = "priority.offset";
+const PREEMPTION_POLICY: &str = "preemption.policy";
+const PREEMPTION_DELAY: &str = "preemption.delay";
+const WITHIN_QUEUE: &str = "preemption.withinqueue";
+const QUOTA_DELAY: &str = "quota.preemption.delay";
+const KNOWN: [&str; 8] = [
+    SORT_POLICY,
+    SORT_PRIORITY,
+    PRIORITY_POLICY,
+    PRIORITY_OFFSET,
+    PREEMPTION_POLICY,
+    PREEMPTION_DELAY,
+    WITHIN_QUEUE,
+    QUOTA_DELAY,
+];
+
+const SWITCH: [(&str, bool); 2] = [("enabled", true), ("disabled", false)];
+const DEFAULT_PREEMPTION_DELAY: Duration = Duration::from_secs(30);
+
+pub(super) fn properties(owner: &Node, judge: &mut Judge<'_>) -> QueueProperties {
+    let mut all = QueueProperties::default();
+    for entry in judge.report.or_default(owner.map("properties").and_then(Node::entries)) {
+        let joined =
+            entry.text().map_err(|problem| problem.fix("join keys with dots: priority.offset"));
+        let Some(text) = judge.report.ok(joined) else { continue };
+        match entry.key.as_str() {
+            SORT_POLICY => all.app_order = Some(app_order(entry, text, judge)),
+            SORT_PRIORITY => all.sort_by_priority = Some(or(true, entry.choice(&SWITCH), judge)),
+            PRIORITY_POLICY => {
+                let fence = entry.choice(&[("default", false), ("fence", true)]);
+                all.priority_fence = or(false, fence, judge);
+            }
+            PRIORITY_OFFSET => all.priority_offset = or(0, entry.signed(), judge),
+            PREEMPTION_POLICY => {
+                let policy = entry.choice(&[
+                    ("default", PreemptionPolicy::Default),
+                    ("fence", PreemptionPolicy::Fence),
+                    ("disabled", PreemptionPolicy::Disabled),
+                ]);
+                all.preemption_policy = Some(or(PreemptionPolicy::Default, policy, judge));
+            }
+            PREEMPTION_DELAY => {
+                let delay = delay(entry, text, judge);
+                all.preemption_delay = Some(or(DEFAULT_PREEMPTION_DELAY, delay, judge));
+            }
+            QUOTA_DELAY => {
+                // For ever, not `None`, which would inherit a delay and start evicting.
+                let delay = delay(entry, text, judge);
+                all.quota_preemption_delay = Some(or(Duration::MAX, delay, judge));
+            }
+            WITHIN_QUEUE => {
+                all.preempt_by_priority = Some(or(false, entry.choice(&SWITCH), judge));
+                if all.preempt_by_priority == Some(true) {
+                    judge.extension(entry.problem(format!("YuniKorn ignores `{WITHIN_QUEUE}`")));
+                }
+            }
+            "application.unschedasks.backoff" | "application.unschedasks.backoff.delay" => {
+                let cause = format!(
+                    "`{}` has no effect: asks that cannot run hold up no others",
+                    entry.key
+                );
+                judge.report.warn(entry.problem(cause));
+            }
+            unknown => {
+                let problem =
+                    entry.problem(format!("the property {} has no effect", quoted(unknown)));
+                judge.report.warn(problem.fix(suggestion(unknown, &KNOWN)));
+            }
+        }
+    }
+    all
+}
+
+/// The queue's properties that change how a leaf below it behaves.
+pub(super) fn inherited_keys(queue: &Node) -> impl Iterator<Item = &Node> {
+    let entries = queue.map("properties").and_then(Node::entries).unwrap_or_default();
+    entries.iter().filter(|entry| {
+        let is = |value: &str| entry.text().is_ok_and(|text| text.eq_ignore_ascii_case(value));
+        match entry.key.as_str() {
+            SORT_POLICY => is("fair"),
+            SORT_PRIORITY | PREEMPTION_POLICY => is("disabled"),
+            PREEMPTION_DELAY => {
+                entry.duration().is_ok_and(|delay| delay != DEFAULT_PREEMPTION_DELAY)
+            }
+            _ => false,
+        }
+    })
+}
+
+fn or<T>(default: T, value: Parsed<T>, judge: &mut Judge<'_>) -> T {
+    value.unwrap_or_else(|mut problem| {
+        problem.cause += ", so the default applies";
+        judge.report.warn(problem);
+        default
+    })
+}
+
+fn app_order(entry: &Node, text: &str, judge: &mut Judge<'_>) -> AppOrder {
+    if text == "stateaware" {
+        judge.report.warn(entry.problem("`stateaware` is read as `fifo`").fix("write `fifo`"));
+        return AppOrder::Fifo;
+    }
+    let order = entry.choice(&[("fifo", AppOrder::Fifo), ("fair", AppOrder::Fair)]);
+    let order = or(AppOrder::Fifo, order, judge);
+    if order == AppOrder::Fair && text != "fair" {
+        let cause = format!("{} sorts fairly here; YuniKorn reads it as `fifo`", quoted(text));
+        judge.differs(entry.problem(cause).fix("write `fair`"));
+    }
+    order
+}
+
+fn delay(entry: &Node, text: &str, judge: &mut Judge<'_>) -> Parsed<Duration> {
+    let delay = entry.duration()?;
+    if delay.is_zero() || !text.ends_with(char::is_alphabetic) {
+        let cause = format!("`{}` must be above zero and have a unit", entry.key);
+        return Err(entry.problem(cause).fix("write it as in 30s or 5m"));
+    }
+    if text.contains('d') {
+        let cause = "YuniKorn knows no days, and uses the default instead";
+        judge.differs(entry.problem(cause).fix("write it in hours"));
+    }
+    Ok(delay)
+}

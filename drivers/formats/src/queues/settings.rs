@@ -1,0 +1,155 @@
+//! Finds the queue configuration among the keys of ConfigMaps and Helm values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use longshore_engine::Name;
+
+use super::judge::Judge;
+use super::partition::{Partitions, partitions, unconfigured};
+use crate::report::{Parsed, Report, quoted};
+use crate::source::Source;
+use crate::tree::{self, Node};
+use crate::workload::Origin;
+
+const QUEUES: &str = "queues.yaml";
+const POLICY_GROUP: &str = "service.policyGroup";
+/// Where Helm values keep the keys of the defaults map.
+const HELM_KEYS: [&str; 2] = ["yunikornDefaults", "longshoreDefaults"];
+
+type Layer = BTreeMap<Name, (Arc<str>, Node)>;
+
+/// The keys of the chart's ConfigMap, and those of the operator's, which override them.
+#[derive(Default)]
+pub(crate) struct Settings {
+    defaults: Layer,
+    overrides: Layer,
+    first: Option<Origin>,
+}
+
+impl Settings {
+    /// Whether the document is Helm values, or the data of a ConfigMap without the rest.
+    pub fn is_fragment(document: &Node) -> bool {
+        HELM_KEYS.iter().any(|key| document.has(key))
+            || names_queues(document)
+            || (!document.has("kind") && Self::is_scheduler_map(document))
+    }
+
+    /// Whether a ConfigMap configures the scheduler, and not something else in the cluster.
+    pub fn is_scheduler_map(map: &Node) -> bool {
+        let names =
+            ["yunikorn-configs", "yunikorn-defaults", "longshore-configs", "longshore-defaults"];
+        names.contains(&name_of(map))
+            || ["data", "binaryData"].iter().any(|key| map.get(key).is_some_and(names_queues))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.first.is_none()
+    }
+
+    /// Takes the keys of a ConfigMap or a fragment.
+    pub fn add(&mut self, document: &Node, report: &mut Report) -> Parsed<()> {
+        self.first.get_or_insert_with(|| report.origin(document.line));
+        let helm = HELM_KEYS.iter().find(|key| document.has(key));
+        let (plain, packed) = match helm {
+            Some(key) => (document.map(key)?.entries()?, &[][..]),
+            None if names_queues(document) => (document.entries()?, &[][..]),
+            None => (document.map("data")?.entries()?, document.map("binaryData")?.entries()?),
+        };
+        let mut own = BTreeMap::new();
+        for entry in plain.iter().chain(packed) {
+            let entry = match entry.key.strip_suffix(".gz") {
+                Some(key) => {
+                    unpack(key, entry, report).map_err(|p| p.within(quoted(&entry.key)))?
+                }
+                None if packed.iter().any(|other| std::ptr::eq(other, entry)) => {
+                    report.warn(
+                        entry.problem("a key of `binaryData` is read only if it ends in .gz"),
+                    );
+                    continue;
+                }
+                None => entry.clone(),
+            };
+            own.insert(entry.key.clone(), entry);
+        }
+        let is_default = helm.is_some() || name_of(document).ends_with("-defaults");
+        let layer = if is_default { &mut self.defaults } else { &mut self.overrides };
+        for (key, entry) in own {
+            if let Some((file, other)) = layer.get(&key)
+                && key == QUEUES
+                && other.text().ok() != entry.text().ok()
+            {
+                let cause = format!("a different `{key}` is given at {file}:{}", other.line);
+                return Err(entry.problem(cause).fix("give only one of them"));
+            }
+            layer.insert(key, (report.file.clone(), entry));
+        }
+        Ok(())
+    }
+
+    /// The configuration and where it lies, if any map was added.
+    pub fn finish(self, judge: &mut Judge<'_>) -> Option<(Origin, Partitions)> {
+        let first = self.first?;
+        let mut keys = self.defaults;
+        keys.extend(self.overrides);
+        let group = keys.remove(POLICY_GROUP).and_then(|(_, group)| group.name().ok());
+        let wanted = group.map_or(QUEUES.into(), |group| format!("{group}.yaml"));
+        let found = keys.remove(wanted.as_str());
+        let outer = judge.report.file.clone();
+        if let Some((file, entry)) = keys.values().next() {
+            let names: Vec<&str> = keys.keys().take(20).map(Name::as_str).collect();
+            let cause =
+                format!("only `{wanted}` is read, so these have no effect: {}", names.join(", "));
+            judge.report.in_file(file, |report| report.warn(entry.problem(cause)));
+        }
+        let origin =
+            found.as_ref().map_or(first, |(file, at)| Origin { file: file.clone(), line: at.line });
+        judge.report.file = origin.file.clone();
+        let partitions = match found {
+            Some((_, entry)) => embedded(&entry, judge),
+            None => unconfigured(origin.line, judge),
+        };
+        judge.report.file = outer;
+        Some((origin, partitions))
+    }
+}
+
+fn names_queues(map: &Node) -> bool {
+    [QUEUES, "queues.yaml.gz", POLICY_GROUP].iter().any(|key| map.has(key))
+}
+
+fn name_of(map: &Node) -> &str {
+    map.map("metadata").and_then(|metadata| metadata.text_at("name")).unwrap_or_default()
+}
+
+fn unpack(key: &str, entry: &Node, report: &mut Report) -> Parsed<Node> {
+    let encoded: String = entry.text()?.split_whitespace().collect();
+    let bytes =
+        BASE64_STANDARD.decode(encoded).map_err(|e| entry.problem(format!("not base64: {e}")))?;
+    let unpacked = Source::from_bytes(key, bytes).into_text().and_then(|mut text| {
+        let all = text.rest();
+        text.finish(Ok(all), report)
+    });
+    let text = unpacked.map_err(|problem| entry.problem(problem.cause))?;
+    Ok(Node::of_text(key, entry.line, &text))
+}
+
+fn embedded(entry: &Node, judge: &mut Judge<'_>) -> Partitions {
+    if entry.is_map() {
+        let problem = entry.problem(format!("a ConfigMap holds {} as text", quoted(&entry.key)));
+        judge.extension(problem.fix("write `|` after the key"));
+        return partitions(entry, judge);
+    }
+    let Some(documents) = judge.report.ok(tree::embedded(entry)) else { return Vec::new() };
+    let mut documents = documents.into_iter();
+    let Some(first) = documents.next() else { return unconfigured(entry.line, judge) };
+    first.repeated_keys.into_iter().for_each(|problem| judge.report.error(problem));
+    if let Some(second) = documents.next() {
+        judge
+            .report
+            .warn(second.node.problem("only the first document of a queue configuration is read"));
+    }
+    partitions(&first.node, judge)
+}
