@@ -1,0 +1,176 @@
+//! Delimited rows under a header, as spreadsheets save them.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::time::Duration;
+
+use csv::{Reader, ReaderBuilder, StringRecord, Trim};
+
+use crate::report::{Parsed, Problem, Report, quoted};
+use crate::scalar::{InvalidValue, parse_count, parse_duration, suggestion};
+use crate::source::{Text, column_key, openb_delimiter};
+
+pub(super) struct Table<'a> {
+    reader: Reader<Lines<'a>>,
+    /// Each column's key, and its title as written.
+    columns: Vec<(String, String)>,
+    header_line: u32,
+    record: StringRecord,
+}
+
+pub(super) struct Row<'a> {
+    pub line: u32,
+    columns: &'a [(String, String)],
+    cells: &'a StringRecord,
+}
+
+impl<'a> Table<'a> {
+    /// Skips titles and blank rows up to the header.
+    pub fn find(text: &'a mut Text) -> Parsed<Self> {
+        let (header_line, header, delimiter) = (1..)
+            .zip(std::iter::from_fn(|| text.line()))
+            .find_map(|(number, line)| openb_delimiter(&line).map(|found| (number, line, found)))
+            .ok_or_else(|| Problem::new(0, "no row names the column `cpu_milli`"))?;
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
+        let reader =
+            builder.from_reader(Lines { text, ready: (header + "\n").into_bytes().into() });
+        let mut table =
+            Self { reader, columns: Vec::new(), header_line, record: StringRecord::new() };
+        table.advance()?;
+        table.columns =
+            table.record.iter().map(|title| (column_key(title), title.into())).collect();
+        Ok(table)
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.columns.iter().any(|(key, _)| is_column(key, column))
+    }
+
+    /// The first `required` of the known columns must be there, and none may be there twice.
+    pub fn check_columns(
+        &self,
+        known: &[&str],
+        required: usize,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let problem = |cause: String| Problem::new(self.header_line, cause);
+        for (key, title) in self.columns.iter().filter(|(key, _)| !key.is_empty()) {
+            if !known.iter().any(|column| is_column(key, column)) {
+                let cause = format!("the column {} is ignored", quoted(title));
+                report.warn(problem(cause).fix(suggestion(title, known)));
+            }
+        }
+        for (place, column) in known.iter().enumerate() {
+            match self.columns.iter().filter(|(key, _)| is_column(key, column)).count() {
+                0 if place < required => {
+                    let fix = "a node list needs sn, cpu_milli, memory_mib and gpu; \
+                               a pod list name, cpu_milli, memory_mib and num_gpu";
+                    return Err(problem(format!("the column `{column}` is missing")).fix(fix));
+                }
+                0 | 1 => {}
+                _ => return Err(problem(format!("two columns are named `{column}`"))),
+            }
+        }
+        Ok(())
+    }
+
+    /// Skips blank rows, and the header where files were joined.
+    pub fn next_row(&mut self) -> Parsed<Option<Row<'_>>> {
+        while self.advance()? {
+            let is_header = self.record.iter().eq(self.columns.iter().map(|(_, title)| title));
+            if !is_header && !self.record.iter().all(str::is_empty) {
+                return Ok(Some(Row {
+                    line: self.line(),
+                    columns: &self.columns,
+                    cells: &self.record,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn advance(&mut self) -> Parsed<bool> {
+        self.reader.read_record(&mut self.record).map_err(|error| Problem::new(self.line(), error))
+    }
+
+    /// Where the last record ended. Its recorded start lies before any blank lines above it.
+    fn line(&self) -> u32 {
+        let lines_read = self.reader.position().line().saturating_sub(1) as u32;
+        (self.header_line - 1).saturating_add(lines_read)
+    }
+}
+
+impl Row<'_> {
+    pub fn check_width(&self) -> Parsed<()> {
+        let (cells, columns) = (self.cells.len(), self.columns.len());
+        let titled =
+            self.columns.iter().rposition(|(key, _)| !key.is_empty()).map_or(0, |at| at + 1);
+        if cells < titled || self.cells.iter().skip(columns).any(|cell| !cell.is_empty()) {
+            let cause = format!("the row has {cells} cells and the header has {columns}");
+            return Err(Problem::new(self.line, cause));
+        }
+        Ok(())
+    }
+
+    pub fn cell(&self, column: &str) -> &str {
+        let place = self.columns.iter().position(|(key, _)| is_column(key, column));
+        place.and_then(|place| self.cells.get(place)).unwrap_or("")
+    }
+
+    pub fn is_empty(&self, column: &str) -> bool {
+        self.cell(column).is_empty()
+    }
+
+    pub fn parse<T>(
+        &self,
+        column: &str,
+        parse: impl FnOnce(&str) -> Result<T, InvalidValue>,
+    ) -> Parsed<T> {
+        parse(self.cell(column)).map_err(|invalid| invalid.at(self.line, &quoted(column)))
+    }
+
+    pub fn count(&self, column: &str, most: i64) -> Parsed<i64> {
+        self.refuse_grouping(column)?;
+        self.parse(column, |text| parse_count(text, most as u64)).map(|count| count as i64)
+    }
+
+    pub fn seconds(&self, column: &str) -> Parsed<Option<Duration>> {
+        self.refuse_grouping(column)?;
+        if self.is_empty(column) { Ok(None) } else { self.parse(column, parse_duration).map(Some) }
+    }
+
+    /// `32.000` is 32 in English and 32,000 in German.
+    fn refuse_grouping(&self, column: &str) -> Parsed<()> {
+        let cell = self.cell(column);
+        match cell.split_once(['.', ',']) {
+            Some((head, tail)) if head.len() <= 3 && tail.len() == 3 && head != "0" => {
+                let cause =
+                    format!("`{column}`: {} may be in thousands or a fraction", quoted(cell));
+                Err(Problem::new(self.line, cause).fix("write numbers without separators"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_column(key: &str, column: &str) -> bool {
+    key.bytes().eq(column.bytes().filter(|&byte| byte != b'_'))
+}
+
+/// The text as bytes, with every line ended.
+struct Lines<'a> {
+    text: &'a mut Text,
+    ready: VecDeque<u8>,
+}
+
+impl Read for Lines<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ready.is_empty()
+            && let Some(line) = self.text.line()
+        {
+            self.ready = (line + "\n").into_bytes().into();
+        }
+        self.ready.read(buffer)
+    }
+}

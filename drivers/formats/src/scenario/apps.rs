@@ -1,0 +1,121 @@
+//! The steps that submit apps and asks.
+
+use std::time::Duration;
+
+use longshore_engine::{AppSpec, AskSpec, GangSpec, GangStyle, Resources, TaskGroup, Time};
+
+use crate::limits::ASKS_MAX;
+use crate::report::Parsed;
+use crate::timeline::Timeline;
+use crate::tree::Node;
+use crate::values::{constraints, labels, resources};
+use crate::workload::Task;
+
+const ASK_KEYS: [&str; 19] = [
+    "app",
+    "name",
+    "request",
+    "count",
+    "priority",
+    "taskGroup",
+    "runFor",
+    "estimate",
+    "nodeSelector",
+    "tolerations",
+    "requiredNode",
+    "boundTo",
+    "mayPreempt",
+    "stopsIn",
+    "resubmit",
+    "placeholder",
+    "protected",
+    "originator",
+    "created",
+];
+
+pub(super) fn app(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<AppSpec> {
+    body.only(&["id", "queue", "user", "groups", "tags", "gang", "recovered", "created"])?;
+    let mut app = timeline.user.app(body.need("id")?.name()?);
+    app.queue = body.name_at("queue")?;
+    if let Some(user) = body.name_at("user")? {
+        (app.user, app.groups) = (user, Vec::new());
+    }
+    if let Some(groups) = body.optional("groups", Node::names)? {
+        app.groups = groups;
+    }
+    app.tags = labels(body.map("tags")?)?;
+    app.gang = body.optional("gang", |node| gang(node, timeline))?;
+    app.rigid = body.map("gang")?.flag("rigid", false)?;
+    app.recovered = body.flag("recovered", false)?;
+    app.created = created(body, at)?;
+    Ok(app)
+}
+
+fn gang(node: &Node, timeline: &mut Timeline) -> Parsed<GangSpec> {
+    node.only(&["style", "timeout", "rigid", "groups"])?;
+    let group = |node: &Node| {
+        node.only(&["name", "minMember", "minResource", "nodeSelector", "tolerations"])?;
+        let (name, members) =
+            (node.need("name")?.name()?, node.need("minMember")?.count(u32::MAX)?);
+        let mut group = TaskGroup::new(name, members, resources(node.need("minResource")?)?);
+        group.constraints = timeline.constraints.share(constraints(node)?);
+        Ok(group)
+    };
+    let mut gang = GangSpec::new(node.maps("groups")?.iter().map(group).collect::<Parsed<_>>()?);
+    if let Some(style) = node.get("style") {
+        gang.style = style.choice(&[("soft", GangStyle::Soft), ("hard", GangStyle::Hard)])?;
+    }
+    if let Some(timeout) = node.get("timeout") {
+        gang.timeout = finite(timeout)?;
+    }
+    gang.validate().map_err(|error| node.problem(error))?;
+    Ok(gang)
+}
+
+pub(super) fn task(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<Task> {
+    body.only(&ASK_KEYS)?;
+    let mut ask = AskSpec::new(body.need("name")?.name()?, resources(body.need("request")?)?);
+    let mut constraints = constraints(body)?;
+    constraints.required_node = body.optional("requiredNode", Node::name)?;
+    ask.constraints = timeline.constraints.share(constraints);
+    ask.priority = body.optional("priority", Node::signed)?.unwrap_or(0);
+    ask.task_group = body.optional("taskGroup", Node::name)?;
+    ask.estimate = body.optional("estimate", Node::duration)?;
+    ask.bound_to = body.optional("boundTo", Node::name)?;
+    ask.placeholder = body.flag("placeholder", false)?;
+    ask.may_preempt = body.flag("mayPreempt", true)?;
+    ask.protected = body.flag("protected", false)?;
+    ask.originator = body.flag("originator", false)?;
+    ask.created = created(body, at)?;
+    ask.validate().map_err(|error| body.problem(error))?;
+
+    let mut task = Task::new(body.need("app")?.name()?, ask);
+    task.count = super::count(body, ASKS_MAX)?;
+    task.run_for = body.optional("runFor", finite)?.flatten();
+    task.stops_in = body.optional("stopsIn", Node::duration)?.unwrap_or_default();
+    task.resubmit = body.flag("resubmit", false)?;
+    timeline.count_asks(task.count.unwrap_or(1), body.line)?;
+    Ok(task)
+}
+
+/// The `request` of a step, checked as that of an ask.
+pub(super) fn request(body: &Node) -> Parsed<Resources> {
+    let map = body.need("request")?;
+    let ask = AskSpec::new("", resources(map)?);
+    ask.validate().map_err(|error| map.problem(error))?;
+    Ok(ask.request)
+}
+
+fn finite(span: &Node) -> Parsed<Option<Duration>> {
+    match span.text()? {
+        "never" | "forever" => Ok(None),
+        _ => span.duration().map(Some),
+    }
+}
+
+fn created(body: &Node, at: Time) -> Parsed<Option<Time>> {
+    body.optional("created", |created| match Time::ZERO + created.duration()? {
+        time if time <= at => Ok(time),
+        _ => Err(created.problem("`created` is later than the step's `at`")),
+    })
+}

@@ -1,0 +1,129 @@
+//! Standard Workload Format: the logs of the Parallel Workloads Archive.
+
+mod job;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use longshore_engine::{AskSpec, GangSpec, GangStyle, NodeSpec, Resources, TaskGroup, Time};
+
+use crate::limits::NODES_MAX;
+use crate::report::{Parsed, Problem, Report};
+use crate::scalar::parse_count;
+use crate::source::Text;
+use crate::timeline::{Timeline, unix_start};
+use crate::workload::Task;
+use job::Job;
+
+/// The name of each job's task group and of its asks.
+const MEMBER: &str = "task";
+
+/// A log, kept until it is known whether other inputs bring nodes or queues.
+pub(crate) struct Log {
+    file: Arc<str>,
+    jobs: Vec<Job>,
+    /// The header's count, and its line.
+    processors: Option<(u32, u32)>,
+}
+
+impl Log {
+    pub fn read(text: &mut Text, timeline: &mut Timeline, report: &mut Report) -> Parsed<Self> {
+        let (mut jobs, mut numbers) = (Vec::new(), HashSet::new());
+        let (mut max_procs, mut max_nodes) = (None, None);
+        for (line, row) in (1..u32::MAX).zip(std::iter::from_fn(|| text.line())) {
+            if let Some(comment) = row.trim_start().strip_prefix([';', '#']) {
+                let (key, value) = comment.split_once(':').unwrap_or_default();
+                let value = value.split_whitespace().next().unwrap_or_default();
+                let count = parse_count(value, u32::MAX.into()).ok().filter(|&count| count > 0);
+                match key.trim().to_ascii_lowercase().as_str() {
+                    "maxprocs" => max_procs = count.map(|count| (count as u32, line)),
+                    "maxnodes" => max_nodes = count.map(|count| (count as u32, line)),
+                    _ => {}
+                }
+            } else if !row.trim().is_empty() {
+                let job = Job::read(&row, line, report);
+                let Some(job) = report.or_default(job) else {
+                    if report.is_full() {
+                        break;
+                    }
+                    continue;
+                };
+                if !numbers.insert(job.number) && job.is_partial {
+                    let cause = "a further part of a job that was checkpointed is skipped";
+                    report.warn_once(cause, Problem::new(line, cause));
+                    continue;
+                }
+                timeline.count_asks(1, line)?;
+                jobs.push(job);
+            }
+        }
+        if jobs.is_empty() {
+            report.warn(Problem::new(0, "the log has no jobs"));
+        }
+        Ok(Self { file: report.file.clone(), jobs, processors: max_procs.or(max_nodes) })
+    }
+
+    /// Without a queue configuration no job names a queue, so that all share `root.default`.
+    pub fn finish(self, has_queues: bool, timeline: &mut Timeline, report: &mut Report) {
+        report.file = self.file.clone();
+        if timeline.nodes().next().is_none() {
+            let added = self.add_nodes(timeline, report);
+            report.ok(added);
+        }
+        let start = unix_start(self.jobs.iter().map(|job| job.submitted));
+        for job in self.jobs {
+            let added = add_job(job, start, has_queues, timeline, report);
+            report.ok(added);
+        }
+    }
+
+    fn add_nodes(&self, timeline: &mut Timeline, report: &mut Report) -> Parsed<()> {
+        let Some((count, line)) = self.processors else {
+            let problem = Problem::new(0, "the header has no MaxProcs, and no input has nodes");
+            report.warn(problem.fix("describe the machine, as in --nodes 64:cpu=16"));
+            return Ok(());
+        };
+        if count > NODES_MAX {
+            let cause = format!("{count} processors would be more than {NODES_MAX} nodes");
+            return Err(Problem::new(line, cause).fix("give larger nodes with --nodes"));
+        }
+        (0..count).try_for_each(|index| {
+            let node = NodeSpec::new(format_args!("node-{index}"), one_processor());
+            timeline.add_trace_node(node, report.origin(line))
+        })
+    }
+}
+
+fn add_job(
+    job: Job,
+    start: Duration,
+    has_queues: bool,
+    timeline: &mut Timeline,
+    report: &Report,
+) -> Parsed<()> {
+    let mut gang = GangSpec::new(vec![TaskGroup::new(MEMBER, job.processors, one_processor())]);
+    (gang.style, gang.timeout) = (GangStyle::Hard, None);
+    gang.validate().map_err(|error| Problem::new(job.line, error))?;
+    let mut app = timeline.user.app(format_args!("job-{}", job.number).into());
+    (app.gang, app.rigid) = (Some(gang), true);
+    if let Some(user) = job.user {
+        (app.user, app.groups) = (user, Vec::new());
+    }
+    if let Some(group) = job.group {
+        app.groups = vec![group];
+    }
+    app.queue = job.queue.clone().filter(|_| has_queues);
+    app.tags.extend(job.queue.map(|queue| ("queue".into(), queue)));
+
+    let mut task = Task::new(app.id.clone(), AskSpec::new(MEMBER, one_processor()));
+    (task.ask.task_group, task.ask.estimate) = (Some(MEMBER.into()), job.estimate);
+    (task.count, task.run_for) = (Some(job.processors), Some(job.run_for));
+    let origin = report.origin(job.line);
+    task.app_spec = Some(timeline.add_trace_app(app, &origin)?);
+    timeline.add_trace_task(Time::ZERO + (job.submitted - start), task, origin)
+}
+
+fn one_processor() -> Resources {
+    Resources::new().with(Resources::CPU, 1000)
+}
