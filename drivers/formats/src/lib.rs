@@ -1,7 +1,34 @@
 //! Reads queue configurations, manifests, scenarios and traces into engine values.
+//!
+//! [`load`] turns inputs of any kinds into one [`Workload`], and [`read_queues`] checks a queue
+//! configuration. Bad input gives a [`Diagnostic`] with its file, line and cause, never a panic.
+//!
+//! Imports run one way: `load`, then the formats (`scenario`, `kubernetes`, `queues`, `openb`,
+//! `swf`, `yarn`), then `timeline` and `values`, then `tree`, then `source` and `scalar`.
 
+mod diagnostic;
+mod kubernetes;
+pub mod limits;
+mod load;
+mod openb;
+mod queues;
+mod report;
+mod scalar;
+mod scenario;
+mod source;
+mod swf;
+mod timeline;
+mod tree;
+mod values;
 mod workload;
+mod yarn;
 
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
+pub use kubernetes::{PodContext, Submission, read_node};
+pub use load::{Loaded, Options, QueueFile, load, read_queues};
+pub use queues::Dialect;
+pub use scalar::{InvalidValue, parse_duration, parse_quantity};
+pub use source::Source;
 pub use workload::{
     Action, AppExpectation, AskExpectation, Expectation, Origin, Step, Task, Workload,
 };

@@ -1,0 +1,182 @@
+//! Takes objects in any order, from any number of files, and keeps what scheduling needs.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use longshore_engine::{GangSpec, Name};
+
+use super::cluster::Cluster;
+use super::controller::{self, Replicas, replicas};
+use super::metadata::{Metadata, ObjectKey};
+use super::pod::{Pod, has_finished};
+use super::submit::{PodSet, submit};
+use super::{node, unevaluated};
+use crate::report::{Parsed, Problem, Report, quoted};
+use crate::timeline::Timeline;
+use crate::tree::Node;
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    cluster: Cluster,
+    /// In the order of reading, each with the controller that it is the template of.
+    sets: Vec<(PodSet, Option<Controller>)>,
+    /// The controllers that own a pod of the inputs.
+    with_pods: HashSet<ObjectKey>,
+    uids: HashSet<Name>,
+    last_gang: Option<Arc<GangSpec>>,
+}
+
+struct Controller {
+    key: ObjectKey,
+    owners: Vec<ObjectKey>,
+}
+
+impl Objects {
+    /// The kind of a list's item that does not state it, if its fields give it away.
+    pub fn apparent_kind(item: &Node) -> Option<&'static str> {
+        let has = |section, key| item.get(section).is_some_and(|section| section.has(key));
+        match (has("spec", "containers"), has("status", "allocatable")) {
+            (true, _) => Some("Pod"),
+            (_, true) => Some("Node"),
+            _ => None,
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        kind: &str,
+        object: &Node,
+        timeline: &mut Timeline,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        // Other projects have a Job or a Node of their own.
+        let group = object.text_at("apiVersion")?.rsplit_once('/').map_or("", |(group, _)| group);
+        let built_in = ["", "apps", "batch", "extensions", "scheduling.k8s.io"].contains(&group);
+        match kind {
+            _ if !built_in => skip(&format!("{kind} ({group})"), kind, object, report),
+            "Node" => timeline.add_node(node::node(object, report)?, report.origin(object.line))?,
+            "Namespace" => self.cluster.add_namespace(object, report)?,
+            "PriorityClass" => self.cluster.add_priority_class(object)?,
+            "Pod" => self.add_pod(object, timeline, report)?,
+            _ if controller::KINDS.contains(&kind) => {
+                self.add_controller(kind, object, timeline, report)?
+            }
+            _ => skip(kind, kind, object, report),
+        }
+        Ok(())
+    }
+
+    fn add_pod(
+        &mut self,
+        object: &Node,
+        timeline: &mut Timeline,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let metadata = Metadata::of(object)?;
+        let owners = metadata.owners()?;
+        let replaced = owners
+            .iter()
+            .any(|(kind, ..)| *kind != "DaemonSet" && controller::KINDS.contains(&&**kind));
+        self.with_pods.extend(owners);
+        let skipped = if has_finished(object)? {
+            "a pod that has finished is skipped"
+        } else if object.map("spec")?.maps("containers")?.is_empty() {
+            "a pod without containers is skipped: it is a template for a tool, such as Spark, to complete"
+        } else if metadata.node.name_at("uid")?.is_some_and(|uid| !self.uids.insert(uid)) {
+            "a pod is skipped because its UID came before"
+        } else {
+            let pod = Pod::read(object, object, &mut timeline.constraints, report)?;
+            timeline.count_asks(1, object.line)?;
+            self.keep(pod, Replicas::Itself, replaced, None, report);
+            return Ok(());
+        };
+        report.warn_once(skipped, object.problem(skipped));
+        Ok(())
+    }
+
+    fn add_controller(
+        &mut self,
+        kind: &str,
+        object: &Node,
+        timeline: &mut Timeline,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let spec = object.need("spec")?;
+        let pod = Pod::read(spec.need("template")?, object, &mut timeline.constraints, report)?;
+        unevaluated::warn(spec, report)?;
+        let key = (kind.into(), pod.namespace.clone(), pod.ask.name.clone());
+        let controller = Controller { key, owners: Metadata::of(object)?.owners()? };
+        self.keep(pod, replicas(kind, object)?, kind != "DaemonSet", Some(controller), report);
+        Ok(())
+    }
+
+    fn keep(
+        &mut self,
+        mut pod: Pod,
+        replicas: Replicas,
+        replaced: bool,
+        controller: Option<Controller>,
+        report: &mut Report,
+    ) {
+        if pod.gated {
+            let cause = "a pod with scheduling gates is skipped, since nothing here lifts them";
+            return report.warn_once(cause, Problem::new(pod.line, cause));
+        }
+        // Every member of a gang repeats its definition.
+        if pod.gang == self.last_gang {
+            pod.gang = self.last_gang.clone();
+        } else if pod.gang.is_some() {
+            self.last_gang = pod.gang.clone();
+        }
+        self.sets.push((PodSet { pod, replicas, replaced, file: report.file.clone() }, controller));
+    }
+
+    /// Adds the pods, once every node and every other object is known.
+    pub fn finish(self, timeline: &mut Timeline, report: &mut Report) {
+        let controllers = self.sets.iter().filter_map(|(_, controller)| controller.as_ref());
+        let given: HashSet<ObjectKey> =
+            controllers.map(|controller| controller.key.clone()).collect();
+        let mut sets = Vec::with_capacity(self.sets.len());
+        for (set, controller) in self.sets {
+            let skipped = match controller {
+                Some(controller) if self.with_pods.contains(&controller.key) => {
+                    "adds no pods, since pods of it are in the inputs"
+                }
+                Some(controller) if controller.owners.iter().any(|owner| given.contains(owner)) => {
+                    continue;
+                }
+                Some(_) if matches!(set.replicas, Replicas::Count { total: 0, .. }) => {
+                    "adds no pods, since it is finished, suspended or scaled to zero"
+                }
+                _ => {
+                    sets.push(set);
+                    continue;
+                }
+            };
+            let problem =
+                Problem::new(set.pod.line, format!("{} {skipped}", quoted(&set.pod.ask.name)));
+            report.in_file(&set.file, |report| report.warn_once(skipped, problem));
+        }
+        if !sets.is_empty() {
+            submit(sets, &self.cluster, timeline, report);
+        }
+    }
+}
+
+fn skip(description: &str, kind: &str, object: &Node, report: &mut Report) {
+    let cause = format!("the kind {} is skipped", quoted(description));
+    let problem = object.problem(&cause);
+    let makes_pods =
+        ["Job", "Application", "Cluster", "Set", "Workflow"].iter().any(|end| kind.ends_with(end));
+    let problem = match kind {
+        "PodGroup" => problem.fix("give its pods the annotation yunikorn.apache.org/task-groups"),
+        "ResourceQuota" => {
+            problem.fix("give the Namespace the annotation yunikorn.apache.org/namespace.quota")
+        }
+        _ if makes_pods => {
+            problem.fix("give the pods that its controller makes: kubectl get pods -o yaml")
+        }
+        _ => problem,
+    };
+    report.warn_once(&cause, problem);
+}

@@ -1,0 +1,287 @@
+//! Hands each input to its reader, and joins what they found.
+
+use std::path::Path;
+
+use longshore_engine::Config;
+
+use super::kind::{Kind, unused_text};
+use super::queue_file::{choose, one_partition};
+use crate::kubernetes::Objects;
+use crate::queues::{Dialect, Judge, Partitions, Settings, partitions};
+use crate::report::{Parsed, Problem, Report};
+use crate::source::{Source, Syntax, Text};
+use crate::timeline::Timeline;
+use crate::tree::{self, Node, Part};
+use crate::workload::{Origin, Step, Workload};
+use crate::yarn::{self, Properties, Sls};
+use crate::{openb, scenario, swf};
+
+pub(super) struct Inputs<'a> {
+    pub timeline: Timeline,
+    partition: Option<&'a str>,
+    objects: Objects,
+    settings: Settings,
+    sls: Sls,
+    logs: Vec<swf::Log>,
+    configs: Vec<(Origin, Config)>,
+}
+
+/// What is known of the file that is being read.
+struct Reading<'a> {
+    directory: &'a Path,
+    /// What is not an input gets a warning, not an error.
+    incidental: bool,
+    documents: usize,
+    /// Of the scenario that is being read.
+    steps: Vec<Step>,
+    /// Items whose kind only the end of their list can tell.
+    kindless: Vec<Node>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(timeline: Timeline, partition: Option<&'a str>) -> Self {
+        let (objects, settings, sls, logs, configs) = Default::default();
+        Self { timeline, partition, objects, settings, sls, logs, configs }
+    }
+
+    pub fn read(&mut self, source: Source, report: &mut Report) {
+        report.file = source.name.clone();
+        if source.is_stray() {
+            return report.warn(
+                Problem::new(0, "skipped, since it is not a file").fix("name it as an input"),
+            );
+        }
+        let (directory, incidental) = (source.directory(), source.incidental);
+        let (steps, kindless) = Default::default();
+        let mut reading =
+            Reading { directory: &directory, incidental, documents: 0, steps, kindless };
+        let read = source.into_text().and_then(|mut text| {
+            if text.is_binary() {
+                let problem = text.finish(Ok(()), report).err();
+                problem.into_iter().for_each(|problem| reading.unused(problem, report));
+                return Ok(());
+            }
+            let read = self.read_text(&mut text, &mut reading, report);
+            text.finish(read, report)
+        });
+        report.ok(read);
+    }
+
+    fn read_text(
+        &mut self,
+        text: &mut Text,
+        reading: &mut Reading<'_>,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        match Syntax::of(text.head()) {
+            Syntax::Tree => {
+                tree::stream(text, &mut |part| {
+                    let read = self.read_part(part, reading, report);
+                    report.ok(read);
+                    if report.is_full() { Err(Problem::new(0, "too many errors")) } else { Ok(()) }
+                })?;
+                if reading.documents == 0 && !text.has_failed() {
+                    reading.unused(Problem::new(0, "the input is empty"), report);
+                }
+            }
+            Syntax::Xml => {
+                let properties = Properties::read(&text.rest(), report)?;
+                match properties.other_purpose() {
+                    Some(problem) => reading.unused(problem, report),
+                    None => {
+                        let all = vec![("default".into(), yarn::config(properties, report))];
+                        self.add_config(all, 0, report);
+                    }
+                }
+            }
+            Syntax::Swf => self.logs.push(swf::Log::read(text, &mut self.timeline, report)?),
+            Syntax::Openb => openb::read(text, &mut self.timeline, report)?,
+            syntax => reading.unused(unused_text(syntax, text.head()), report),
+        }
+        Ok(())
+    }
+
+    fn read_part(
+        &mut self,
+        part: Part<'_>,
+        reading: &mut Reading<'_>,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let Part { node, preceding, repeated_keys } = part;
+        let kind = match preceding {
+            Some(_) if node.key == "steps" => Kind::Scenario,
+            Some(_) => Kind::Object,
+            None => Kind::of(&node),
+        };
+        for problem in repeated_keys {
+            match kind {
+                // kubectl lets these pass, so manifests in use have them.
+                Kind::Object => {
+                    report.warn_once("duplicate key", problem.within("the last value holds"))
+                }
+                Kind::Unused(_) => {}
+                _ => report.error(problem),
+            }
+        }
+        reading.documents += usize::from(preceding.is_none());
+        match (kind, preceding) {
+            (Kind::Scenario, Some(_)) => self.read_step(&node, reading, report)?,
+            (Kind::Scenario, None) => self.end_scenario(&node, reading, report)?,
+            (Kind::Object, Some(preceding)) => {
+                let list = preceding.iter().find(|entry| entry.key == "kind");
+                match kind_of_item(&node, list.map_or(Ok(""), Node::text)?)? {
+                    Some(kind) => self.read_object(kind, &node, report)?,
+                    None => reading.kindless.push(node),
+                }
+            }
+            (Kind::Object, None) => {
+                let kind = node.text_at("kind")?;
+                self.read_items(&std::mem::take(&mut reading.kindless), kind, report);
+                self.read_object(kind, &node, report)?;
+            }
+            (Kind::Queues, _) => {
+                let all = partitions(&node, &mut Judge::new(report, Some(Dialect::Longshore)));
+                self.add_config(all, node.line, report);
+            }
+            (Kind::Settings, _) => self.settings.add(&node, report)?,
+            (Kind::Sls, _) => self.sls.add(&node, &mut self.timeline, report)?,
+            (Kind::Unused(problem), _) => reading.unused(problem, report),
+        }
+        Ok(())
+    }
+
+    fn read_object(&mut self, kind: &str, object: &Node, report: &mut Report) -> Parsed<()> {
+        match kind {
+            _ if object.has("items") && (kind.is_empty() || kind.ends_with("List")) => {
+                self.read_items(object.list("items")?, kind, report);
+                Ok(())
+            }
+            "" => Err(object.problem("the object has no `kind`")),
+            "ConfigMap" if Settings::is_scheduler_map(object) => self.settings.add(object, report),
+            _ => self.objects.add(kind, object, &mut self.timeline, report),
+        }
+    }
+
+    fn read_items(&mut self, items: &[Node], list_kind: &str, report: &mut Report) {
+        for item in items {
+            let kind = kind_of_item(item, list_kind);
+            let read = kind.and_then(|kind| self.read_object(kind.unwrap_or(""), item, report));
+            report.ok(read);
+        }
+    }
+
+    fn read_step(
+        &mut self,
+        step: &Node,
+        reading: &mut Reading<'_>,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let (directory, partition) = (reading.directory, self.partition);
+        let load =
+            |node: &Node, report: &mut Report| scenario_config(node, directory, partition, report);
+        scenario::read_step(step, &mut reading.steps, &mut self.timeline, &load, report)
+    }
+
+    fn end_scenario(
+        &mut self,
+        document: &Node,
+        reading: &mut Reading<'_>,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        // Steps are left in the document only if their list has an anchor or is an alias.
+        for step in document.list("steps")? {
+            self.read_step(step, reading, report)?;
+        }
+        self.timeline.add_scenario(std::mem::take(&mut reading.steps));
+        if let Some(queues) = document.get("queues") {
+            let config = scenario_config(queues, reading.directory, self.partition, report);
+            self.configs.extend(config.map(|config| (report.origin(queues.line), config)));
+        }
+        document.only(&scenario::KEYS)
+    }
+
+    fn add_config(&mut self, all: Partitions, line: u32, report: &mut Report) {
+        let config = choose(all, self.partition, line, report);
+        self.configs.extend(config.map(|config| (report.origin(line), config)));
+    }
+
+    pub fn finish(mut self, overriding: Option<Config>, report: &mut Report) -> Workload {
+        let settings = std::mem::take(&mut self.settings);
+        if let Some((origin, all)) =
+            settings.finish(&mut Judge::new(report, Some(Dialect::Longshore)))
+        {
+            report.file = origin.file;
+            self.add_config(all, origin.line, report);
+        }
+        let config = only_config(overriding, self.configs, report);
+        self.sls.finish(&mut self.timeline, report);
+        for log in self.logs {
+            log.finish(config.is_some(), &mut self.timeline, report);
+        }
+        self.objects.finish(&mut self.timeline, report);
+        Workload { config, steps: self.timeline.into_steps() }
+    }
+}
+
+impl Reading<'_> {
+    /// Says once for each file that it, or a document in it, is not an input.
+    fn unused(&self, problem: Problem, report: &mut Report) {
+        let topic = format!("{} {}", report.file, problem.cause);
+        match self.incidental {
+            true => report.warn_once(&topic, problem.within("skipped")),
+            false => report.error_once(&topic, problem),
+        }
+    }
+}
+
+fn kind_of_item<'n>(item: &'n Node, list_kind: &'n str) -> Parsed<Option<&'n str>> {
+    item.entries()?;
+    let stated = [item.text_at("kind")?, list_kind.strip_suffix("List").unwrap_or("")];
+    Ok(stated.into_iter().find(|kind| !kind.is_empty()).or(Objects::apparent_kind(item)))
+}
+
+/// A scenario's `queues` or `reload`: a path, or the configuration itself.
+fn scenario_config(
+    node: &Node,
+    directory: &Path,
+    partition: Option<&str>,
+    report: &mut Report,
+) -> Option<Config> {
+    if !node.is_scalar() {
+        let all = partitions(node, &mut Judge::new(report, None));
+        return choose(all, partition, node.line, report);
+    }
+    if node.text().is_ok_and(|text| text.contains('\n')) {
+        let problem =
+            node.problem(format!("`{}` takes a path or a mapping, not lines of text", node.key));
+        return report.ok(Err(problem.fix("remove the `|`")));
+    }
+    let path = directory.join(&*report.ok(node.name())?);
+    if !path.is_file() {
+        let problem = node.problem(format!("there is no file {}", path.display()));
+        return report.ok(Err(problem.fix("give a path relative to the scenario")));
+    }
+    one_partition(Source::file(path), Dialect::Longshore, partition, report)
+}
+
+fn only_config(
+    overriding: Option<Config>,
+    given: Vec<(Origin, Config)>,
+    report: &mut Report,
+) -> Option<Config> {
+    let first = given.first().cloned();
+    let chosen = overriding.as_ref().or(first.as_ref().map(|(_, config)| config))?;
+    for (origin, _) in given.iter().filter(|(_, config)| config != chosen) {
+        report.file = origin.file.clone();
+        match first.as_ref().filter(|_| overriding.is_none()) {
+            None => {
+                report.warn(Problem::new(origin.line, "--queues replaces this queue configuration"))
+            }
+            Some((first, _)) => {
+                let cause = format!("this queue configuration differs from the one at {first}");
+                report.error(Problem::new(origin.line, cause).fix("choose one with --queues"));
+            }
+        }
+    }
+    Some(chosen.clone())
+}

@@ -1,0 +1,73 @@
+//! The entry points: all inputs of a simulation, or one queue configuration.
+
+mod flags;
+mod inputs;
+mod kind;
+mod queue_file;
+
+use longshore_engine::Config;
+
+pub use queue_file::{QueueFile, read_queues};
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::queues::Dialect;
+use crate::report::Report;
+use crate::source::Source;
+use crate::timeline::Timeline;
+use crate::workload::Workload;
+use inputs::Inputs;
+
+/// What the command line adds to the inputs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The queue configuration. It replaces any that the inputs hold.
+    pub queues: Option<Source>,
+    /// More nodes, each as in `100:cpu=32,memory=128Gi`.
+    pub nodes: Vec<String>,
+    /// Who submits the apps that name no user, as `NAME` or `NAME:GROUP,GROUP`.
+    pub user: Option<String>,
+    /// The partition to run. Without it, that is `default`, or else the only one.
+    pub partition: Option<String>,
+    /// Puts every step at time zero, so that asks stay in the order of their files.
+    pub ignore_times: bool,
+}
+
+/// Inputs that can be replayed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// What they hold.
+    pub workload: Workload,
+    /// What was skipped or may not be meant. Repeats are merged.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Reads inputs of any kinds into one workload. The kind of each is told from its content.
+///
+/// ```
+/// # use longshore_formats::{Options, Source, load};
+/// let pods = "name,cpu_milli,memory_mib,num_gpu\ntrain,4000,8192,1\n";
+/// let mut options = Options::default();
+/// options.nodes.push("2:cpu=8,memory=32Gi,nvidia.com/gpu=1".into());
+/// let loaded = load(vec![Source::from_bytes("pods.csv", pods.into())], options)?;
+/// assert_eq!(loaded.workload.steps.len(), 3);
+/// # Ok::<(), longshore_formats::Diagnostics>(())
+/// ```
+pub fn load(sources: Vec<Source>, options: Options) -> Result<Loaded, Diagnostics> {
+    let mut report = Report::default();
+    let partition = options.partition.as_deref();
+    let user = flags::user(options.user.as_deref(), &mut report);
+    let overriding: Option<Option<Config>> = options.queues.map(|source| {
+        queue_file::one_partition(source, Dialect::Longshore, partition, &mut report)
+    });
+    let mut inputs = Inputs::new(Timeline::new(user, options.ignore_times), partition);
+    for source in sources {
+        if !report.is_full() {
+            inputs.read(source, &mut report);
+        }
+    }
+    flags::add_nodes(&options.nodes, &mut inputs.timeline, &mut report);
+    let workload = inputs.finish(overriding.flatten(), &mut report);
+    Ok(Loaded { workload, warnings: report.into_result()? })
+}

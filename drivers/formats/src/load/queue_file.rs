@@ -1,0 +1,146 @@
+//! Reads a file that is meant as a queue configuration, and picks the partition to run.
+
+use longshore_engine::{Config, Name};
+
+use super::kind::Kind;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::queues::{Dialect, Judge, Partitions, Settings, partitions, unconfigured};
+use crate::report::{Parsed, Problem, Report, quoted};
+use crate::source::{Source, Syntax, Text};
+use crate::tree::{self, Part};
+use crate::yarn::{self, Properties};
+
+/// A queue configuration, and all that is wrong with it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QueueFile {
+    /// By name, in the order of the file. Empty if there is an error.
+    pub partitions: Vec<(Name, Config)>,
+    /// Errors and warnings, in the order of their lines.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl QueueFile {
+    /// Whether the configuration is refused.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|found| found.severity == Severity::Error)
+    }
+}
+
+/// Reads `queues.yaml`, a ConfigMap, its data or Helm values that hold one, or YARN's
+/// `capacity-scheduler.xml`.
+pub fn read_queues(source: Source, dialect: Dialect) -> QueueFile {
+    let mut report = Report::default();
+    report.file = source.name.clone();
+    let partitions = read(source, dialect, &mut report).unwrap_or_default();
+    let mut diagnostics = report.into_list();
+    diagnostics.sort_by_key(|found| found.origin.line);
+    QueueFile { partitions, diagnostics }
+}
+
+/// `None` after an error.
+pub(super) fn one_partition(
+    source: Source,
+    dialect: Dialect,
+    wanted: Option<&str>,
+    report: &mut Report,
+) -> Option<Config> {
+    report.in_file(&source.name.clone(), |report| {
+        let all = read(source, dialect, report)?;
+        choose(all, wanted, 0, report)
+    })
+}
+
+/// The partition that an engine runs. `None` after an error.
+pub(super) fn choose(
+    mut all: Partitions,
+    wanted: Option<&str>,
+    line: u32,
+    report: &mut Report,
+) -> Option<Config> {
+    let names =
+        |all: &Partitions| all.iter().map(|(name, _)| quoted(name)).collect::<Vec<_>>().join(", ");
+    let name = wanted.unwrap_or("default");
+    let place = all.iter().position(|(other, _)| other.to_lowercase() == name.to_lowercase());
+    let Some(place) = place.or((wanted.is_none() && all.len() == 1).then_some(0)) else {
+        if !all.is_empty() {
+            let problem = Problem::new(line, format!("there is no partition {}", quoted(name)));
+            report.error(problem.fix(format!("choose one with --partition: {}", names(&all))));
+        }
+        return None;
+    };
+    let (name, config) = all.remove(place);
+    if !all.is_empty() {
+        let cause = format!("only the partition {} is run, not {}", quoted(&name), names(&all));
+        report.warn(Problem::new(line, cause).fix("choose another with --partition"));
+    }
+    Some(config)
+}
+
+fn read(source: Source, dialect: Dialect, report: &mut Report) -> Option<Partitions> {
+    let errors = report.error_count();
+    let all = source.into_text().and_then(|mut text| {
+        let all = match Syntax::of(text.head()) {
+            Syntax::Xml => read_xml(&mut text, dialect, report),
+            Syntax::Tree | Syntax::Other => read_documents(&mut text, dialect, report),
+            _ => Err(Problem::new(0, "this is a trace, not a queue configuration")),
+        };
+        text.finish(all, report)
+    });
+    report.ok(all).filter(|_| report.error_count() == errors)
+}
+
+fn read_xml(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
+    let properties = Properties::read(&text.rest(), report)?;
+    if let Some(problem) = properties.other_purpose() {
+        return Err(problem);
+    }
+    if dialect == Dialect::YuniKorn {
+        report.error(Problem::new(0, "YuniKorn does not read capacity-scheduler.xml"));
+    }
+    Ok(vec![("default".into(), yarn::config(properties, report))])
+}
+
+fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
+    let (mut settings, mut bare, mut other) = (Settings::default(), None, None);
+    let streamed = tree::stream(text, &mut |Part { node, preceding, repeated_keys }| {
+        if bare.is_some() {
+            report.warn_once(
+                "later document",
+                node.problem("only the first document of a queue configuration is read"),
+            );
+            return Ok(());
+        }
+        let not_queues = |what| node.problem(format!("this is {what}, not a queue configuration"));
+        match Kind::of(&node) {
+            Kind::Queues if preceding.is_none() && settings.is_empty() => {
+                bare = Some(partitions(&node, &mut Judge::new(report, Some(dialect))));
+            }
+            Kind::Settings => settings.add(&node, report)?,
+            Kind::Object if Settings::is_scheduler_map(&node) => settings.add(&node, report)?,
+            kind => {
+                other.get_or_insert(match kind {
+                    _ if preceding.is_some() && node.key == "steps" => not_queues("a scenario"),
+                    Kind::Object => not_queues("a Kubernetes object without `queues.yaml`"),
+                    Kind::Unused(problem)
+                        if problem.fix.as_ref().is_some_and(|fix| fix.contains("partition")) =>
+                    {
+                        problem
+                    }
+                    _ => not_queues("something else").fix("start it with `partitions:`"),
+                });
+                return Ok(());
+            }
+        }
+        repeated_keys.into_iter().for_each(|problem| report.error(problem));
+        Ok(())
+    });
+    streamed?;
+    let judge = &mut Judge::new(report, Some(dialect));
+    match (bare.or_else(|| Some(settings.finish(judge)?.1)), other) {
+        (Some(all), _) => Ok(all),
+        (None, Some(problem)) => Err(problem),
+        (None, None) if text.has_failed() => Ok(Vec::new()),
+        (None, None) => Ok(unconfigured(0, judge)),
+    }
+}
