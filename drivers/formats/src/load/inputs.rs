@@ -31,7 +31,9 @@ struct Reading<'a> {
     directory: &'a Path,
     /// What is not an input gets a warning, not an error.
     incidental: bool,
-    documents: usize,
+    is_empty: bool,
+    /// Some of it was taken as an input.
+    recognised: bool,
     /// Of the scenario that is being read.
     steps: Vec<Step>,
     /// Items whose kind only the end of their list can tell.
@@ -52,9 +54,16 @@ impl<'a> Inputs<'a> {
             );
         }
         let (directory, incidental) = (source.directory(), source.incidental);
+        let may_be_prose = source.may_be_prose();
         let (steps, kindless) = Default::default();
-        let mut reading =
-            Reading { directory: &directory, incidental, documents: 0, steps, kindless };
+        let mut reading = Reading {
+            directory: &directory,
+            incidental,
+            is_empty: true,
+            recognised: false,
+            steps,
+            kindless,
+        };
         let read = source.into_text().and_then(|mut text| {
             if text.is_binary() {
                 let problem = text.finish(Ok(()), report).err();
@@ -64,7 +73,10 @@ impl<'a> Inputs<'a> {
             let read = self.read_text(&mut text, &mut reading, report);
             text.finish(read, report)
         });
-        report.ok(read);
+        match read {
+            Err(problem) if may_be_prose && !reading.recognised => reading.unused(problem, report),
+            read => drop(report.ok(read)),
+        }
     }
 
     fn read_text(
@@ -73,14 +85,16 @@ impl<'a> Inputs<'a> {
         reading: &mut Reading<'_>,
         report: &mut Report,
     ) -> Parsed<()> {
-        match Syntax::of(text.head()) {
+        let syntax = Syntax::of(text.head());
+        reading.recognised = matches!(syntax, Syntax::Swf | Syntax::Openb);
+        match syntax {
             Syntax::Tree => {
                 tree::stream(text, &mut |part| {
                     let read = self.read_part(part, reading, report);
                     report.ok(read);
                     if report.is_full() { Err(Problem::new(0, "too many errors")) } else { Ok(()) }
                 })?;
-                if reading.documents == 0 && !text.has_failed() {
+                if reading.is_empty && !text.has_failed() {
                     reading.unused(Problem::new(0, "the input is empty"), report);
                 }
             }
@@ -123,7 +137,8 @@ impl<'a> Inputs<'a> {
                 _ => report.error(problem),
             }
         }
-        reading.documents += usize::from(preceding.is_none());
+        reading.is_empty = false;
+        reading.recognised |= !matches!(kind, Kind::Unused(_));
         match (kind, preceding) {
             (Kind::Scenario, Some(_)) => self.read_step(&node, reading, report)?,
             (Kind::Scenario, None) => self.end_scenario(&node, reading, report)?,
@@ -226,7 +241,7 @@ impl<'a> Inputs<'a> {
 impl Reading<'_> {
     /// Says once for each file that it, or a document in it, is not an input.
     fn unused(&self, problem: Problem, report: &mut Report) {
-        let topic = format!("{} {}", report.file, problem.cause);
+        let topic = format!("unused {}", report.file);
         match self.incidental {
             true => report.warn_once(&topic, problem.within("skipped")),
             false => report.error_once(&topic, problem),

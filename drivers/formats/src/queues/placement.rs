@@ -1,6 +1,6 @@
 //! Placement rules, and whether the queues that they fix can exist.
 
-use longshore_engine::{Name, PlacementRule, QueueConfig, QueueSource};
+use longshore_engine::{Filter, Name, PlacementRule, QueueConfig, QueueSource};
 
 use super::access::filter;
 use super::judge::Judge;
@@ -31,7 +31,15 @@ fn rule(node: &Node, judge: &mut Judge<'_>) -> Option<PlacementRule> {
     let mut rule = PlacementRule::new(source?);
     (rule.create, rule.filter) = (create, filter);
     if let Some(parent) = parent {
-        rule.parent = Some(Box::new(parent?));
+        let parent = parent?;
+        if parent.source == QueueSource::Fixed("root".into()) {
+            let cause = "the parent `root` is the root here; YuniKorn makes it root.root";
+            judge.differs(node.problem(cause).fix("remove that `parent` rule"));
+        }
+        // A name goes under the root anyway.
+        let says_nothing = parent.source == QueueSource::Fixed("root".into())
+            && parent.filter == Filter::default();
+        rule.parent = (!says_nothing).then(|| Box::new(parent));
     }
     if let (QueueSource::Provided | QueueSource::User, Some(value)) =
         (&rule.source, node.get("value"))
@@ -53,7 +61,7 @@ fn rule(node: &Node, judge: &mut Judge<'_>) -> Option<PlacementRule> {
 
 fn source(rule: &Node) -> Parsed<QueueSource> {
     let names = ["provided", "user", "tag", "fixed"].map(|name| (name, name));
-    Ok(match rule.need("name")?.choice(&names)? {
+    Ok(match rule.need("name")?.choice(&names).map_err(|p| p.within("unknown placement rule"))? {
         "provided" => QueueSource::Provided,
         "user" => QueueSource::User,
         "tag" => QueueSource::Tag(rule.need("value")?.name()?),
@@ -99,10 +107,7 @@ fn check_fixed(
     let parts: Vec<&str> = fixed.collect();
     let Some(&first) = parts.first() else { return Ok(()) };
     let is_whole = parts.len() == chain.len();
-    if first == "root" && chain.len() > 1 {
-        let cause = "the parent `root` is the root here; YuniKorn makes it root.root";
-        judge.differs(node.problem(cause).fix("remove that `parent` rule"));
-    }
+
     let path = format!("{}{}", if is_full(first) { "" } else { "root." }, parts.join("."));
     let problem =
         |cause: &str| -> Problem { node.problem(format!("the rule leads to {path}, {cause}")) };

@@ -58,7 +58,10 @@ pub(crate) fn parse_name(text: &str) -> Result<longshore_engine::Name, InvalidVa
 
 /// A number without a sign or a fraction. `3.0` and `3e2`, as spreadsheets write them, pass.
 pub(crate) fn parse_count(text: &str, most: u64) -> Result<u64, InvalidValue> {
-    let invalid = || InvalidValue::new(text, format!("is not a whole number from 0 to {most}"));
+    let invalid = || match most {
+        u64::MAX => InvalidValue::new(text, "is not a whole number, or is negative or too large"),
+        _ => InvalidValue::new(text, format!("is not a whole number from 0 to {most}")),
+    };
     match Decimal::leading(text.trim()) {
         Some((number, "")) if !number.is_negative() => match number.times(1, 0) {
             Some((whole, true)) => u64::try_from(whole).ok().filter(|&whole| whole <= most),

@@ -84,6 +84,13 @@ impl Source {
         self.incidental && matches!(&self.content, Content::File(path) if !path.is_file())
     }
 
+    /// Whether it merely lies beside the inputs, under a name that does not promise data.
+    pub(crate) fn may_be_prose(&self) -> bool {
+        let extensions =
+            [".yaml", ".yml", ".json", ".jsonl", ".xml", ".csv", ".tsv", ".swf", ".gz"];
+        self.incidental && !extensions.iter().any(|end| self.name.to_lowercase().ends_with(end))
+    }
+
     pub(crate) fn into_text(self) -> Parsed<Text> {
         let bytes: Box<dyn Read> = match self.content {
             Content::File(path) => Box::new(File::open(path).map_err(unreadable)?),

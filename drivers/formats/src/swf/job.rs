@@ -53,8 +53,11 @@ impl Job {
             report.warn_once(cause, Problem::new(line, cause));
             return Ok(None);
         };
-        let run_for = row.field(4, "run time", parse_duration)?.unwrap_or_else(|| {
-            let cause = "a job whose run time is unknown ends as soon as it starts";
+        // Converters subtract a start from an end that was never recorded.
+        let is_negative = row.fields[3].parse().is_ok_and(|seconds: f64| seconds < 0.0);
+        let run_for = if is_negative { None } else { row.field(4, "run time", parse_duration)? };
+        let run_for = run_for.unwrap_or_else(|| {
+            let cause = "a job whose run time is unknown or negative ends as soon as it starts";
             report.warn_once(cause, Problem::new(line, cause));
             Duration::ZERO
         });

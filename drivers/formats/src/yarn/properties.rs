@@ -64,7 +64,7 @@ impl Properties {
             ("the allocation file of YARN's fair scheduler", "convert it with `yarn fs2cs`")
         } else if self.unused.keys().any(|name| name.starts_with("yarn.sls.")) {
             (
-                "the settings of YARN's load simulator",
+                "the settings file of YARN's load simulator",
                 "give sizes in the job and node files, or with --nodes",
             )
         } else {
