@@ -1,0 +1,11 @@
+//! Each test gives text to the public API and checks the values, or the message, that come back.
+
+mod kubernetes;
+mod public_data;
+mod queues;
+mod scalars;
+mod scenarios;
+mod sources;
+mod support;
+mod traces;
+mod yarn;
