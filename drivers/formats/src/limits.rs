@@ -21,6 +21,10 @@ pub const NAME_BYTES_MAX: usize = 1024;
 pub const RESOURCE_NAMES_MAX: usize = 1024;
 /// Nodes in all inputs together.
 pub const NODES_MAX: u32 = 1_000_000;
+/// Labels and taints on all the nodes of scenarios, where `count` multiplies them.
+pub const NODE_LABELS_MAX: u32 = 20_000_000;
+/// Replicas or completions of one controller.
+pub const REPLICAS_MAX: u32 = 1_000_000;
 /// Asks in all inputs together. A job of a trace counts once, since few exist at a time.
 pub const ASKS_MAX: u32 = 10_000_000;
 /// Steps in all scenarios together.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use longshore_engine::{AppSpec, Name, NodeSpec, Resources, Time};
 
-use crate::limits::{ASKS_MAX, NODES_MAX, STEPS_MAX};
+use crate::limits::{ASKS_MAX, NODE_LABELS_MAX, NODES_MAX, STEPS_MAX};
 use crate::report::{Parsed, Problem, quoted};
 use crate::values::SharedConstraints;
 use crate::workload::{Action, Origin, Step, Task};
@@ -52,6 +52,7 @@ pub(crate) struct Timeline {
     /// The ids of the apps that rows of traces became.
     trace_apps: HashMap<Name, Origin>,
     node_count: u64,
+    label_count: u64,
     ask_count: u64,
     step_count: u64,
 }
@@ -63,6 +64,10 @@ impl Timeline {
 
     pub fn count_nodes(&mut self, more: u32, line: u32) -> Parsed<()> {
         count(&mut self.node_count, more, NODES_MAX, "nodes", line)
+    }
+
+    pub fn count_labels(&mut self, more: u32, line: u32) -> Parsed<()> {
+        count(&mut self.label_count, more, NODE_LABELS_MAX, "labels and taints on nodes", line)
     }
 
     pub fn count_asks(&mut self, more: u32, line: u32) -> Parsed<()> {

@@ -2,7 +2,7 @@
 
 use longshore_engine::{Constraints, TaintEffect, Toleration};
 
-use crate::limits::ASKS_MAX;
+use crate::limits::REPLICAS_MAX;
 use crate::report::Parsed;
 use crate::tree::Node;
 
@@ -25,7 +25,7 @@ pub(super) enum Replicas {
 
 pub(super) fn replicas(kind: &str, object: &Node) -> Parsed<Replicas> {
     let (spec, status) = (object.need("spec")?, object.map("status")?);
-    let count = |of: &Node, key| of.optional(key, |count| count.count(ASKS_MAX));
+    let count = |of: &Node, key| of.optional(key, |count| count.count(REPLICAS_MAX));
     if kind == "DaemonSet" {
         let host_network = spec.map("template")?.map("spec")?.flag("hostNetwork", false)?;
         return Ok(Replicas::PerNode { host_network });

@@ -61,7 +61,10 @@ impl Objects {
             _ if controller::KINDS.contains(&kind) => {
                 self.add_controller(kind, object, timeline, report)?
             }
-            _ => skip(kind, kind, object, report),
+            _ => {
+                refuse_misspelling(kind, object)?;
+                skip(kind, kind, object, report);
+            }
         }
         Ok(())
     }
@@ -160,6 +163,19 @@ impl Objects {
         if !sets.is_empty() {
             submit(sets, &self.cluster, timeline, report);
         }
+    }
+}
+
+/// `kind: pod` is a mistake, not a kind that has no bearing on scheduling.
+fn refuse_misspelling(kind: &str, object: &Node) -> Parsed<()> {
+    let letters = kind.trim_matches(|c: char| !c.is_alphabetic());
+    let mut known =
+        ["Node", "Namespace", "PriorityClass", "Pod", "ConfigMap"].iter().chain(&controller::KINDS);
+    match known.find(|known| **known != kind && known.eq_ignore_ascii_case(letters)) {
+        Some(meant) => Err(object
+            .problem(format!("there is no kind {}", quoted(kind)))
+            .fix(format!("write `{meant}`"))),
+        None => Ok(()),
     }
 }
 

@@ -276,7 +276,7 @@ fn scenario_config(
         let problem = node.problem(format!("there is no file {}", path.display()));
         return report.ok(Err(problem.fix("give a path relative to the scenario")));
     }
-    one_partition(Source::file(path), Dialect::Longshore, partition, report)
+    one_partition(Source::file(path), partition, report)
 }
 
 fn only_config(

@@ -5,13 +5,11 @@ mod inputs;
 mod kind;
 mod queue_file;
 
-use longshore_engine::Config;
-
 pub use queue_file::{QueueFile, read_queues};
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::queues::Dialect;
-use crate::report::Report;
+
+use crate::report::{Problem, Report};
 use crate::source::Source;
 use crate::timeline::Timeline;
 use crate::workload::Workload;
@@ -58,9 +56,8 @@ pub fn load(sources: Vec<Source>, options: Options) -> Result<Loaded, Diagnostic
     let mut report = Report::default();
     let partition = options.partition.as_deref();
     let user = flags::user(options.user.as_deref(), &mut report);
-    let overriding: Option<Option<Config>> = options.queues.map(|source| {
-        queue_file::one_partition(source, Dialect::Longshore, partition, &mut report)
-    });
+    let overriding =
+        options.queues.and_then(|source| queue_file::one_partition(source, partition, &mut report));
     let mut inputs = Inputs::new(Timeline::new(user, options.ignore_times), partition);
     for source in sources {
         if !report.is_full() {
@@ -68,6 +65,10 @@ pub fn load(sources: Vec<Source>, options: Options) -> Result<Loaded, Diagnostic
         }
     }
     flags::add_nodes(&options.nodes, &mut inputs.timeline, &mut report);
-    let workload = inputs.finish(overriding.flatten(), &mut report);
+    let workload = inputs.finish(overriding, &mut report);
+    if partition.is_some() && workload.config.is_none() && report.error_count() == 0 {
+        report.file = "--partition".into();
+        report.warn(Problem::new(0, "has no effect without a queue configuration"));
+    }
     Ok(Loaded { workload, warnings: report.into_result()? })
 }

@@ -41,12 +41,11 @@ pub fn read_queues(source: Source, dialect: Dialect) -> QueueFile {
 /// `None` after an error.
 pub(super) fn one_partition(
     source: Source,
-    dialect: Dialect,
     wanted: Option<&str>,
     report: &mut Report,
 ) -> Option<Config> {
     report.in_file(&source.name.clone(), |report| {
-        let all = read(source, dialect, report)?;
+        let all = read(source, Dialect::Longshore, report)?;
         choose(all, wanted, 0, report)
     })
 }
@@ -103,7 +102,7 @@ fn read_xml(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Pa
 
 fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
     let (mut settings, mut bare, mut other) = (Settings::default(), None, None);
-    let streamed = tree::stream(text, &mut |Part { node, preceding, repeated_keys }| {
+    tree::stream(text, &mut |Part { node, preceding, repeated_keys }| {
         if bare.is_some() {
             report.warn_once(
                 "later document",
@@ -134,8 +133,7 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
         }
         repeated_keys.into_iter().for_each(|problem| report.error(problem));
         Ok(())
-    });
-    streamed?;
+    })?;
     let judge = &mut Judge::new(report, Some(dialect));
     match (bare.or_else(|| Some(settings.finish(judge)?.1)), other) {
         (Some(all), _) => Ok(all),

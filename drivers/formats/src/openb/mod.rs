@@ -10,7 +10,7 @@ use longshore_engine::{
 
 use crate::report::{Parsed, Problem, Report};
 use crate::scalar::parse_name;
-use crate::source::Text;
+use crate::source::{Text, column_key};
 use crate::timeline::Timeline;
 use crate::workload::Task;
 use table::{Row, Table};
@@ -36,12 +36,22 @@ pub(crate) fn read(text: &mut Text, timeline: &mut Timeline, report: &mut Report
     let mut table = Table::find(text)?;
     let is_node_list = table.has("sn");
     table.check_columns(if is_node_list { &NODE_COLUMNS } else { &POD_COLUMNS }, 4, report)?;
+    let mut has_rows = false;
     while let Some(row) = table.next_row()?.filter(|_| !report.is_full()) {
+        has_rows = true;
+        let name = column_key(row.cell(if is_node_list { "sn" } else { "name" }));
+        if ["total", "totals", "subtotal", "grandtotal", "sum"].contains(&name.as_str()) {
+            report.warn(Problem::new(row.line, "a row of totals is skipped"));
+            continue;
+        }
         let added = row.check_width().and_then(|()| match is_node_list {
             true => timeline.add_trace_node(node(&row)?, report.origin(row.line)),
             false => add_pod(&row, timeline, report),
         });
         report.ok(added);
+    }
+    if !has_rows {
+        report.warn(Problem::new(0, "the list has a header and no rows"));
     }
     Ok(())
 }

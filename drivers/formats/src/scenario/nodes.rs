@@ -17,6 +17,8 @@ pub(super) fn add(body: &Node, timeline: &mut Timeline) -> Parsed<impl Iterator<
     node.schedulable = body.flag("schedulable", true)?;
     let count = super::count(body, NODES_MAX)?;
     timeline.count_nodes(count.unwrap_or(1), body.line)?;
+    let marks = (node.labels.len() + node.taints.len()) as u32;
+    timeline.count_labels(marks.saturating_mul(count.unwrap_or(1)), body.line)?;
     Ok((0..count.unwrap_or(1)).map(move |index| {
         let mut each = node.clone();
         if count.is_some() {

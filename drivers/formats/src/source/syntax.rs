@@ -18,7 +18,7 @@ pub(crate) enum Syntax {
 
 impl Syntax {
     pub fn of(head: &str) -> Self {
-        let mut lines =
+        let lines =
             head.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let Some(first) = lines.clone().next() else { return Self::Tree };
         if first.starts_with('<') {
@@ -43,7 +43,7 @@ impl Syntax {
             let key = line.split_once(": ").map(|(key, _)| key).or(line.strip_suffix(':'));
             key.is_some_and(|key| !key.trim_start_matches("- ").trim_end().contains(' '))
         };
-        if first == "-" || first.starts_with("- ") || lines.by_ref().take(3).any(is_key) {
+        if first == "-" || first.starts_with("- ") || lines.take(3).any(is_key) {
             return Self::Tree;
         }
         Self::Other

@@ -224,6 +224,7 @@ fn malformed_objects_are_refused() {
         (pod("name: p", "").replace("requests", "request"), "did you mean `requests`?"),
         (pod("name: p", "nodeSelector: [a]"), "must be a map"),
         (pod("", ""), "metadata.name"),
+        (pod("name: p", "").replace("Pod", "pod"), "write `Pod`"),
         (controller("Deployment", "name: w", "replicas: -1"), "`replicas`"),
     ] {
         assert_refused(text, 1, words);

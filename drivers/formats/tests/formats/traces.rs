@@ -40,6 +40,13 @@ fn a_spreadsheet_export_gives_the_same_nodes() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_node() {
+    let summed = loaded(&format!("{NODES}Total,8500,1025,2,\n"));
+    assert_eq!(nodes(&summed), nodes(&loaded(NODES)));
+    assert_warned(&summed, "in:4: a row of totals");
+}
+
+#[test]
 fn a_bad_openb_row_is_refused_on_its_line() {
     assert_refused(PODS.replace(",30,90", ",30,20"), 2, "before `creation_time`");
     assert_refused(PODS.replace("2,1000,", "2,500,"), 3, "does not go with");
