@@ -15,9 +15,9 @@ pub(crate) use std::sync::atomic::Ordering;
 
 pub(crate) use journal::{Journal, Totals};
 #[cfg(loom)]
-pub use modelled::free_retired;
-#[cfg(loom)]
 pub(crate) use modelled::{AtomicPtr, AtomicU64, Guard, Mutex, MutexGuard, UnsafeCell};
+#[cfg(loom)]
+pub use modelled::{free_retired, freeze};
 #[cfg(not(loom))]
 pub(crate) use native::{AtomicPtr, AtomicU64, Guard, Mutex, MutexGuard, UnsafeCell};
 pub(crate) use swap::{Swap, SwapOption};

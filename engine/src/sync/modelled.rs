@@ -1,4 +1,4 @@
-//! What stands in for [`native`](super) under loom.
+//! What stands in for the shipped primitives under loom.
 //!
 //! Loom remembers only the latest access to an atomic, so a thread that loads and then swaps hides
 //! another thread's earlier load, and that interleaving is never tried (loom issues 166 and 392).
@@ -7,7 +7,8 @@
 //! Epochs are not modelled: what is retired stays allocated until the execution ends.
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 
 pub(crate) use loom::cell::UnsafeCell;
 use loom::sync::atomic;
@@ -15,76 +16,136 @@ pub(crate) use loom::sync::{Mutex, MutexGuard};
 
 use super::Ordering;
 
-pub(crate) struct Shadowed<A> {
-    atomic: A,
-    shadow: atomic::AtomicUsize,
+/// How many atomic operations are still to pass, and what happens before the next.
+type Freeze = (usize, Box<dyn FnOnce()>);
+
+// Loom runs all the threads of a model on one thread of the operating system.
+thread_local! {
+    /// A failed model leaks these: it has no execution left in which to drop loom's objects.
+    static RETIRED: RefCell<Vec<ManuallyDrop<Box<dyn Send>>>> = const { RefCell::new(Vec::new()) };
+    static LIVE_ATOMICS: Cell<usize> = const { Cell::new(0) };
+    static FREEZE: Cell<Option<Freeze>> = const { Cell::new(None) };
 }
 
-pub(crate) type AtomicU64 = Shadowed<atomic::AtomicU64>;
-pub(crate) type AtomicPtr<T> = Shadowed<atomic::AtomicPtr<T>>;
+/// Frees what an execution retired, and returns how many atomics are still allocated. Every record
+/// has one, so that counts leaks. A model calls this last, when its threads have ended.
+pub fn free_retired() -> usize {
+    RETIRED.take().into_iter().for_each(|retired| drop(ManuallyDrop::into_inner(retired)));
+    LIVE_ATOMICS.get()
+}
 
-impl<A> Shadowed<A> {
-    fn touch(&self) -> &A {
-        self.shadow.fetch_add(1, Ordering::Relaxed);
-        &self.atomic
+/// Runs `operation`, and holds it still after `steps` atomic operations until `meanwhile` returns.
+/// Returns whether it had more steps than that.
+pub fn freeze(steps: usize, operation: impl FnOnce(), meanwhile: impl FnOnce() + 'static) -> bool {
+    FREEZE.set(Some((steps, Box::new(meanwhile))));
+    operation();
+    FREEZE.take().is_none()
+}
+
+struct Shadow(atomic::AtomicUsize);
+
+impl Shadow {
+    fn new() -> Self {
+        LIVE_ATOMICS.set(LIVE_ATOMICS.get() + 1);
+        Self(atomic::AtomicUsize::new(0))
+    }
+
+    fn touch(&self) {
+        match FREEZE.take() {
+            Some((0, meanwhile)) => meanwhile(),
+            Some((steps, meanwhile)) => FREEZE.set(Some((steps - 1, meanwhile))),
+            None => {}
+        }
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// A switch of threads between the shadow and the write would only repeat the one before both.
+    fn write<R>(&self, write: impl FnOnce() -> R) -> R {
+        self.touch();
+        loom::stop_exploring();
+        let result = write();
+        loom::explore();
+        result
     }
 }
 
-macro_rules! operations {
-    ($atomic:ident, $value:ty) => {
-        pub fn new(value: $value) -> Self {
-            Self { atomic: atomic::$atomic::new(value), shadow: atomic::AtomicUsize::new(0) }
-        }
+impl Drop for Shadow {
+    fn drop(&mut self) {
+        LIVE_ATOMICS.set(LIVE_ATOMICS.get() - 1);
+    }
+}
 
-        pub fn load(&self, order: Ordering) -> $value {
-            self.touch().load(order)
-        }
-
-        pub fn compare_exchange(
-            &self,
-            old: $value,
-            new: $value,
-            success: Ordering,
-            failure: Ordering,
-        ) -> Result<$value, $value> {
-            self.touch().compare_exchange(old, new, success, failure)
-        }
-    };
+pub(crate) struct AtomicU64 {
+    atomic: atomic::AtomicU64,
+    shadow: Shadow,
 }
 
 impl AtomicU64 {
-    operations!(AtomicU64, u64);
+    pub fn new(value: u64) -> Self {
+        Self { atomic: atomic::AtomicU64::new(value), shadow: Shadow::new() }
+    }
+
+    pub fn load(&self, order: Ordering) -> u64 {
+        self.shadow.touch();
+        self.atomic.load(order)
+    }
+
+    pub fn compare_exchange(
+        &self,
+        old: u64,
+        new: u64,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u64, u64> {
+        self.shadow.write(|| self.atomic.compare_exchange(old, new, success, failure))
+    }
 
     pub fn fetch_add(&self, amount: u64, order: Ordering) -> u64 {
-        self.touch().fetch_add(amount, order)
+        self.shadow.write(|| self.atomic.fetch_add(amount, order))
     }
 
     pub fn fetch_sub(&self, amount: u64, order: Ordering) -> u64 {
-        self.touch().fetch_sub(amount, order)
+        self.shadow.write(|| self.atomic.fetch_sub(amount, order))
     }
+}
+
+pub(crate) struct AtomicPtr<T> {
+    atomic: atomic::AtomicPtr<T>,
+    shadow: Shadow,
+    /// For destructors. They are no step of any protocol, and `Arc`'s ordering is hidden from loom.
+    latest: std::sync::atomic::AtomicPtr<T>,
 }
 
 impl<T> AtomicPtr<T> {
-    operations!(AtomicPtr, *mut T);
+    pub fn new(value: *mut T) -> Self {
+        Self { atomic: atomic::AtomicPtr::new(value), shadow: Shadow::new(), latest: value.into() }
+    }
+
+    pub fn load(&self, order: Ordering) -> *mut T {
+        self.shadow.touch();
+        self.atomic.load(order)
+    }
+
+    pub fn compare_exchange(
+        &self,
+        old: *mut T,
+        new: *mut T,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<*mut T, *mut T> {
+        let result = self.shadow.write(|| self.atomic.compare_exchange(old, new, success, failure));
+        result.inspect(|_| self.latest.store(new, Ordering::Relaxed))
+    }
 
     pub fn swap(&self, new: *mut T, order: Ordering) -> *mut T {
-        self.touch().swap(new, order)
+        let old = self.shadow.write(|| self.atomic.swap(new, order));
+        self.latest.store(new, Ordering::Relaxed);
+        old
     }
 
-    /// Dropping is not a step of any protocol, and `Arc`'s ordering is invisible to loom.
-    pub fn get_mut(&mut self) -> Box<*mut T> {
-        Box::new(self.atomic.swap(std::ptr::null_mut(), Ordering::Relaxed))
+    pub fn get_mut(&mut self) -> &mut *mut T {
+        self.latest.get_mut()
     }
-}
-
-thread_local! {
-    // Loom runs all the threads of a model on one thread of the operating system.
-    static RETIRED: RefCell<Vec<Box<dyn Send>>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Frees what an execution retired. A model calls this last, when its threads have ended.
-pub fn free_retired() {
-    drop(RETIRED.take());
 }
 
 pub(crate) struct Guard(());
@@ -102,14 +163,11 @@ impl Guard {
         unsafe impl<T: Send> Send for Retired<T> {}
         impl<T> Drop for Retired<T> {
             fn drop(&mut self) {
-                // A failed model has no execution left in which to drop loom's objects.
-                if RETIRED.try_with(|_| ()).is_ok() {
-                    // SAFETY: the pointer came from a box, and every reader's thread has ended.
-                    drop(unsafe { Box::from_raw(self.0) });
-                }
+                // SAFETY: the pointer came from a box, and every reader's thread has ended.
+                drop(unsafe { Box::from_raw(self.0) });
             }
         }
-        RETIRED.with_borrow_mut(|retired| retired.push(Box::new(Retired(pointer))));
+        RETIRED.with_borrow_mut(|all| all.push(ManuallyDrop::new(Box::new(Retired(pointer)))));
     }
 
     pub fn flush(&self) {}

@@ -1,0 +1,178 @@
+//! The models' way into the engine, compiled as part of its `api` module under `cfg(loom)` alone.
+//!
+//! It offers, one at a time, the transitions that only a round makes, and it reads the counters
+//! that no public call shows. The round's own books do not learn of what is done here.
+
+use std::sync::Arc;
+
+use super::{AppHandle, AskHandle, Engine, NodeHandle};
+use crate::commit::Placement;
+use crate::model::{AppState, AskRef, EventKind, Refusal, ReleaseReason, Resources, Ticket, Time};
+use crate::state::{Account, Stop};
+use crate::sync::Guard;
+pub use crate::sync::freeze;
+
+const TICKET: Ticket = 1;
+
+impl Engine {
+    /// Reserves a node for a waiting ask.
+    pub fn reserve(&self, ask: &AskHandle, node: &NodeHandle) -> Result<(), Refusal> {
+        self.shared.act(|op| op.reserve(&Placement { ticket: TICKET, ..placement(ask, node) }))
+    }
+
+    /// Gives up an ask's reservation.
+    pub fn unreserve(&self, AskHandle(ask): &AskHandle) {
+        self.shared.act(|op| op.unreserve(ask));
+    }
+
+    /// Gives the reservation on a node a start time.
+    pub fn schedule_hold(&self, NodeHandle(node): &NodeHandle, start: Time) {
+        self.shared.act(|op| op.schedule_hold(node, TICKET, Some(start), &Resources::new()));
+    }
+
+    /// Puts a member on a node in a placeholder's stead.
+    pub fn swap(
+        &self,
+        AskHandle(placeholder): &AskHandle,
+        member: &AskHandle,
+        node: &NodeHandle,
+    ) -> Result<(), Refusal> {
+        self.shared.act(|op| op.replace(placeholder, &placement(member, node)))
+    }
+
+    /// Evicts running asks, all or none.
+    pub fn preempt(&self, victims: &[&AskHandle]) -> Result<(), Refusal> {
+        let victims = Vec::from_iter(victims.iter().map(|AskHandle(ask)| Arc::clone(ask)));
+        let event = |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: None };
+        self.shared.act(|op| op.evict(&victims, Some(ReleaseReason::Preempted), event))
+    }
+
+    /// Asks the driver to remove a placeholder, so that a member can take its place.
+    pub fn request_release(&self, AskHandle(placeholder): &AskHandle) -> Result<(), Refusal> {
+        let event = |AskRef { app, ask }, node| EventKind::ReleaseRequested {
+            app,
+            ask,
+            node,
+            replaced_by: None,
+        };
+        self.shared.act(|op| op.evict(std::slice::from_ref(placeholder), None, event))
+    }
+
+    /// Ends a placeholder whose gang has timed out.
+    pub fn time_out(&self, AskHandle(placeholder): &AskHandle) -> bool {
+        self.shared.act(|op| op.end(placeholder, ReleaseReason::Timeout))
+    }
+
+    /// Ends a placeholder unless it has room.
+    pub fn cancel_waiting(&self, AskHandle(placeholder): &AskHandle) -> bool {
+        self.shared.act(|op| op.cancel_waiting(placeholder))
+    }
+
+    /// Announces an app's state, unless it has moved past `generation`.
+    pub fn announce(&self, app: &AppHandle, state: AppState, generation: Option<u64>) -> bool {
+        self.shared.act(|op| op.announce_state(&app.0, state, generation))
+    }
+
+    /// The completion timer, which was set at `generation`.
+    pub fn complete(&self, AppHandle(app): &AppHandle, generation: u64) -> bool {
+        self.shared.act(|op| {
+            let stopped = op.stop_app(app, Stop::Completed, Some(generation));
+            op.sweep_app(app);
+            stopped
+        })
+    }
+
+    /// A hard gang's timeout.
+    pub fn fail(&self, AppHandle(app): &AppHandle) -> bool {
+        self.shared.act(|op| {
+            let failed = op.announce_state(app, AppState::Failing, None);
+            if failed {
+                op.stop_app(app, Stop::Failed, None);
+            }
+            op.sweep_app(app);
+            failed
+        })
+    }
+}
+
+fn placement(AskHandle(ask): &AskHandle, NodeHandle(node): &NodeHandle) -> Placement {
+    let (shape, ask, node) = (ask.shape(&Guard::pin()).id, Arc::clone(ask), Arc::clone(node));
+    Placement { ask, shape, node, device: None, ends: Time::NEVER, ticket: Ticket::MAX }
+}
+
+/// What a node's record says. Amounts are of cpu.
+#[derive(Debug, Default, PartialEq)]
+pub struct NodeBooks {
+    /// Its removal has begun.
+    pub stopping: bool,
+    /// What allocations and foreign tasks take.
+    pub used: i64,
+    /// What reservations are gathering.
+    pub reserved: i64,
+    /// Allocations and reservations, when nothing is in flight.
+    pub pins: usize,
+}
+
+impl NodeHandle {
+    /// Its record.
+    pub fn books(&self) -> NodeBooks {
+        let guard = Guard::pin();
+        let record = self.0.record.load(&guard);
+        NodeBooks {
+            stopping: record.stopping,
+            used: record.room.used.get(Resources::CPU),
+            reserved: record.room.holds().iter().map(|hold| hold.need.get(Resources::CPU)).sum(),
+            pins: record.pins,
+        }
+    }
+}
+
+/// What an app's record says. Amounts are of cpu.
+pub struct AppBooks {
+    /// What a completion timer compares.
+    pub generation: u64,
+    /// Its end has begun.
+    pub stopping: bool,
+    /// Its asks, without placeholders.
+    pub real: usize,
+    /// Its placeholders, placed or not.
+    pub placeholders: usize,
+    /// What it is charged, and for how many slots.
+    pub charged: (i64, u64),
+    /// Where that is charged.
+    pub accounts: Vec<AccountHandle>,
+}
+
+impl AppHandle {
+    /// Its record.
+    pub fn books(&self) -> AppBooks {
+        let guard = Guard::pin();
+        let record = self.0.record.load(&guard);
+        AppBooks {
+            generation: record.generation,
+            stopping: record.stopping.is_some(),
+            real: record.real,
+            placeholders: record.placeholders,
+            charged: (record.charged.resources.get(Resources::CPU), record.charged.slots),
+            accounts: record.payer.accounts.iter().cloned().map(AccountHandle).collect(),
+        }
+    }
+}
+
+/// The counter of one limit.
+#[derive(Clone)]
+pub struct AccountHandle(Arc<Account>);
+
+impl AccountHandle {
+    /// Tells it from every other account.
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// The cpu and the slots that are charged to it.
+    pub fn used(&self) -> (i64, u64) {
+        let guard = Guard::pin();
+        let used = self.0.used(&guard);
+        (used.resources.get(Resources::CPU), used.slots)
+    }
+}
