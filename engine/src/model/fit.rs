@@ -57,12 +57,7 @@ pub(crate) fn fit(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<Option
     if !request.fits(&room.used, &node.capacity) {
         return Err(Misfit::Short);
     }
-    let device = match request.gpu() {
-        0 => None,
-        1..DEVICE => Some(device_for(node, room, want).ok_or(Misfit::Fragmented)?),
-        whole if whole <= node.capacity.gpu() - room.gpus_occupied() => None,
-        _ => return Err(Misfit::Fragmented),
-    };
+    let device = fit_gpus(node, room, want)?;
     if !room.holds().is_empty() {
         let spare = spare(node, room, |hold| want.is_held_back_by(hold));
         if request.iter().any(|(name, amount)| spare(name).is_some_and(|spare| amount > spare)) {
@@ -70,6 +65,25 @@ pub(crate) fn fit(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<Option
         }
     }
     Ok(device)
+}
+
+/// Whether this resource of the ask's is a reason why it does not fit.
+pub(crate) fn lacks(node: &NodeSpec, room: &Room, want: Want<'_>, name: &str) -> bool {
+    let amount = want.shape.request.get(name);
+    let reserved = || spare(node, room, |hold| want.is_held_back_by(hold))(name);
+    amount > node.capacity.get(name) - room.used.get(name)
+        || (name == Resources::GPU && fit_gpus(node, room, want).is_err())
+        || (!room.holds().is_empty() && reserved().is_some_and(|spare| amount > spare))
+}
+
+#[inline]
+fn fit_gpus(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<Option<u16>, Misfit> {
+    match want.shape.request.gpu() {
+        0 => Ok(None),
+        1..DEVICE => device_for(node, room, want).map(Some).ok_or(Misfit::Fragmented),
+        whole if whole <= node.capacity.gpu() - room.gpus_occupied() => Ok(None),
+        _ => Err(Misfit::Fragmented),
+    }
 }
 
 /// The tests that do not depend on what the node holds.

@@ -16,7 +16,7 @@ mod spec;
 mod time;
 mod wait;
 
-pub(crate) use fit::{Misfit, Want, fit, open_room, permits, still_fits};
+pub(crate) use fit::{Misfit, Want, fit, lacks, open_room, permits, still_fits};
 pub(crate) use public::*;
 pub(crate) use resources::{GPU_POSITION, INLINE};
 pub(crate) use room::{Hold, Load, Room, Ticket};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::model::{AskRef, Hold, Ticket, Time};
+use crate::model::{AskRef, Hold, Resources, Ticket, Time};
 use crate::state::{Account, Charge, Payer};
 use crate::sync::Guard;
 
@@ -87,6 +87,17 @@ impl Ledger {
                 }
             }
         }
+    }
+
+    /// What the reservations that `counts` accepts need of an account.
+    pub fn promised(&self, account: &Account, counts: impl Fn(Ticket) -> bool) -> Resources {
+        let holds = self.holds.get(&account.id).into_iter().flatten().map(|held| &held.hold);
+        let counted = holds.filter(|hold| counts(hold.ticket));
+        counted.fold(Resources::new(), |sum, hold| sum.plus(&hold.need))
+    }
+
+    pub fn is_held_by(&self, account: &Account, ticket: Ticket) -> bool {
+        self.holds.get(&account.id).into_iter().flatten().any(|held| held.hold.ticket == ticket)
     }
 
     /// Replaces all the holds of one reservation.

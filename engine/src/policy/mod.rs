@@ -5,6 +5,7 @@ mod admission;
 mod demand;
 mod explain;
 pub(crate) mod order;
+pub(crate) mod preemption;
 pub(crate) mod reservation;
 mod seating;
 mod sleepers;

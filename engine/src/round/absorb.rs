@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Planner;
 use super::lifecycle::Life;
+use super::{Leaver, Planner};
 use crate::model::Time;
 use crate::policy::Demand;
 use crate::policy::order::AppKey;
@@ -29,6 +29,9 @@ impl Planner {
         let marks = self.shared.hub.marks.take(guard);
         if marks.is_empty() {
             return false;
+        }
+        if marks.iter().flatten().any(|mark| !matches!(mark, Mark::Unfinished)) {
+            self.preemptions.note_change();
         }
         let mut found = Findings::default();
         let (cluster, already_freed) = (self.draft.index.total.clone(), self.freed.len());
@@ -101,6 +104,7 @@ impl Planner {
         if changed {
             self.order.configure(&self.tree, cluster);
             self.draft.configure(&self.tree.config);
+            self.preemptions.look_by(self.now);
             if self.tree.iter().any(|queue| queue.is_temporary()) {
                 self.prune_soon();
             }
@@ -110,8 +114,8 @@ impl Planner {
     /// The key of an app that is to be reviewed, unless it has ended and been forgotten.
     #[inline]
     fn touch(&mut self, app: &Arc<App>, found: &mut Findings, guard: &Guard) -> Option<AppKey> {
-        let key = match app.filed.get().checked_sub(1) {
-            Some(key) => key as AppKey,
+        let key = match self.order.key_of(app) {
+            Some(key) => key,
             None => self.track(app, guard)?,
         };
         if found.apps.last() != Some(&(app.id, key)) {
@@ -171,7 +175,11 @@ impl Planner {
         if state.phase == Phase::Leaving && !state.confirmed {
             let within = self.shared.confirm_within.filter(|_| ask.is_placeholder());
             let due = within.map_or(Time::NEVER, |within| self.now + within);
-            self.leaving.entry(ask.id).or_insert_with(|| (Arc::clone(ask), due));
+            self.leaving.entry(ask.id).or_insert_with(|| Leaver {
+                ask: Arc::clone(ask),
+                since: self.now,
+                due,
+            });
         } else if !self.leaving.is_empty() {
             self.leaving.remove(&ask.id);
         }

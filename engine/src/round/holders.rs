@@ -32,12 +32,12 @@ pub(super) enum Obstacle {
 type Tickets = SmallVec<[Ticket; RESERVATIONS_MAX]>;
 
 /// What a demand is to hold from now on.
-struct Claim {
-    purpose: Purpose,
-    plan: Plan,
-    accounts: Vec<Arc<Account>>,
+pub(super) struct Claim {
+    pub purpose: Purpose,
+    pub plan: Plan,
+    pub accounts: Vec<Arc<Account>>,
     /// The reservations that give way to it.
-    ousts: Tickets,
+    pub ousts: Tickets,
 }
 
 impl Planner {
@@ -50,6 +50,15 @@ impl Planner {
         if demand.is_gang() {
             self.start_gang_timer(pick, &demand);
         }
+        if self.reservations.get(demand.id()).is_some_and(|own| own.purpose == Purpose::Preempting)
+        {
+            if !self.awaits_victims(&demand, &obstacle) {
+                self.give_up_preempting(&demand);
+                self.absorb();
+            }
+            return;
+        }
+        self.expect_preemptor(pick, &demand);
         let is_urgent = holds || (demand.is_pinned() && matches!(obstacle, Obstacle::Nodes));
         if !is_urgent && self.now < pick.rank.created + RESERVE_AFTER {
             return self.reopen_by(pick.rank.created + RESERVE_AFTER);
@@ -229,7 +238,13 @@ impl Planner {
     }
 
     /// Makes or updates a reservation. Returns whether anything changed.
-    fn hold(&mut self, pick: Pick, lane: LaneKey, demand: &Demand, claim: Claim) -> bool {
+    pub(super) fn hold(
+        &mut self,
+        pick: Pick,
+        lane: LaneKey,
+        demand: &Demand,
+        claim: Claim,
+    ) -> bool {
         let Claim { purpose, plan, accounts, ousts } = claim;
         let own = self.reservations.get(demand.id());
         let ticket = own.map_or_else(|| self.shared.hub.ids(1), |own| own.ticket);
@@ -244,7 +259,7 @@ impl Planner {
             Purpose::Quota => {
                 (missing, quota.iter().map(|(_, held)| held.hold.start).reduce(latest).flatten())
             }
-            Purpose::Nodes | Purpose::Pinned => (plan.missing, plan.start),
+            Purpose::Nodes | Purpose::Pinned | Purpose::Preempting => (plan.missing, plan.start),
         };
         if missing < best.0 {
             best = (missing, self.now);

@@ -127,8 +127,8 @@ impl Planner {
             let app = Arc::clone(&self.order.apps[key].app);
             self.shared.act(|op| op.mark(Mark::App(app)));
         }
-        for (overdue, _) in self.leaving.values().filter(|(_, due)| *due <= self.now) {
-            self.shared.act(|op| op.confirm(overdue));
+        for overdue in self.leaving.values().filter(|leaver| leaver.due <= self.now) {
+            self.shared.act(|op| op.confirm(&overdue.ask));
         }
         if self.prune_at.take_if(|due| *due <= self.now).is_some() {
             self.prune();

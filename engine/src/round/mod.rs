@@ -10,6 +10,7 @@ mod holders;
 mod lifecycle;
 mod parallel;
 mod pass;
+mod preemption;
 mod reservations;
 mod shared;
 
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use lifecycle::Life;
 pub(crate) use parallel::Threads;
+use preemption::Preemptions;
 use reservations::Reservations;
 pub(crate) use shared::{Directory, Shared};
 
@@ -52,6 +54,14 @@ pub(crate) struct Published {
     pub held: bool,
 }
 
+/// An ask that was told to go.
+struct Leaver {
+    ask: Arc<Ask>,
+    since: Time,
+    /// When it counts as gone even if nobody confirms.
+    due: Time,
+}
+
 pub(crate) struct Planner {
     shared: Arc<Shared>,
     threads: Threads,
@@ -65,6 +75,7 @@ pub(crate) struct Planner {
     ledger: Ledger,
     sleepers: Sleepers,
     reservations: Reservations,
+    preemptions: Preemptions,
     lives: HashMap<AppKey, Life>,
 
     /// Planned on the draft and not yet committed.
@@ -87,8 +98,8 @@ pub(crate) struct Planner {
     gathering: BTreeMap<u64, AppKey>,
     /// Apps with a member that no node takes in its placeholder's stead.
     stalled: BTreeSet<AppKey>,
-    /// Asks that were told to go, by id, with when they count as gone even if nobody confirms.
-    leaving: BTreeMap<u64, (Arc<Ask>, Time)>,
+    /// By id.
+    leaving: BTreeMap<u64, Leaver>,
 
     app_timers: BTreeSet<(Time, u64, AppKey)>,
     /// When parked demands must be looked at again because they have waited long enough.
@@ -113,6 +124,7 @@ impl Planner {
             ledger: Ledger::default(),
             sleepers: Sleepers::default(),
             reservations: Reservations::default(),
+            preemptions: Preemptions::default(),
             lives: HashMap::default(),
             staged: Vec::new(),
             drawn: Vec::new(),
@@ -138,6 +150,12 @@ impl Planner {
                 self.reopen();
             }
             self.pass();
+            if self.progress.placed > 0 {
+                self.preemptions.note_change();
+            }
+            if !self.progress.more {
+                self.preempt();
+            }
             // Timers come last, so that room freed at a deadline still counts.
             self.fire_timers();
             self.progress.more |= self.order.has_work();
@@ -167,9 +185,11 @@ impl Planner {
     }
 
     pub fn next_timer(&self) -> Option<Time> {
-        let confirmations = self.leaving.values().map(|(_, due)| *due).filter(|t| *t < Time::NEVER);
+        let confirmations =
+            self.leaving.values().map(|leaver| leaver.due).filter(|t| *t < Time::NEVER);
         let apps = self.app_timers.first().map(|(due, ..)| *due);
-        let all = [apps, self.reopen_at, self.prune_at].into_iter().flatten().chain(confirmations);
+        let all = [apps, self.reopen_at, self.preemptions.due, self.prune_at];
+        let all = all.into_iter().flatten().chain(confirmations);
         all.min().filter(|_| !self.is_held())
     }
 

@@ -30,8 +30,7 @@ impl Planner {
             }
             let (sleepers, reservations, layout) =
                 (&self.sleepers, &self.reservations, self.layout);
-            match self.order.next(|lane, _| is_worth_opening(lane, sleepers, reservations, layout))
-            {
+            match self.order.next(|lane| is_worth_opening(lane, sleepers, reservations, layout)) {
                 Some(pick) if self.start_plain(pick) => {}
                 // Anything else needs to know where the asks drawn so far have really gone.
                 _ if !self.drawn.is_empty() => self.search_drawn(),

@@ -27,6 +27,14 @@ pub(super) enum Purpose {
     Quota,
     /// It gathers room on the one node that it can use, and yields to nothing.
     Pinned,
+    /// Work was evicted for it. It keeps the room and quota that this frees, and yields to nothing.
+    Preempting,
+}
+
+impl Purpose {
+    pub fn yields(self) -> bool {
+        matches!(self, Self::Nodes | Self::Quota)
+    }
 }
 
 pub(super) struct Reservation {
@@ -50,6 +58,11 @@ pub(super) struct Reservation {
 }
 
 impl Reservation {
+    /// Whether every ask of its demand has a seat.
+    pub fn is_whole(&self) -> bool {
+        self.seats.len() == self.demand.groups().iter().map(|(_, asks)| asks.len()).sum::<usize>()
+    }
+
     /// Reads where its asks are reserved.
     pub fn find_seats(&mut self, index: &Index, guard: &Guard) {
         let seat = |ask: &Arc<Ask>| {
@@ -72,6 +85,7 @@ pub(super) struct Reservations {
     tickets: HashMap<Ticket, u64>,
     /// Those whose purpose is [`Purpose::Nodes`], oldest first.
     ordinary: Vec<u64>,
+    preemptors: usize,
     contenders: usize,
 }
 
@@ -89,6 +103,18 @@ impl Reservations {
         self.get(*self.tickets.get(&ticket)?)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Reservation> {
+        self.all.values()
+    }
+
+    pub fn with_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Reservation> {
+        self.iter().filter(move |held| held.purpose == purpose)
+    }
+
+    pub fn preemptors(&self) -> usize {
+        self.preemptors
+    }
+
     pub fn ordinary(&self) -> impl Iterator<Item = &Reservation> {
         self.ordinary.iter().map(|id| &self.all[id])
     }
@@ -102,12 +128,14 @@ impl Reservations {
                 self.ordinary().take_while(|other| other.ticket < reservation.ticket).count();
             self.ordinary.insert(older, id);
         }
+        self.preemptors += usize::from(reservation.purpose == Purpose::Preempting);
         self.all.insert(id, reservation);
     }
 
     pub fn remove(&mut self, demand: u64) -> Option<Reservation> {
         let reservation = self.all.remove(&demand)?;
         self.tickets.remove(&reservation.ticket);
+        self.preemptors -= usize::from(reservation.purpose == Purpose::Preempting);
         self.ordinary.retain(|id| *id != demand);
         Some(reservation)
     }

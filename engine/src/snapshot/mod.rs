@@ -88,11 +88,15 @@ impl Index {
     /// The nodes that might take the shape, least loaded first.
     pub fn candidates<'a>(&'a self, shape: &Shape) -> impl Iterator<Item = Slot> + use<'a> {
         let required = shape.required_node().map(|name| self.slot_named(name));
-        let buckets = if required.is_some() { 0..0 } else { 0..scan::LANES };
-        let by_load = buckets.flat_map(move |bucket| {
+        let by_load = required.is_none().then(|| self.schedulable());
+        required.flatten().into_iter().chain(by_load.into_iter().flatten())
+    }
+
+    /// The nodes that are not cordoned, least loaded first.
+    pub fn schedulable(&self) -> impl Iterator<Item = Slot> {
+        (0..scan::LANES).flat_map(move |bucket| {
             self.shards.iter().flat_map(move |shard| shard.slots_in(bucket))
-        });
-        required.flatten().into_iter().chain(by_load)
+        })
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rank::AppRank;
-use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueEntry, QueueKey, ROOT, UNFILED};
+use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueKey, ROOT, UNFILED};
 use crate::model::Time;
 use crate::policy::{Demand, Kind};
 
@@ -26,10 +26,23 @@ pub(crate) struct Lane {
     pub lapsed: Option<Time>,
     /// When a search for victims may next be made.
     pub next_search: Time,
+    /// The version of the round's books in which one last failed.
+    pub searched_at: Option<u64>,
     pub(super) apps: BTreeMap<AppRank, BTreeMap<AskRank, Demand>>,
     queue: QueueKey,
     is_open: bool,
 }
+
+/// A parked demand.
+pub(crate) struct Contender {
+    pub turn: Turn,
+    pub pick: Pick,
+    pub demand: Demand,
+}
+
+/// A demand's place in the order of its leaf.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Turn(AppRank, AskRank);
 
 impl Lane {
     fn head(&self, key: LaneKey) -> Option<(AppRank, AskRank, LaneKey)> {
@@ -42,7 +55,7 @@ impl Order {
     /// The first demand that is fresh or in an open lane. `worth_opening` is asked about each closed
     /// lane of a leaf when the pass first reaches that leaf after a [`reopen`](Self::reopen).
     #[inline]
-    pub fn next(&mut self, worth_opening: impl Fn(&Lane, &QueueEntry) -> bool) -> Option<Pick> {
+    pub fn next(&mut self, worth_opening: impl Fn(&Lane) -> bool) -> Option<Pick> {
         loop {
             let mut key = ROOT;
             // Apps stay in a leaf that a reload has made a parent, and go before its children.
@@ -100,6 +113,7 @@ impl Order {
                 hopeless_in: None,
                 lapsed: None,
                 next_search: Time::ZERO,
+                searched_at: None,
                 apps: BTreeMap::new(),
                 queue,
                 is_open: false,
@@ -112,15 +126,37 @@ impl Order {
         (pick, lane)
     }
 
+    pub fn leaves_with_lanes(&self) -> Vec<QueueKey> {
+        self.parking.iter().copied().collect()
+    }
+
+    /// In no particular order.
+    pub fn lanes_of(&self, leaf: QueueKey) -> Vec<LaneKey> {
+        self.queues[leaf].lanes.values().copied().collect()
+    }
+
+    pub fn lane_named(&self, leaf: QueueKey, name: &LaneName) -> Option<LaneKey> {
+        self.queues[leaf].lanes.get(name).copied()
+    }
+
+    /// Each app's first demand in a lane, in order.
+    pub fn contenders(&self, lane: LaneKey) -> impl Iterator<Item = Contender> {
+        self.lanes[lane].apps.iter().filter_map(move |(app, demands)| {
+            let (rank, demand) = demands.first_key_value()?;
+            let pick = Pick { app: app.key, lane: Some(lane), rank: *rank };
+            Some(Contender { turn: Turn(*app, *rank), pick, demand: demand.clone() })
+        })
+    }
+
     pub fn close(&mut self, lane: LaneKey) {
         self.change_lane(lane, |lane| lane.is_open = false);
         self.reactivate(self.lanes[lane].queue);
     }
 
-    fn open_lanes(&mut self, key: QueueKey, worth_opening: impl Fn(&Lane, &QueueEntry) -> bool) {
+    fn open_lanes(&mut self, key: QueueKey, worth_opening: impl Fn(&Lane) -> bool) {
         let leaf = &self.queues[key];
         let closed = leaf.lanes.values().copied().filter(|&lane| !self.lanes[lane].is_open);
-        for lane in Vec::from_iter(closed.filter(|&lane| worth_opening(&self.lanes[lane], leaf))) {
+        for lane in Vec::from_iter(closed.filter(|&lane| worth_opening(&self.lanes[lane]))) {
             self.change_lane(lane, |lane| lane.is_open = true);
         }
         self.queues[key].reopens = false;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-pub(crate) use lanes::{Lane, LaneKey, LaneName};
+pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
 pub(crate) use rank::AskRank;
 use rank::{AppRank, Priorities, Share, priority_fields};
 use slab::Slab;
@@ -104,6 +104,12 @@ impl Order {
             fresh: BTreeMap::new(),
             lanes: SmallVec::new(),
         })
+    }
+
+    /// The key of an app that the round has taken in and not yet forgotten.
+    #[inline]
+    pub fn key_of(&self, app: &App) -> Option<AppKey> {
+        app.filed.get().checked_sub(1).map(|key| key as AppKey)
     }
 
     /// Takes out all of an app's demands, and returns them.

@@ -1,5 +1,6 @@
 //! The order of queues.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -97,6 +98,10 @@ impl Order {
         self.queues[super::ROOT].has_work()
     }
 
+    pub fn key_at(&self, path: &str) -> Option<QueueKey> {
+        self.paths.get(path).copied()
+    }
+
     pub fn queue_at(&self, path: &str) -> Option<&QueueEntry> {
         self.paths.get(path).map(|key| &self.queues[*key])
     }
@@ -117,9 +122,13 @@ impl Order {
 
     /// Whether the order would come to `this` before `other`, if every lane were open.
     pub fn ranks_above(&self, this: Pick, other: Pick) -> bool {
+        self.compare(this, other).is_lt()
+    }
+
+    pub fn compare(&self, this: Pick, other: Pick) -> Ordering {
         let (a, b) = (&self.apps[this.app], &self.apps[other.app]);
         let top = |from, other| self.branch(from, other).last().map(|key| self.queues[key].rank);
-        (top(a.queue, b.queue), a.rank, this.rank) < (top(b.queue, a.queue), b.rank, other.rank)
+        (top(a.queue, b.queue), a.rank, this.rank).cmp(&(top(b.queue, a.queue), b.rank, other.rank))
     }
 
     /// Whether `this` has the higher priority, as the queue that both are under sees them.

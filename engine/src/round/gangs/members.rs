@@ -93,7 +93,7 @@ impl Planner {
                 .then(|| Next::Replace(Arc::clone(placeholder), real))
         });
         in_place.unwrap_or_else(|| match large_enough.next() {
-            None => placeholders.cloned().next().map_or(Next::Stall, Next::Outgrow),
+            None => placeholders.clone().next().cloned().map_or(Next::Stall, Next::Outgrow),
             Some(placeholder) => match self.draft.choose(shape, self.draft.policy()) {
                 None => Next::Stall,
                 Some(choice) => {

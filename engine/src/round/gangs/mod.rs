@@ -64,7 +64,7 @@ impl Planner {
             gang.deadline =
                 if recovered && gang.made == 0 { from_creation } else { timeout.map(|t| now + t) };
         } else if gang.let_go && is_deserted {
-            self.give_up_gathering(key);
+            self.stop_gathering(key);
         } else if recovered {
             gang.deadline = gang.deadline.or(from_creation);
         }
@@ -207,13 +207,15 @@ impl Planner {
                     self.shared.act(|op| op.stop_app(&app, Stop::Failed, None));
                 }
             }
-            Stage::Gathering => self.give_up_gathering(key),
+            Stage::Gathering => {
+                self.announce(key, AppState::Resuming, None);
+                self.stop_gathering(key);
+            }
             Stage::Started | Stage::Over => gang.stage = Stage::Over,
         }
     }
 
-    fn give_up_gathering(&mut self, key: AppKey) {
-        self.announce(key, AppState::Resuming, None);
+    fn stop_gathering(&mut self, key: AppKey) {
         let gang = self.gang(key);
         (gang.stage, gang.deadline) = (Stage::Over, None);
         self.gathering.remove(&self.order.apps[key].app.id);

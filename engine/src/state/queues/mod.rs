@@ -76,6 +76,10 @@ impl Queue {
         self.properties.preemption_delay.unwrap_or(Duration::from_secs(30))
     }
 
+    pub fn preempts_by_priority(&self) -> bool {
+        self.properties.preempt_by_priority.unwrap_or(false)
+    }
+
     /// The priority that it shows its parent when the highest below it is `priority`.
     pub fn shown_priority(&self, priority: i32) -> i32 {
         let QueueProperties { priority_fence, priority_offset, .. } = self.properties;
