@@ -49,6 +49,8 @@ mod round;
 
 mod api;
 
+#[cfg(loom)]
+pub use api::door;
 pub use api::{
     AppHandle, AskHandle, AskStatus, Builder, Drift, Engine, NodeHandle, NodeReport, NodeUsage,
     Proposal, Snapshot,

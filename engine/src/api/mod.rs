@@ -3,6 +3,9 @@
 mod apps;
 mod asks;
 mod builder;
+#[cfg(loom)]
+#[path = "../../../loom-tests/src/door.rs"]
+pub mod door;
 mod events;
 mod handles;
 mod nodes;
