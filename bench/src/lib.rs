@@ -1,0 +1,12 @@
+//! Longshore's benchmarks. `README.md` describes the workloads and the method.
+//!
+//! A [`workload`] is plain data. [`drive`] plays it against the engine and keeps a trace, and
+//! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
+
+pub mod workload;
+
+pub mod drive;
+
+pub mod measure;
+
+pub mod report;

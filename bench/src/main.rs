@@ -1,0 +1,103 @@
+//! The command line of the benchmarks.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use longshore_bench::drive::{self, Setup, Variant};
+use longshore_bench::measure::Measurement;
+use longshore_bench::report;
+use longshore_bench::workload::{Kind, Scale};
+use serde::Serialize;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Times Longshore on standard workloads, and audits every run
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run Longshore alone, in this process, which suits a profiler
+    Run {
+        #[command(flatten)]
+        common: Common,
+        /// How many times to run each workload
+        #[arg(long, value_name = "N", default_value = "1")]
+        repeat: NonZeroUsize,
+        /// Run the engine, or something to hold it against
+        #[arg(long, value_enum, default_value_t)]
+        variant: Variant,
+    },
+}
+
+#[derive(Args)]
+struct Common {
+    /// The workloads [default: all]
+    #[arg(value_name = "WORKLOAD")]
+    workloads: Vec<Kind>,
+    /// Multiply nodes, quotas and demand by this, from 0.01 to 100
+    #[arg(long, value_name = "FACTOR", default_value = "1")]
+    scale: Scale,
+    /// Longshore's threads
+    #[arg(long, value_name = "N", default_value_t = cores())]
+    threads: NonZeroUsize,
+    /// Print JSON instead of tables
+    #[arg(long)]
+    json: bool,
+}
+
+impl Common {
+    fn kinds(&self) -> &[Kind] {
+        if self.workloads.is_empty() { Kind::value_variants() } else { &self.workloads }
+    }
+
+    fn print(&self, rows: &impl Serialize, tables: impl FnOnce() -> String) -> Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(rows)? } else { tables() };
+        Ok(writeln!(io::stdout(), "{text}")?)
+    }
+}
+
+fn main() -> Result<()> {
+    match Cli::parse().command {
+        Command::Run { common, repeat, variant } => run(&common, repeat, variant),
+    }
+}
+
+fn run(common: &Common, repeat: NonZeroUsize, variant: Variant) -> Result<()> {
+    #[derive(Serialize)]
+    struct Row {
+        workload: Kind,
+        #[serde(flatten)]
+        run: Measurement,
+    }
+
+    warn_of_a_debug_build();
+    let setup = Setup { variant, ..Setup::new(common.threads) };
+    let mut rows = Vec::new();
+    for &kind in common.kinds() {
+        let workload = kind.generate(common.scale);
+        for _ in 0..repeat.get() {
+            let run = drive::run(&workload, setup).and_then(|run| Measurement::of(&workload, &run));
+            rows.push(Row { workload: kind, run: run.context(kind)? });
+        }
+    }
+    let lines = rows.iter().map(|row| ([row.workload.to_string()], &row.run));
+    common.print(&rows, || report::runs(["workload"], lines))
+}
+
+fn cores() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+fn warn_of_a_debug_build() {
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build; add --release for figures that mean something");
+    }
+}
