@@ -91,7 +91,7 @@ fn is_legal_move(from: AppState, to: AppState) -> bool {
         (from, to),
         (New, Accepted | Completing | Failing)
             | (Accepted, Running | Completing | Resuming | Failing)
-            | (Running, Completing | Failing)
+            | (Running, Completing | Resuming | Failing)
             | (Resuming, Accepted | Completing)
             | (Completing, Running | Completed)
             | (Failing, Failed)

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use longshore_engine::{Name, QueueLimits, Quota, Resources, Subject};
 
 use super::forget;
-use super::ledger::{Entry, Ledger, growing, shown};
+use super::ledger::{Ledger, growing, shown};
 use crate::violation::{Findings, broken};
 
 const WILDCARD: &str = "*";
@@ -17,13 +17,12 @@ const WILDCARD: &str = "*";
 #[derive(Debug)]
 pub(crate) struct Owner {
     user: Name,
-    group: Name,
+    group: Option<Name>,
 }
 
 impl Owner {
     pub fn new(user: &Name, group: Option<&Name>) -> Self {
-        // No group and the wildcard are alike: neither is a named group on any queue.
-        Self { user: user.clone(), group: group.cloned().unwrap_or_else(|| WILDCARD.into()) }
+        Self { user: user.clone(), group: group.cloned() }
     }
 
     pub fn in_group(&self, group: Option<&Name>) -> Self {
@@ -61,9 +60,8 @@ pub(crate) struct Accounts {
     groups: HashMap<Name, Account>,
     cap: Cap,
     user_caps: HashMap<Name, Cap>,
+    /// Here `*` is a name like any other: it covers the apps that are charged to `*`.
     group_caps: HashMap<Name, Cap>,
-    /// The wildcard group's cap, and the sum of the groups that have no cap of their own here.
-    pool: Option<(Cap, Account)>,
 }
 
 impl Accounts {
@@ -71,7 +69,6 @@ impl Accounts {
         self.cap = Cap::default();
         self.user_caps.clear();
         self.group_caps.clear();
-        self.pool = None;
     }
 
     pub fn set_limits(&mut self, limits: &QueueLimits) {
@@ -84,34 +81,18 @@ impl Accounts {
                 Subject::Group(group) => self.group_caps.insert(group.clone(), cap),
             };
         }
-        self.pool = self.group_caps.remove(WILDCARD).map(|cap| (cap, self.sum_unnamed_groups()));
-    }
-
-    fn sum_unnamed_groups(&self) -> Account {
-        let mut sum = Account::default();
-        for (group, account) in &self.groups {
-            if !self.group_caps.contains_key(group) {
-                sum.held.post_ledger(Entry::Charge, &account.held);
-                sum.slots += account.slots;
-            }
-        }
-        sum
     }
 
     /// Makes one change to every account here that covers `owner`.
     pub fn post(&mut self, owner: &Owner, change: &impl Fn(&mut Account)) {
         change(&mut self.total);
-        for (accounts, name) in [(&mut self.users, &owner.user), (&mut self.groups, &owner.group)] {
+        let group = owner.group.as_ref().map(|group| (&mut self.groups, group));
+        for (accounts, name) in [(&mut self.users, &owner.user)].into_iter().chain(group) {
             let account = accounts.entry(name.clone()).or_default();
             change(account);
             if account.slots == 0 && account.held.is_zero() {
                 forget(accounts, name);
             }
-        }
-        if let Some((_, pool)) = &mut self.pool
-            && !self.group_caps.contains_key(&owner.group)
-        {
-            change(pool);
         }
     }
 
@@ -123,12 +104,10 @@ impl Accounts {
         {
             cap.check(account, format_args!("user {user} in {path}"), growth, findings);
         }
-        if let Some(cap) = self.group_caps.get(group) {
-            if let Some(account) = self.groups.get(group) {
-                cap.check(account, format_args!("group {group} in {path}"), growth, findings);
-            }
-        } else if let Some((cap, pool)) = &self.pool {
-            cap.check(pool, format_args!("group * in {path}"), growth, findings);
+        if let Some(group) = group
+            && let Some((cap, account)) = self.group_caps.get(group).zip(self.groups.get(group))
+        {
+            cap.check(account, format_args!("group {group} in {path}"), growth, findings);
         }
     }
 }

@@ -94,15 +94,19 @@ fn a_group_limit_covers_the_apps_charged_to_it() {
 }
 
 #[test]
-fn the_wildcard_group_pools_every_app_without_a_named_group_there() {
+fn the_wildcard_group_pools_only_the_apps_charged_to_it() {
     let limits = json!({"limits": [{"group": "dev"}, {"group": "*", "max": cpu(3)}]});
-    let run_two = |start: Log| start.run(takes("a", 9)).run(takes("b", 2));
-    let limited_late = run_two(cluster(json!({}))).then([root_with(limits.clone())]);
-    for start in [run_two(cluster(limits)), limited_late] {
-        start.run(takes("c", 1)).passes();
+    let pooled = |id, user| app().of(id).with("user", user).with("charged_group", "*");
+    let run_four = |start: Log| {
+        let outside = start.run(takes("a", 9)).run(takes("b", 9)).run(takes("c", 9));
+        outside.then([pooled("d", "dan"), pooled("e", "eve")]).run(takes("d", 2))
+    };
+    let limited_late = run_four(cluster(json!({}))).then([root_with(limits.clone())]);
+    for start in [run_four(cluster(limits)), limited_late] {
+        start.run(takes("e", 1)).passes();
         start
-            .run(takes("c", 2))
-            .breaks(NoOvercommit, "c/x takes group * in root to cpu=4, over its max of 3");
+            .run(takes("e", 2))
+            .breaks(NoOvercommit, "e/x takes group * in root to cpu=4, over its max of 3");
     }
 }
 
@@ -126,13 +130,14 @@ fn a_first_allocation_needs_a_slot_in_the_queue_the_user_and_the_group() {
     let cases = [
         (json!({"max_applications": 1}), "queue root"),
         (json!({"limits": [{"user": "ann", "max_applications": 1}]}), "user ann in root"),
-        (json!({"limits": [{"group": "*", "max_applications": 1}]}), "group * in root"),
+        (json!({"limits": [{"group": "dev", "max_applications": 1}]}), "group dev in root"),
     ];
     for (root, whose) in cases {
         let start = cluster(root).run(takes("a", 1)).run(allocated("y", cpu(1)));
-        let message = format!("c/x takes {whose} to 2 running apps, over its max of 1");
-        start.run(takes("c", 1)).breaks(NoOvercommit, &message);
-        start.run(takes("c", 1).recovered()).run(allocated("y", cpu(1)).of("c")).passes();
+        let start = start.then([app().of("d").with("charged_group", "dev")]);
+        let message = format!("d/x takes {whose} to 2 running apps, over its max of 1");
+        start.run(takes("d", 1)).breaks(NoOvercommit, &message);
+        start.run(takes("d", 1).recovered()).run(allocated("y", cpu(1)).of("d")).passes();
     }
 }
 
