@@ -49,7 +49,6 @@ impl fmt::Display for Origin {
 
 /// What a step does.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Action {
     /// A node joins.
     AddNode(Box<NodeSpec>),

@@ -1,0 +1,121 @@
+//! The summary for people.
+
+use std::time::Duration;
+
+use longshore_formats::printable;
+use longshore_sim::{Figures, Fractions, Summary};
+
+use crate::audit;
+use crate::terminal::Table;
+use crate::terminal::units::{amount, count, counted, percent, span};
+
+/// Rows that fit a screen. `--json` has them all.
+const QUEUES_SHOWN: usize = 40;
+const WAITING_SHOWN: usize = 10;
+/// Resources that get a column in the table of queues.
+const RESOURCES_SHOWN: usize = 4;
+
+pub fn describe(summary: &Summary, took: Duration) -> String {
+    let sections = [
+        Some(totals(summary, took)),
+        resources(summary),
+        queues(summary),
+        waiting(summary),
+        Some(verdicts(summary)),
+    ];
+    Vec::from_iter(sections.into_iter().flatten()).join("\n\n")
+}
+
+fn totals(summary: &Summary, took: Duration) -> String {
+    let Figures { apps, asks, wait_seconds: wait, .. } = &summary.total;
+    let nodes = counted(summary.nodes as u64, "node");
+    let (virtual_time, took) = (span(summary.seconds.as_secs_f64()), span(took.as_secs_f64()));
+    let mut text = format!("Simulated {virtual_time} on {nodes} in {took}\n");
+    text += &list(
+        "Apps",
+        [(apps.submitted, "submitted"), (apps.started, "started"), (apps.completed, "completed")],
+        [(apps.failed, "failed"), (apps.rejected, "rejected"), (apps.removed, "removed")],
+    );
+    text += &list(
+        "Asks",
+        [(asks.submitted, "submitted"), (asks.placed, "placed"), (asks.pending, "pending")],
+        [(asks.dropped, "dropped"), (asks.rejected, "rejected"), (asks.preempted, "preempted")],
+    );
+    if apps.started > 0 {
+        let [mean, p50, p99, max] = [wait.mean, wait.p50, wait.p99, wait.max].map(span);
+        text += &format!("\nWait  mean {mean}, median {p50}, p99 {p99}, max {max}");
+    }
+    text
+}
+
+fn list(title: &str, always: [(u64, &str); 3], unless_zero: [(u64, &str); 3]) -> String {
+    let shown = always.into_iter().chain(unless_zero.into_iter().filter(|(number, _)| *number > 0));
+    let parts: Vec<_> = shown.map(|(number, what)| format!("{} {what}", count(number))).collect();
+    format!("\n{title}  {}", parts.join(", "))
+}
+
+fn resources(summary: &Summary) -> Option<String> {
+    let mut table = Table::new(1, ["RESOURCE", "CAPACITY", "MEAN USE", "PEAK", "AT END"]);
+    for (name, capacity) in summary.capacity.iter() {
+        let used = [&summary.mean_allocated, &summary.peak_allocated, &summary.total.allocated];
+        let used = used.map(|fractions| share(fractions, name));
+        table.row([name.into(), amount(name, capacity)].into_iter().chain(used));
+    }
+    (!summary.capacity.is_zero()).then(|| table.to_string())
+}
+
+/// The queues that had apps, with what they hold at the end.
+fn queues(summary: &Summary) -> Option<String> {
+    let mut used: Vec<_> = summary.queues.iter().filter(|(_, q)| q.apps.submitted > 0).collect();
+    used.sort_by(|(one, _), (other, _)| one.split('.').cmp(other.split('.')));
+    let in_use = |name: &&str| used.iter().any(|(_, queue)| queue.allocated[*name] > 0.0);
+    let held = summary.capacity.iter().map(|(name, _)| name).filter(in_use);
+    let held: Vec<_> = held.take(RESOURCES_SHOWN).collect();
+
+    let header = ["QUEUE", "APPS", "PLACED", "PENDING", "PREEMPTED", "MEAN WAIT", "MAX WAIT"];
+    let short = |name: &&str| name.rsplit('/').next().unwrap_or_default().to_uppercase();
+    let mut table =
+        Table::new(1, header.map(String::from).into_iter().chain(held.iter().map(short)));
+    for (path, Figures { apps, asks, wait_seconds: wait, allocated, .. }) in
+        used.iter().take(QUEUES_SHOWN)
+    {
+        let counts = [apps.submitted, asks.placed, asks.pending, asks.preempted].map(count);
+        let waits =
+            [wait.mean, wait.max].map(|s| if apps.started > 0 { span(s) } else { "-".into() });
+        let shares = held.iter().map(|name| share(allocated, name));
+        table.row([path.to_string()].into_iter().chain(counts).chain(waits).chain(shares));
+    }
+    (!used.is_empty()).then(|| format!("{table}{}", rest(used.len(), QUEUES_SHOWN)))
+}
+
+fn waiting(Summary { waiting, .. }: &Summary) -> Option<String> {
+    let mut text = format!("Still waiting: {}", counted(waiting.len() as u64, "app"));
+    for app in waiting.iter().take(WAITING_SHOWN) {
+        let line = format!("{} ({} pending): {}", app.app, count(app.pending), app.reason);
+        text += &format!("\n  {}", printable(&line));
+    }
+    (!waiting.is_empty()).then(|| text + &rest(waiting.len(), WAITING_SHOWN))
+}
+
+fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
+    let steps = counted(expectations.checked, "step");
+    let expectations = match (expectations.checked, expectations.failed.len() as u64) {
+        (0, _) => String::new(),
+        (_, 0) => format!("Expectations passed: {steps} checked\n"),
+        (_, wrong) => {
+            format!("Expectations FAILED: {} in {steps}\n", counted(wrong, "wrong value"))
+        }
+    };
+    format!("{expectations}{}", audit::describe(audit))
+}
+
+fn share(fractions: &Fractions, resource: &str) -> String {
+    percent(fractions.get(resource).copied().unwrap_or_default())
+}
+
+fn rest(all: usize, shown: usize) -> String {
+    match all.saturating_sub(shown) {
+        0 => String::new(),
+        more => format!("\n  and {} more, which --json lists", count(more as u64)),
+    }
+}

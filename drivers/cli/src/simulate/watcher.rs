@@ -1,0 +1,69 @@
+//! What happens during a run: the event log is written, and a terminal shows a progress bar.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use longshore_engine::Event;
+use longshore_sim::{Error, EventLog, Observer, Status, Summary};
+
+use crate::exit::Fault;
+use crate::terminal::units;
+
+/// Also the wait before the first drawing, so that a short run shows no bar.
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Watcher<'a> {
+    log: Option<(&'a Path, EventLog<File>)>,
+    /// Only if standard error is a terminal.
+    bar: Option<ProgressBar>,
+    drawn: Instant,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn start(log: Option<&'a Path>) -> Result<Self, Fault> {
+        let create = |path| match File::create(path) {
+            Ok(file) => Ok((path, EventLog::new(file))),
+            Err(error) => Err(unwritable(path, error)),
+        };
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} asks, {msg}");
+        let bar = ProgressBar::no_length().with_style(style.expect("a valid template"));
+        let bar = (!bar.is_hidden()).then_some(bar);
+        Ok(Self { log: log.map(create).transpose()?, bar, drawn: Instant::now() })
+    }
+
+    pub fn finish(self, result: Result<Summary, Error>) -> Result<Summary, Fault> {
+        self.bar.inspect(ProgressBar::finish_and_clear);
+        match (result, self.log) {
+            (Ok(summary), None) => Ok(summary),
+            (Ok(summary), Some((path, log))) => {
+                log.finish().map(|()| summary).map_err(|error| unwritable(path, error))
+            }
+            (Err(Error::Observer(error)), Some((path, _))) => Err(unwritable(path, error)),
+            (Err(error), _) => Err(Fault::new(error)),
+        }
+    }
+}
+
+impl Observer for Watcher<'_> {
+    fn event(&mut self, event: Event) -> io::Result<()> {
+        self.log.as_mut().map_or(Ok(()), |(_, log)| log.event(event))
+    }
+
+    fn status(&mut self, Status { now, decided, asks, .. }: Status) {
+        if let Some(bar) = self.bar.as_ref().filter(|_| self.drawn.elapsed() >= REDRAW_EVERY) {
+            bar.update(|state| {
+                state.set_len(asks.max(decided));
+                state.set_pos(decided);
+            });
+            bar.set_message(format!("at {}", units::span(now.as_secs_f64())));
+            self.drawn = Instant::now();
+        }
+    }
+}
+
+fn unwritable(path: &Path, error: io::Error) -> Fault {
+    Fault::in_file(path, format_args!("cannot write the event log: {error}"))
+}

@@ -1,0 +1,28 @@
+//! What the events have said so far. Expectations and the summary read this, not the engine.
+
+mod tally;
+mod usage;
+
+use longshore_audit::Auditor;
+use longshore_engine::{Event, Time};
+pub(crate) use tally::{Fate, Tally};
+pub(crate) use usage::Usage;
+
+#[derive(Default)]
+pub(crate) struct Books {
+    /// Knows what is live.
+    pub auditor: Auditor,
+    /// Knows what has been.
+    pub tally: Tally,
+    pub usage: Usage,
+    pub last_event: Time,
+}
+
+impl Books {
+    pub fn record(&mut self, event: &Event) {
+        self.auditor.apply(event);
+        self.tally.record(event);
+        self.usage.record(&event.kind);
+        self.last_event = event.t;
+    }
+}

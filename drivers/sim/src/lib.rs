@@ -1,0 +1,84 @@
+//! Replays a [`Workload`] on the engine with a virtual clock, and audits every event.
+//!
+//! ```
+//! use longshore_formats::{Options, Source};
+//! use longshore_sim::Settings;
+//!
+//! let scenario = "
+//! steps:
+//!   - {at: 0s, addNode: {name: n, capacity: {cpu: 1}}}
+//!   - {at: 0s, addApp: {id: etl}}
+//!   - {at: 0s, addAsk: {app: etl, name: w, count: 2, request: {cpu: 1}, runFor: 1m}}
+//!   - {at: 1m, expect: {asks: {etl/w-0: gone, etl/w-1: running}}}
+//! ";
+//! let settings = Settings { threads: Some(1), ..Settings::default() };
+//! let sources = vec![Source::from_bytes("etl.yaml", scenario.into())];
+//! let workload = settings.load(sources, Options::default())?.workload;
+//!
+//! let mut events = Vec::new();
+//! let summary = longshore_sim::run(workload, &settings, &mut events)?;
+//! assert!(summary.passed());
+//! assert_eq!(summary.total.asks.placed, 2);
+//! assert_eq!(summary.audit.events, events.len() as u64);
+//! # Ok::<(), longshore_sim::Error>(())
+//! ```
+//!
+//! Imports run one way: `simulation`, then `expect`, then `books`, then the value types.
+
+mod books;
+mod demo;
+mod expect;
+mod observer;
+mod settings;
+mod simulation;
+mod summary;
+
+use std::io;
+use std::path::Path;
+
+pub use demo::demo;
+use longshore_formats::{Diagnostics, Options, Source, Workload};
+pub use observer::{EventLog, Observer, Status};
+pub use settings::Settings;
+pub use summary::{
+    AppCounts, AskCounts, Expectations, Figures, Fractions, Note, REFUSALS_KEPT, Refusals, Summary,
+    Verdict, WaitSeconds, Waiting,
+};
+
+/// Why a simulation has no result. A failed expectation or promise is a result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input is bad.
+    #[error(transparent)]
+    Input(#[from] Diagnostics),
+    /// The engine refused the settings or the first queue configuration.
+    #[error(transparent)]
+    Start(#[from] longshore_engine::Error),
+    /// The observer could not take an event.
+    #[error(transparent)]
+    Observer(io::Error),
+}
+
+/// Runs a workload to its end. The observer may be `()`, a `Vec` of events or an [`EventLog`].
+pub fn run(
+    workload: Workload,
+    settings: &Settings,
+    observer: &mut dyn Observer,
+) -> Result<Summary, Error> {
+    simulation::run(workload, settings, observer)
+}
+
+/// Loads files and directories, and runs them. To see the warnings, call [`Settings::load`].
+pub fn run_files(
+    paths: &[impl AsRef<Path>],
+    options: Options,
+    settings: &Settings,
+    observer: &mut dyn Observer,
+) -> Result<Summary, Error> {
+    let mut sources = Vec::new();
+    for path in paths {
+        sources.extend(Source::open(path.as_ref()).map_err(Diagnostics::from)?);
+    }
+    run(settings.load(sources, options)?.workload, settings, observer)
+}
