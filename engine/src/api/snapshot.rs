@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::{AppHandle, AskHandle};
 use crate::commit::{Placement, Together};
 use crate::model::{Name, NodeSpec, Resources, Time, Wait};
-use crate::policy::{Access, Demand, GangDemand, Sleepers, seat_all};
+use crate::policy::{Access, Demand, GangDemand, OwnSeats, Sleepers, seat_all};
 use crate::round::Published;
 use crate::snapshot::{Draft, Slot};
 use crate::state::{App, Ask, Hub, Phase, Role};
@@ -120,12 +120,10 @@ impl Snapshot {
 
     fn seat(&self, demand: &Demand, together: Together, first: Option<Slot>) -> Option<Proposal> {
         let (index, guard) = (&self.published.index, &Guard::pin());
-        let asks = demand.groups().into_iter().flat_map(|(_, asks)| asks);
-        let seats: Vec<_> = asks.filter_map(|ask| ask.seat.load(guard)).collect();
-        let reserved = seats.iter().filter_map(|seat| index.slot_of(&seat.node));
-        let nodes: Vec<_> = first.into_iter().chain(reserved).collect();
-        let ticket = seats.first().map_or(Access::OPEN.ticket, |seat| seat.ticket);
-        let access = Access { nodes: &nodes, ticket, ..Access::OPEN };
+        let own = OwnSeats::read(demand, index, guard);
+        let nodes: Vec<_> = first.iter().chain(&own.nodes).copied().collect();
+        let seats = if first.is_some() { &[][..] } else { &own.seats };
+        let access = Access { nodes: &nodes, own: seats, ..own.access() };
         let (draft, sleepers) = (&mut Draft::of(index.clone()), &mut Sleepers::default());
         let placements = seat_all(draft, sleepers, demand, access, self.now)?;
         let same_engine = placements.iter().all(|seat| seat.node.engine == seat.ask.app.engine);

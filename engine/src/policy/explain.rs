@@ -5,9 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::admission::leaves_room_for;
-use super::{Demand, QuotaHold};
-use crate::model::{Misfit, NodeTally, Shape, ShapeId, Ticket, Wait, Want, fit};
-use crate::snapshot::{Draft, Index};
+use super::demand::Group;
+use super::seating::try_packings;
+use super::{Demand, OwnSeats, QuotaHold, Sleepers};
+use crate::model::{Misfit, NodeTally, Shape, ShapeId, Ticket, Time, Wait, Want, fit};
+use crate::snapshot::{Draft, Index, NodeView};
 use crate::state::{App, Ask, Charge, Phase};
 use crate::sync::{Guard, Mutex, lock};
 
@@ -50,9 +52,12 @@ impl Explainer {
         });
         let me = demand.lead().reference();
         at_limit.or_else(|| {
+            let own = accounts().filter_map(|(account, _)| self.holds.get(&account.id)).flatten();
+            let own = own.filter(|held| held.holder == me).map(|held| held.hold.ticket).next();
+            let ticket = own.unwrap_or(Ticket::MAX);
             accounts().find_map(|(account, used)| {
                 let older =
-                    self.holds.get(&account.id)?.iter().take_while(|held| held.holder != me);
+                    self.holds.get(&account.id)?.iter().filter(|held| held.hold.ticket < ticket);
                 let holder = older.clone().next()?.holder.clone();
                 let reserved =
                     !leaves_room_for(older.map(|held| &held.hold), account, used, &charge);
@@ -64,10 +69,10 @@ impl Explainer {
     fn ask_by_nodes(&self, index: &Index, ask: &Ask, shape: &Shape, guard: &Guard) -> Option<Wait> {
         let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved);
         let nodes = match seat {
-            Some(seat) => tally(index, Want { ticket: seat.ticket, ..Want::plain(shape) }),
+            Some(seat) => tally(index, shape, seat.ticket),
             None => {
                 let mut known = lock(&self.tallies);
-                known.entry(shape.id).or_insert_with(|| tally(index, Want::plain(shape))).clone()
+                known.entry(shape.id).or_insert_with(|| tally(index, shape, Ticket::MAX)).clone()
             }
         }?;
         let start = seat.and_then(|seat| {
@@ -80,33 +85,34 @@ impl Explainer {
 }
 
 fn gang_by_nodes(index: &Index, demand: &Demand, guard: &Guard) -> Option<Wait> {
-    let mut draft = Draft::of(index.clone());
-    let ticket = demand.lead().seat.load(guard).map_or(Ticket::MAX, |seat| seat.ticket);
-    demand.groups().into_iter().find_map(|(shape, asks)| {
-        let (want, mut seated) = (Want { ticket, ..Want::plain(shape) }, 0);
-        for slot in index.candidates(shape) {
-            while let Some(choice) = draft.index.fit(slot, want).filter(|_| seated < asks.len()) {
-                draft.add(slot, want.load(choice.device));
-                seated += 1;
-            }
-        }
-        (seated < asks.len()).then(|| Wait::Gang {
+    let (own, mut wait) = (OwnSeats::read(demand, index, guard), None);
+    let (draft, sleepers) = (&mut Draft::of(index.clone()), &mut Sleepers::default());
+    let describe = |index: &Index, (shape, asks): Group<'_>, fit| {
+        wait.get_or_insert_with(|| Wait::Gang {
             group: asks[0].group_name().unwrap_or_default(),
             members: asks.len(),
-            fit: seated,
+            fit,
             request: shape.request.clone(),
-            nodes: tally(&draft.index, want).unwrap_or_default(),
-        })
-    })
+            nodes: tally(index, shape, own.ticket).unwrap_or_default(),
+        });
+    };
+    let seats = try_packings(draft, sleepers, (demand, own.access()), Time::ZERO, describe);
+    wait.filter(|_| seats.is_none())
+}
+
+/// A reservation's ticket counts only on the nodes that it has reserved.
+fn want_on<'a>(view: &NodeView, shape: &'a Shape, ticket: Ticket) -> Want<'a> {
+    let is_own = view.room.holds().iter().any(|hold| hold.ticket == ticket);
+    Want { ticket: if is_own { ticket } else { Ticket::MAX }, ..Want::plain(shape) }
 }
 
 /// Counts the nodes by the test that they fail, unless one fits.
-fn tally(index: &Index, want: Want<'_>) -> Option<NodeTally> {
+fn tally(index: &Index, shape: &Shape, ticket: Ticket) -> Option<NodeTally> {
     let mut tally = NodeTally { total: index.len(), ..NodeTally::default() };
-    let request = &want.shape.request;
+    let request = &shape.request;
     tally.short = request.iter().map(|(name, _)| (name.into(), 0)).collect();
     for view in index.views() {
-        match fit(&view.spec, &view.room, want).err()? {
+        match fit(&view.spec, &view.room, want_on(view, shape, ticket)).err()? {
             Misfit::Unselected => tally.unselected += 1,
             Misfit::Tainted => tally.tainted += 1,
             Misfit::Cordoned => tally.cordoned += 1,

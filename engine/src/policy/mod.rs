@@ -13,5 +13,5 @@ mod sleepers;
 pub(crate) use admission::{Ledger, QuotaHold, Standing};
 pub(crate) use demand::{Demand, GangDemand, Kind};
 pub(crate) use explain::Explainer;
-pub(crate) use seating::{Access, placement, seat_all};
+pub(crate) use seating::{Access, OwnSeats, placement, seat_all};
 pub(crate) use sleepers::Sleepers;

@@ -7,7 +7,8 @@ use super::{Demand, Sleepers};
 use crate::commit::Placement;
 use crate::model::{NodePolicy, Shape, Ticket, Time, Want};
 use crate::snapshot::{Choice, Draft, Index, Slot, Trial};
-use crate::state::Ask;
+use crate::state::{Ask, Phase};
+use crate::sync::Guard;
 
 /// A gang of unlike members is a packing problem. After the policy's own choice has failed, this
 /// many tight packings are tried, each with the group that last failed going first.
@@ -42,6 +43,37 @@ pub(crate) fn placement(
     Placement { ask, shape: shape.id, node, device, ends, ticket: Ticket::MAX }
 }
 
+/// The seats that a demand has reserved, as its asks' records have them.
+pub(crate) struct OwnSeats {
+    /// By ask id.
+    pub seats: Vec<(u64, Slot)>,
+    /// The same, each once.
+    pub nodes: Vec<Slot>,
+    pub ticket: Ticket,
+}
+
+impl OwnSeats {
+    pub fn read(demand: &Demand, index: &Index, guard: &Guard) -> Self {
+        let mut ticket = Ticket::MAX;
+        let seat = |ask: &Arc<Ask>| {
+            let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved)?;
+            ticket = seat.ticket;
+            Some((ask.id, index.slot_of(&seat.node)?))
+        };
+        let mut seats: Vec<_> =
+            demand.groups().iter().flat_map(|(_, asks)| *asks).filter_map(seat).collect();
+        seats.sort_unstable();
+        let mut nodes: Vec<_> = seats.iter().map(|(_, slot)| *slot).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        Self { seats, nodes, ticket }
+    }
+
+    pub fn access(&self) -> Access<'_> {
+        Access { nodes: &self.nodes, own: &self.seats, ticket: self.ticket, ..Access::OPEN }
+    }
+}
+
 /// Plans the whole demand on the draft, or leaves the draft as it was.
 pub(crate) fn seat_all(
     draft: &mut Draft,
@@ -53,6 +85,17 @@ pub(crate) fn seat_all(
     if access.nodes.is_empty() && sleepers.rules_out_all_of(demand) {
         return None;
     }
+    try_packings(draft, sleepers, (demand, access), now, |_, _, _| {})
+}
+
+/// `on_failure` sees each packing that fails, with the group that lacks room and how many of it fit.
+pub(super) fn try_packings(
+    draft: &mut Draft,
+    sleepers: &mut Sleepers,
+    (demand, mut access): (&Demand, Access<'_>),
+    now: Time,
+    mut on_failure: impl FnMut(&Index, Group<'_>, usize),
+) -> Option<Vec<Placement>> {
     let mut groups = demand.groups();
     let repackings = if groups.len() > 1 { REPACKINGS } else { 0 };
     let policies = [draft.policy()].into_iter().chain([NodePolicy::BinPacking].repeat(repackings));
@@ -69,11 +112,15 @@ pub(crate) fn seat_all(
         let failed = groups.iter().position(|group| !attempt.seat_group(*group));
         let Attempt { seats, trial, .. } = attempt;
         let Some(failed) = failed else { return Some(seats) };
+        let before: usize = groups[..failed].iter().map(|(_, asks)| asks.len()).sum();
+        on_failure(&draft.index, groups[failed], seats.len() - before);
         draft.take_back(trial);
         if failed == 0 {
             break;
         }
         groups[..=failed].rotate_right(1);
+        // Its nodes are still its own, but any member may have any of them.
+        access.own = &[];
     }
     None
 }

@@ -82,7 +82,8 @@ impl Planner {
 
     /// The reservations that give way to a demand: those behind it in the order, of lower priority.
     /// For a demand that can start at once, also those behind it that are no larger, because a
-    /// reservation guards against smaller work and not against the order itself.
+    /// reservation guards against smaller work and not against the order itself. One whose own
+    /// reservation has lapsed takes its turn back from all that are behind it.
     pub(super) fn yielding_to(&self, pick: Pick, demand: &Demand, to_start: bool) -> Tickets {
         let accounts = self.order.apps[pick.app].payer.accounts.iter();
         let on_accounts =
@@ -90,12 +91,14 @@ impl Planner {
         let on_accounts =
             on_accounts.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
         let for_quota = on_accounts.filter(|held| held.purpose == Purpose::Quota);
+        let has_lapsed = pick.lane.is_some_and(|lane| self.order.lanes[lane].lapsed.is_some());
         let yields = |held: &&Reservation| {
             let holder = self.order.find(held.app, &held.demand).filter(|holder| *holder != pick);
             holder.is_some_and(|holder| {
                 (demand.is_pinned() && held.purpose == Purpose::Nodes)
                     || (self.order.ranks_above(pick, holder)
                         && ((to_start && held.demand.total().within(demand.total()))
+                            || (!to_start && has_lapsed)
                             || self.order.outranks_in_priority(pick, holder)))
             })
         };

@@ -1,15 +1,13 @@
 //! The round's book of reservations. The records are in the asks and the nodes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::model::{ShapeId, Ticket, Time};
-use crate::policy::Demand;
 use crate::policy::order::AppKey;
+use crate::policy::{Demand, OwnSeats};
 use crate::snapshot::{Index, Slot};
-use crate::state::{Ask, Phase};
 use crate::sync::Guard;
 
 /// Ordinary reservations on nodes, at most. Each idles some room, and more would only let demands
@@ -65,16 +63,8 @@ impl Reservation {
 
     /// Reads where its asks are reserved.
     pub fn find_seats(&mut self, index: &Index, guard: &Guard) {
-        let seat = |ask: &Arc<Ask>| {
-            let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved)?;
-            Some((ask.id, index.slot_of(&seat.node)?))
-        };
-        self.seats =
-            self.demand.groups().iter().flat_map(|(_, asks)| *asks).filter_map(seat).collect();
-        self.seats.sort_unstable();
-        self.nodes = self.seats.iter().map(|(_, slot)| *slot).collect();
-        self.nodes.sort_unstable();
-        self.nodes.dedup();
+        OwnSeats { seats: self.seats, nodes: self.nodes, .. } =
+            OwnSeats::read(&self.demand, index, guard);
     }
 }
 

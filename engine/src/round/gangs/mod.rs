@@ -26,6 +26,11 @@ impl Planner {
 
     pub(super) fn advance_gang(&mut self, key: AppKey) {
         let app = Arc::clone(&self.order.apps[key].app);
+        if app.spec.recovered && self.is_held() {
+            // Any of its placeholders and members may still be reported.
+            self.stalled.insert(key);
+            return;
+        }
         if self.gang(key).stage == Stage::Gathering {
             self.check_gathering(key, &app);
         }
@@ -79,8 +84,13 @@ impl Planner {
     /// Makes placeholders that are missing, and cancels those that recovery made unnecessary.
     fn make_up_numbers(&mut self, key: AppKey, app: &Arc<App>, number: usize) {
         let shared = Arc::clone(&self.shared);
+        let is_completing = self.life(key).state == AppState::Completing;
         let gang = self.gang(key);
         let group = &mut gang.groups[number];
+        if is_completing {
+            // Its work has come and gone, so room is not sought again for a place that it has lost.
+            group.spent += group.pending.len() + group.size.saturating_sub(group.accounted_for());
+        }
         while group.accounted_for() > group.size
             && let Some((_, surplus)) = group.pending.pop_last()
         {
