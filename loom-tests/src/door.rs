@@ -6,15 +6,27 @@
 use std::sync::Arc;
 
 use super::{AppHandle, AskHandle, Engine, NodeHandle};
-use crate::commit::Placement;
+use crate::commit::{Placement, Together};
 use crate::model::{AppState, AskRef, EventKind, Refusal, ReleaseReason, Resources, Ticket, Time};
-use crate::state::{Account, Stop};
+use crate::state::{Account, Phase, Stop};
 use crate::sync::Guard;
 pub use crate::sync::freeze;
 
 const TICKET: Ticket = 1;
 
 impl Engine {
+    /// [`commit`](Self::commit), without a snapshot on which the asks must fit first.
+    pub fn place(&self, seats: &[(AskHandle, NodeHandle)]) -> Result<(), Refusal> {
+        let placements = Vec::from_iter(seats.iter().map(|(ask, node)| placement(ask, node)));
+        let is_gang = placements[0].ask.is_placeholder();
+        let together = if is_gang { Together::AsGang } else { Together::ForSpeed };
+        self.shared.act(|op| {
+            op.place(&placements, together)?;
+            op.mark_placements(&placements);
+            Ok(())
+        })
+    }
+
     /// Reserves a node for a waiting ask.
     pub fn reserve(&self, ask: &AskHandle, node: &NodeHandle) -> Result<(), Refusal> {
         self.shared.act(|op| op.reserve(&Placement { ticket: TICKET, ..placement(ask, node) }))
@@ -41,7 +53,7 @@ impl Engine {
     }
 
     /// Evicts running asks, all or none.
-    pub fn preempt(&self, victims: &[&AskHandle]) -> Result<(), Refusal> {
+    pub fn preempt(&self, victims: &[AskHandle]) -> Result<(), Refusal> {
         let victims = Vec::from_iter(victims.iter().map(|AskHandle(ask)| Arc::clone(ask)));
         let event = |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: None };
         self.shared.act(|op| op.evict(&victims, Some(ReleaseReason::Preempted), event))
@@ -105,12 +117,16 @@ fn placement(AskHandle(ask): &AskHandle, NodeHandle(node): &NodeHandle) -> Place
 pub struct NodeBooks {
     /// Its removal has begun.
     pub stopping: bool,
-    /// What allocations and foreign tasks take.
-    pub used: i64,
+    /// What is taken, apart from foreign tasks.
+    pub allocated: i64,
+    /// What those take. A removed node's record keeps them.
+    pub foreign: i64,
     /// What reservations are gathering.
     pub reserved: i64,
     /// Allocations and reservations, when nothing is in flight.
     pub pins: usize,
+    /// How many of those a sweep would find.
+    pub listed: usize,
 }
 
 impl NodeHandle {
@@ -118,11 +134,14 @@ impl NodeHandle {
     pub fn books(&self) -> NodeBooks {
         let guard = Guard::pin();
         let record = self.0.record.load(&guard);
+        let foreign = record.foreign().map(|(_, task)| task.request.get(Resources::CPU)).sum();
         NodeBooks {
             stopping: record.stopping,
-            used: record.room.used.get(Resources::CPU),
+            allocated: record.room.used.get(Resources::CPU) - foreign,
+            foreign,
             reserved: record.room.holds().iter().map(|hold| hold.need.get(Resources::CPU)).sum(),
             pins: record.pins,
+            listed: record.holders.iter().filter(|holder| holder.is_current()).count(),
         }
     }
 }
@@ -137,6 +156,8 @@ pub struct AppBooks {
     pub real: usize,
     /// Its placeholders, placed or not.
     pub placeholders: usize,
+    /// How many of both a sweep would find.
+    pub listed: usize,
     /// What it is charged, and for how many slots.
     pub charged: (i64, u64),
     /// Where that is charged.
@@ -153,6 +174,7 @@ impl AppHandle {
             stopping: record.stopping.is_some(),
             real: record.real,
             placeholders: record.placeholders,
+            listed: record.asks.iter().filter(|ask| ask.word.load().phase != Phase::Gone).count(),
             charged: (record.charged.resources.get(Resources::CPU), record.charged.slots),
             accounts: record.payer.accounts.iter().cloned().map(AccountHandle).collect(),
         }

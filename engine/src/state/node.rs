@@ -120,7 +120,8 @@ impl NodeRecord {
 }
 
 impl Holder {
-    fn is_current(&self) -> bool {
+    /// Whether the ask may still hold what this attempt took.
+    pub fn is_current(&self) -> bool {
         let state = self.ask.word.load();
         state.attempt == self.attempt && !matches!(state.phase, Phase::Pending | Phase::Gone)
     }

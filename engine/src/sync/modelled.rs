@@ -2,7 +2,7 @@
 //!
 //! Loom remembers only the latest access to an atomic, so a thread that loads and then swaps hides
 //! another thread's earlier load, and that interleaving is never tried (loom issues 166 and 392).
-//! Each operation here first writes to a shadow atomic, which makes every pair of them conflict.
+//! Each operation here also writes to a shadow atomic, which makes every pair of them conflict.
 //!
 //! Epochs are not modelled: what is retired stays allocated until the execution ends.
 #![allow(unsafe_code)]
@@ -42,28 +42,25 @@ pub fn freeze(steps: usize, operation: impl FnOnce(), meanwhile: impl FnOnce() +
     FREEZE.take().is_none()
 }
 
-struct Shadow(atomic::AtomicUsize);
+struct Shadow(atomic::AtomicBool);
 
 impl Shadow {
     fn new() -> Self {
         LIVE_ATOMICS.set(LIVE_ATOMICS.get() + 1);
-        Self(atomic::AtomicUsize::new(0))
+        Self(atomic::AtomicBool::new(false))
     }
 
-    fn touch(&self) {
+    /// Runs one atomic operation. Loom may not switch threads at the shadow, so when that conflicts
+    /// it switches just before the operation instead, and tries no interleaving twice.
+    fn step<R>(&self, operation: impl FnOnce() -> R) -> R {
         match FREEZE.take() {
             Some((0, meanwhile)) => meanwhile(),
             Some((steps, meanwhile)) => FREEZE.set(Some((steps - 1, meanwhile))),
             None => {}
         }
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
-
-    /// A switch of threads between the shadow and the write would only repeat the one before both.
-    fn write<R>(&self, write: impl FnOnce() -> R) -> R {
-        self.touch();
+        let result = operation();
         loom::stop_exploring();
-        let result = write();
+        self.0.store(false, Ordering::Relaxed);
         loom::explore();
         result
     }
@@ -86,8 +83,7 @@ impl AtomicU64 {
     }
 
     pub fn load(&self, order: Ordering) -> u64 {
-        self.shadow.touch();
-        self.atomic.load(order)
+        self.shadow.step(|| self.atomic.load(order))
     }
 
     pub fn compare_exchange(
@@ -97,15 +93,15 @@ impl AtomicU64 {
         success: Ordering,
         failure: Ordering,
     ) -> Result<u64, u64> {
-        self.shadow.write(|| self.atomic.compare_exchange(old, new, success, failure))
+        self.shadow.step(|| self.atomic.compare_exchange(old, new, success, failure))
     }
 
     pub fn fetch_add(&self, amount: u64, order: Ordering) -> u64 {
-        self.shadow.write(|| self.atomic.fetch_add(amount, order))
+        self.shadow.step(|| self.atomic.fetch_add(amount, order))
     }
 
     pub fn fetch_sub(&self, amount: u64, order: Ordering) -> u64 {
-        self.shadow.write(|| self.atomic.fetch_sub(amount, order))
+        self.shadow.step(|| self.atomic.fetch_sub(amount, order))
     }
 }
 
@@ -122,8 +118,7 @@ impl<T> AtomicPtr<T> {
     }
 
     pub fn load(&self, order: Ordering) -> *mut T {
-        self.shadow.touch();
-        self.atomic.load(order)
+        self.shadow.step(|| self.atomic.load(order))
     }
 
     pub fn compare_exchange(
@@ -133,12 +128,12 @@ impl<T> AtomicPtr<T> {
         success: Ordering,
         failure: Ordering,
     ) -> Result<*mut T, *mut T> {
-        let result = self.shadow.write(|| self.atomic.compare_exchange(old, new, success, failure));
+        let result = self.shadow.step(|| self.atomic.compare_exchange(old, new, success, failure));
         result.inspect(|_| self.latest.store(new, Ordering::Relaxed))
     }
 
     pub fn swap(&self, new: *mut T, order: Ordering) -> *mut T {
-        let old = self.shadow.write(|| self.atomic.swap(new, order));
+        let old = self.shadow.step(|| self.atomic.swap(new, order));
         self.latest.store(new, Ordering::Relaxed);
         old
     }

@@ -1,0 +1,206 @@
+//! Everything that a thread can do in a model.
+
+use std::fmt::Debug;
+
+use modelled_engine::{
+    AppSpec, AppState, AskSpec, Error, GangSpec, GangStyle, NodeSpec, NodeUpdate, Refusal,
+    Resources, TaskGroup, Time,
+};
+
+use super::world::{QUEUE, World, config};
+
+type App = &'static str;
+/// The placeholders of the gang `g` are `g0` and `g1`.
+type Ask = &'static str;
+type Node = &'static str;
+type Cpu = i64;
+
+const TASK_GROUP: &str = "t";
+
+/// A limit in the one queue. All apps have the same user and group.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Queue(Cpu),
+    User(Cpu),
+    Group(Cpu),
+    Apps(u64),
+}
+
+/// One call. Where a name has been used twice, it means the first to have it.
+#[derive(Clone, Copy, Debug)]
+pub enum Act {
+    AddNode(Node, Cpu),
+    ResizeNode(Node, Cpu),
+    Cordon(Node),
+    /// Sets the size of the node's foreign task. Zero removes it.
+    Foreign(Node, Cpu),
+    RemoveNode(Node),
+
+    AddApp(App),
+    /// So many placeholders of that size. Only for scenes: it lets a round make them.
+    AddGang(App, u32, Cpu, GangStyle),
+    RemoveApp(App),
+    Reload(&'static [Limit]),
+
+    AddAsk(App, Ask, Cpu),
+    AddMember(App, Ask, Cpu),
+    /// Adds an ask that already runs.
+    Recover(App, Ask, Cpu, Node),
+    Bind(Ask, Node),
+    Resize(Ask, Cpu),
+    Cancel(Ask),
+    Finish(Ask),
+    /// Reads the events, and confirms the release if they ask for it.
+    Confirm(Ask),
+
+    Commit(Ask, Node),
+    /// Placeholders start as a gang, and other asks only share the commit.
+    CommitAll(&'static [(Ask, Node)]),
+    Reserve(Ask, Node),
+    Unreserve(Ask),
+    ScheduleHold(Node),
+    /// A placeholder, the member that replaces it, and where.
+    Swap(Ask, Ask, Node),
+    Preempt(&'static [Ask]),
+    RequestRelease(Ask),
+    TimeOut(Ask),
+    CancelWaiting(Ask),
+    Announce(App, AppState),
+    /// Announces `Completing` if the app has no real ask, and sets its timer.
+    GoIdle(App),
+    /// Fires that timer.
+    Complete(App),
+    /// A hard gang's timeout.
+    Fail(App),
+
+    Advance(u64),
+    Round,
+    Schedule,
+    IsIdle,
+    /// Reads the events, and answers with the kind of the last one about this ask, app or node.
+    Last(&'static str),
+}
+
+impl Act {
+    /// Makes the call, and returns its answer as one word.
+    pub fn run(self, world: &World) -> String {
+        let engine = &world.engine;
+        let (node, app, ask) = (|n| world.node(n), |a| world.app(a), |x| world.ask(x));
+        match self {
+            Self::AddNode(name, size) => {
+                answer(engine.add_node(NodeSpec::new(name, cpu(size))).map(|n| world.keep_node(n)))
+            }
+            Self::ResizeNode(name, size) => {
+                let mut update = NodeUpdate::default();
+                update.capacity = Some(cpu(size));
+                answer(engine.update_node(&node(name), update))
+            }
+            Self::Cordon(name) => {
+                let mut update = NodeUpdate::default();
+                update.schedulable = Some(false);
+                answer(engine.update_node(&node(name), update))
+            }
+            Self::Foreign(name, 0) => engine.remove_foreign(&node(name), "f").to_string(),
+            Self::Foreign(name, size) => answer(engine.set_foreign(&node(name), "f", cpu(size))),
+            Self::RemoveNode(name) => engine.remove_node(&node(name)).to_string(),
+
+            Self::AddApp(id) => add_app(world, id, None),
+            Self::AddGang(id, members, size, style) => add_gang(world, id, members, size, style),
+            Self::RemoveApp(id) => engine.remove_app(&app(id)).to_string(),
+            Self::Reload(limits) => answer(engine.reload(config(limits))),
+
+            Self::AddAsk(id, name, size) => add_ask(world, id, name, size, |_| {}),
+            Self::AddMember(id, name, size) => {
+                add_ask(world, id, name, size, |spec| spec.task_group = Some(TASK_GROUP.into()))
+            }
+            Self::Recover(id, name, size, on) => {
+                add_ask(world, id, name, size, |spec| spec.bound_to = Some(on.into()))
+            }
+            Self::Bind(name, on) => answer(engine.bind_ask(&ask(name), &node(on))),
+            Self::Resize(name, size) => answer(engine.resize_ask(&ask(name), cpu(size))),
+            Self::Cancel(name) => engine.remove_ask(&world.doom(name)).to_string(),
+            Self::Finish(name) => engine.finish_ask(&world.doom(name)).to_string(),
+            Self::Confirm(name) => match world.last_event(name) {
+                "preempting" => engine.confirm_release(&world.doom(name)).to_string(),
+                "release_requested" => engine.confirm_release(&ask(name)).to_string(),
+                _ => "unasked".into(),
+            },
+
+            Self::Commit(name, on) => verdict(engine.place(&[(ask(name), node(on))])),
+            Self::CommitAll(seats) => {
+                verdict(engine.place(&Vec::from_iter(seats.iter().map(|s| (ask(s.0), node(s.1))))))
+            }
+            Self::Reserve(name, on) => verdict(engine.reserve(&ask(name), &node(on))),
+            Self::Unreserve(name) => done(|| engine.unreserve(&ask(name))),
+            Self::ScheduleHold(on) => done(|| engine.schedule_hold(&node(on), Time::from_secs(9))),
+            Self::Swap(old, new, on) => verdict(engine.swap(&ask(old), &ask(new), &node(on))),
+            Self::Preempt(victims) => {
+                verdict(engine.preempt(&Vec::from_iter(victims.iter().copied().map(ask))))
+            }
+            Self::RequestRelease(name) => verdict(engine.request_release(&ask(name))),
+            Self::TimeOut(name) => engine.time_out(&world.doom(name)).to_string(),
+            Self::CancelWaiting(name) => engine.cancel_waiting(&ask(name)).to_string(),
+            Self::Announce(id, state) => engine.announce(&app(id), state, None).to_string(),
+            Self::GoIdle(id) => {
+                let books = app(id).books();
+                world.set_timer(books.generation);
+                let unless_moved = Some(books.generation);
+                (books.real == 0 && engine.announce(&app(id), AppState::Completing, unless_moved))
+                    .to_string()
+            }
+            Self::Complete(id) => engine.complete(&app(id), world.timer()).to_string(),
+            Self::Fail(id) => engine.fail(&app(id)).to_string(),
+
+            Self::Advance(to) => done(|| engine.advance_to(Time::from_secs(to))),
+            Self::Round => done(|| engine.round()),
+            Self::Schedule => done(|| engine.schedule()),
+            Self::IsIdle => if engine.is_idle() { "idle" } else { "busy" }.into(),
+            Self::Last(name) => world.last_event(name).into(),
+        }
+    }
+}
+
+pub fn cpu(amount: Cpu) -> Resources {
+    Resources::new().with(Resources::CPU, amount)
+}
+
+fn add_app(world: &World, id: App, gang: Option<GangSpec>) -> String {
+    let mut spec = AppSpec::new(id).in_queue(QUEUE);
+    spec.gang = gang;
+    answer(world.engine.add_app(spec).map(|app| world.keep_app(app)))
+}
+
+fn add_gang(world: &World, id: App, members: u32, size: Cpu, style: GangStyle) -> String {
+    let mut gang = GangSpec::new(vec![TaskGroup::new(TASK_GROUP, members, cpu(size))]);
+    gang.style = style;
+    let added = add_app(world, id, Some(gang));
+    world.engine.snapshot();
+    for number in 0..members {
+        let made = world.engine.ask(id, &format!("placeholder-{TASK_GROUP}-{number}"));
+        world.keep_ask(format!("{id}{number}"), made.expect("the round makes placeholders"));
+    }
+    added
+}
+
+fn add_ask(world: &World, id: App, name: Ask, size: Cpu, edit: impl Fn(&mut AskSpec)) -> String {
+    let mut spec = AskSpec::new(name, cpu(size));
+    edit(&mut spec);
+    answer(world.engine.add_ask(&world.app(id), spec).map(|ask| world.keep_ask(name.into(), ask)))
+}
+
+fn done<R>(call: impl FnOnce() -> R) -> String {
+    call();
+    "Ok".into()
+}
+
+fn answer(result: Result<(), Error>) -> String {
+    result.map_or_else(variant, |()| "Ok".into())
+}
+
+fn verdict(result: Result<(), Refusal>) -> String {
+    result.map_or_else(variant, |()| "Ok".into())
+}
+
+fn variant(error: impl Debug) -> String {
+    format!("{error:?}").chars().take_while(char::is_ascii_alphabetic).collect()
+}

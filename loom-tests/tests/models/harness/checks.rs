@@ -1,0 +1,190 @@
+//! What must hold at the end of every execution.
+//!
+//! 1. The auditor finds no broken promise in the events.
+//! 2. Every counter equals what the events say, and all that was being ended has ended.
+//! 3. Once the nodes and apps are removed, the same holds again, with every counter at zero.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use longshore_audit::{AskView, Auditor, replay};
+use modelled_engine::door::{AccountHandle, AppBooks, NodeBooks};
+use modelled_engine::{AppState, AskStatus, Engine, Event, EventKind, NodeHandle, Resources};
+
+use super::world::{Notes, QUEUE, World};
+
+/// The distinct event logs that a model has produced, by their text.
+#[derive(Default)]
+pub struct Logs(HashMap<String, Log>);
+
+impl Logs {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.keys().all(|text| other.0.contains_key(text))
+    }
+
+    /// Thousands of executions share a few logs, and a log determines the books. So the audit and
+    /// the removals are done once a log, and only the comparison every time.
+    pub fn check(&mut self, world: World) {
+        let (engine, mut notes) = world.into_parts();
+        engine.drain_events(|event| notes.events.push(event));
+        match self.0.entry(json_lines(&notes.events)) {
+            Entry::Occupied(known) => compare(&notes, known.get()),
+            Entry::Vacant(new) => {
+                compare(&notes, new.insert(Log::audit(&notes.events)));
+                remove_everything(&engine, notes);
+            }
+        }
+    }
+}
+
+fn remove_everything(engine: &Engine, mut notes: Notes) {
+    notes.nodes.iter().for_each(|node| _ = engine.remove_node(node));
+    notes.apps.iter().for_each(|app| _ = engine.remove_app(app));
+    engine.drain_events(|event| notes.events.push(event));
+    let log = Log::audit(&notes.events);
+    assert!(notes.nodes.iter().all(|node| log.node_allocated(node).is_none()), "a node is left");
+    assert!(log.auditor.is_empty(), "an app is left");
+    compare(&notes, &log);
+}
+
+fn compare(notes: &Notes, log: &Log) {
+    let _shown = ShownOnFailure(&notes.events);
+    compare_nodes(notes, log);
+    compare_asks(notes, log);
+    let apps = Vec::from_iter(notes.apps.iter().map(|app| app.books()));
+    compare_apps(notes, &apps, log);
+    let current = apps.iter().flat_map(|app| &app.accounts);
+    let accounts = BTreeMap::from_iter(current.chain(&notes.accounts).map(|a| (a.id(), a)));
+    accounts.into_values().for_each(|account| compare_account(account, &apps));
+}
+
+fn compare_nodes(notes: &Notes, log: &Log) {
+    for (position, node) in notes.nodes.iter().enumerate() {
+        let books = node.books();
+        let has_successor = notes.nodes[position + 1..].iter().any(|n| n.name() == node.name());
+        let Some(allocated) = log.node_allocated(node).filter(|_| !has_successor) else {
+            let empty = NodeBooks { stopping: true, foreign: books.foreign, ..Default::default() };
+            assert_eq!(books, empty, "{node:?} is removed");
+            continue;
+        };
+        let name = node.name().as_str();
+        let is_here = AskStatus::Running(node.name().clone());
+        let running = notes.asks.iter().filter(|(_, ask)| ask.status() == is_here).count();
+        let reserving = log.reservations.values().filter(|on| *on == name).count();
+        let foreign = log.foreign.get(name).copied().unwrap_or(0);
+        assert!(!books.stopping, "the removal of {node:?} is stuck");
+        assert_eq!((books.allocated, books.foreign), (allocated, foreign), "the room of {node:?}");
+        assert_eq!([books.pins, books.listed], [running + reserving; 2], "the holders of {node:?}");
+        assert_eq!(books.reserved > 0, reserving > 0, "the reservations of {node:?}");
+    }
+}
+
+fn compare_asks(notes: &Notes, log: &Log) {
+    for (_, ask) in &notes.asks {
+        let logged = log.auditor.ask(ask.app().id(), ask.name());
+        match (ask.status(), logged) {
+            (AskStatus::Running(on), Some(AskView::Placed(logged))) if *on == *logged => {}
+            (AskStatus::Pending, Some(AskView::Pending)) => {}
+            // The log does not list placeholders that wait.
+            (AskStatus::Pending, None) if ask.name().starts_with("placeholder") => {}
+            // Its name may have passed on. The apps' counts show whether the log still has it.
+            (AskStatus::Gone, _) => {}
+            (status, logged) => panic!("{ask:?} is {status:?}, and the log says {logged:?}"),
+        }
+    }
+    for ask in &notes.doomed {
+        assert_eq!(ask.status(), AskStatus::Gone, "{ask:?} was ended");
+    }
+}
+
+fn compare_apps(notes: &Notes, apps: &[AppBooks], log: &Log) {
+    for (position, (app, books)) in notes.apps.iter().zip(apps).enumerate() {
+        let has_successor = notes.apps[position + 1..].iter().any(|a| a.id() == app.id());
+        let Some(logged) = log.auditor.app(app.id()).filter(|_| !has_successor) else {
+            let held = (books.stopping, books.real, books.placeholders, books.charged);
+            assert_eq!(held, (true, 0, 0, (0, 0)), "{app:?} has ended");
+            continue;
+        };
+        assert!(!books.stopping, "the end of {app:?} is stuck");
+        assert_eq!(books.listed, books.real + books.placeholders, "the list of {app:?}");
+        assert_eq!(books.real as u64, logged.pending + logged.running, "the asks of {app:?}");
+        assert_eq!(app.state().to_string(), logged.state.to_string(), "the state of {app:?}");
+        // An app that is revived just as it goes idle keeps its slot, though the log frees it.
+        let least = log.with_slot.contains(app.id().as_str()).into();
+        assert!((least..=1).contains(&books.charged.1), "{app:?} has {} slots", books.charged.1);
+    }
+    let charged: i64 = apps.iter().map(|app| app.charged.0).sum();
+    assert_eq!(log.auditor.queue_allocated(QUEUE, Resources::CPU), Some(charged.into()));
+}
+
+fn compare_account(account: &AccountHandle, apps: &[AppBooks]) {
+    let payers = apps.iter().filter(|app| app.accounts.iter().any(|a| a.id() == account.id()));
+    let owed = payers.fold((0, 0), |sum, app| (sum.0 + app.charged.0, sum.1 + app.charged.1));
+    assert_eq!(account.used(), owed, "an account differs from its apps");
+}
+
+/// The audited events, and the little that the auditor does not show of them.
+#[derive(Default)]
+struct Log {
+    auditor: Auditor,
+    foreign: BTreeMap<String, i64>,
+    reservations: BTreeMap<(String, String), String>,
+    with_slot: BTreeSet<String>,
+}
+
+impl Log {
+    fn audit(events: &[Event]) -> Self {
+        let _shown = ShownOnFailure(events);
+        // The auditor is built on the shipped engine, whose types are not the modelled ones.
+        let auditor = replay(json_lines(events).as_bytes()).expect("both builds share a format");
+        if let Some(violation) = auditor.violations().first() {
+            panic!("{violation}");
+        }
+        let mut log = Self { auditor, ..Self::default() };
+        events.iter().for_each(|event| log.note(&event.kind));
+        log
+    }
+
+    fn note(&mut self, event: &EventKind) {
+        match event {
+            EventKind::ForeignAdded { node, request, .. } => {
+                self.foreign.insert(node.to_string(), request.get(Resources::CPU));
+            }
+            EventKind::ForeignRemoved { node, .. } => _ = self.foreign.remove(node.as_str()),
+            EventKind::Reserved { app, ask, node, .. } => {
+                self.reservations.insert((app.to_string(), ask.to_string()), node.to_string());
+            }
+            EventKind::Unreserved { app, ask, .. } => {
+                self.reservations.remove(&(app.to_string(), ask.to_string()));
+            }
+            EventKind::Allocated { app, .. } => _ = self.with_slot.insert(app.to_string()),
+            EventKind::AppAdded { app, .. }
+            | EventKind::AppState { app, state: AppState::Completing, .. } => {
+                self.with_slot.remove(app.as_str());
+            }
+            _ => {}
+        }
+    }
+
+    fn node_allocated(&self, node: &NodeHandle) -> Option<i64> {
+        self.auditor.node_allocated(node.name(), Resources::CPU).map(|cpu| cpu as i64)
+    }
+}
+
+fn json_lines(events: &[Event]) -> String {
+    events.iter().map(|event| serde_json::to_string(event).expect("an event") + "\n").collect()
+}
+
+struct ShownOnFailure<'a>(&'a [Event]);
+
+impl Drop for ShownOnFailure<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", json_lines(self.0));
+        }
+    }
+}

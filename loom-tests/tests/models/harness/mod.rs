@@ -1,0 +1,11 @@
+//! A model is data: a scene, what each thread does to it, and the outcomes that must be reached.
+//!
+//! Whatever the model, every execution ends in the same [checks](checks).
+
+mod act;
+mod checks;
+mod explore;
+mod world;
+
+pub use act::{Act, Limit};
+pub use explore::{Race, Scene};
