@@ -2,11 +2,15 @@
 //!
 //! A [`workload`] is plain data. [`drive`] plays it against the engine and keeps a trace, and
 //! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
+//! [`compare`] does that in child processes, in turn with YuniKorn core.
 
+// Each module imports only from those listed before it.
 pub mod workload;
 
 pub mod drive;
 
 pub mod measure;
+
+pub mod compare;
 
 pub mod report;

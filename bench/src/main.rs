@@ -1,10 +1,13 @@
 //! The command line of the benchmarks.
 
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use longshore_bench::compare::{Comparison, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
 use longshore_bench::report;
@@ -32,9 +35,21 @@ enum Command {
         #[arg(long, value_name = "N", default_value = "1")]
         repeat: NonZeroUsize,
         /// Run the engine, or something to hold it against
-        #[arg(long, value_enum, default_value_t)]
+        #[arg(long, default_value_t)]
         variant: Variant,
     },
+    /// Run Longshore, variants of it and YuniKorn core in turn, each in a process of its own
+    Compare {
+        #[command(flatten)]
+        common: Common,
+        /// Report the median of this many runs of Longshore
+        #[arg(long, value_name = "N", default_value = "3")]
+        repeat: NonZeroUsize,
+        #[command(flatten)]
+        peer: PeerArgs,
+    },
+    #[command(hide = true)]
+    Trial(Trial),
 }
 
 #[derive(Args)]
@@ -53,6 +68,30 @@ struct Common {
     json: bool,
 }
 
+#[derive(Args)]
+struct PeerArgs {
+    /// A built peers/yunikorn [default: build it with Go]
+    #[arg(long, value_name = "PROGRAM")]
+    peer: Option<PathBuf>,
+    /// Stop a run of YuniKorn this long after its first submission
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    peer_limit: NonZeroU32,
+    /// Leave YuniKorn out
+    #[arg(long, conflicts_with_all = ["peer", "peer_limit"])]
+    no_peer: bool,
+}
+
+impl PeerArgs {
+    fn find(self) -> Result<Option<Peer>> {
+        let limit = Duration::from_secs(self.peer_limit.get().into());
+        match self.peer {
+            Some(program) => Ok(Some(Peer::at(program, limit))),
+            None if self.no_peer => Ok(None),
+            None => Peer::build(limit),
+        }
+    }
+}
+
 impl Common {
     fn kinds(&self) -> &[Kind] {
         if self.workloads.is_empty() { Kind::value_variants() } else { &self.workloads }
@@ -67,6 +106,8 @@ impl Common {
 fn main() -> Result<()> {
     match Cli::parse().command {
         Command::Run { common, repeat, variant } => run(&common, repeat, variant),
+        Command::Compare { common, repeat, peer } => compare(&common, repeat, peer),
+        Command::Trial(trial) => trial.carry_out(),
     }
 }
 
@@ -90,6 +131,16 @@ fn run(common: &Common, repeat: NonZeroUsize, variant: Variant) -> Result<()> {
     }
     let lines = rows.iter().map(|row| ([row.workload.to_string()], &row.run));
     common.print(&rows, || report::runs(["workload"], lines))
+}
+
+fn compare(common: &Common, repeat: NonZeroUsize, peer: PeerArgs) -> Result<()> {
+    warn_of_a_debug_build();
+    let Common { scale, threads, .. } = *common;
+    let peer_runs_large = !common.workloads.is_empty();
+    let comparison = Comparison { scale, threads, repeat, peer: peer.find()?, peer_runs_large };
+    let rows = common.kinds().iter().map(|&kind| comparison.row(kind).context(kind));
+    let rows = rows.collect::<Result<Vec<_>>>()?;
+    common.print(&rows, || report::comparison(&rows))
 }
 
 fn cores() -> NonZeroUsize {

@@ -10,7 +10,7 @@ use longshore_engine::{EventKind, Name, Resources};
 use serde::{Deserialize, Serialize};
 
 use crate::drive::Trace;
-use crate::workload::{Size, Workload};
+use crate::workload::{Pace, Size, Workload};
 
 /// The figures of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,6 +98,15 @@ impl Measurement {
             quality,
         }
     }
+
+    /// What runs are ranked by: the rate or, for asks that come one by one, one over the median
+    /// latency.
+    pub fn speed(&self, pace: Pace) -> f64 {
+        match (pace, self.latency) {
+            (Pace::OneByOne, Some(latency)) => latency.p50.recip(),
+            _ => self.rate,
+        }
+    }
 }
 
 impl Latency {
@@ -143,4 +152,24 @@ fn audit(trace: &Trace) -> Result<Auditor> {
 fn used_on(auditor: &Auditor, node: &Name) -> Option<Size> {
     let amount = |resource| auditor.node_allocated(node, resource)?.try_into().ok();
     Some(Size { millicores: amount(Resources::CPU)?, bytes: amount(Resources::MEMORY)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroUsize;
+
+    use super::*;
+    use crate::drive::{Setup, run};
+    use crate::workload::{Kind, Scale};
+
+    #[test]
+    fn a_run_that_fails_its_audit_has_no_figures() {
+        let workload = Kind::Uniform.generate(Scale::MIN);
+        let mut trace = run(&workload, Setup::new(NonZeroUsize::MIN)).unwrap();
+        assert!(Measurement::of(&workload, &trace).is_ok());
+        // The first two nodes are now announced out of order.
+        trace.events.swap(1, 2);
+        let error = Measurement::of(&workload, &trace).unwrap_err().to_string();
+        assert!(error.contains("ordered stream"), "{error}");
+    }
 }

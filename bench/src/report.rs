@@ -2,7 +2,10 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
+use crate::compare::{Row, VariantRun};
+use crate::drive::Variant;
 use crate::measure::Measurement;
+use crate::workload::Kind;
 
 const FIGURES: [&str; 9] = [
     "placed",
@@ -16,6 +19,8 @@ const FIGURES: [&str; 9] = [
     "deviation",
 ];
 
+const KEY: &str = "Ratios are ours over theirs. On backlog, speed is by the median latency.";
+
 /// One line for each run, after its labels.
 pub fn runs<'a, const N: usize>(
     labels: [&str; N],
@@ -23,6 +28,69 @@ pub fn runs<'a, const N: usize>(
 ) -> String {
     let line = |(labels, run): ([String; N], _)| labels.into_iter().chain(figures(run)).collect();
     table(&[&labels[..], &FIGURES].concat(), N, runs.into_iter().map(line))
+}
+
+/// Every run of a comparison, then the ratios between them, then the notes.
+pub fn comparison(rows: &[Row]) -> String {
+    let all_runs = runs(["workload", "scheduler"], rows.iter().flat_map(runs_of));
+    let ratios = rows.iter().flat_map(|row| ratios_of(row, rows));
+    let ratios = table(&["workload", "Longshore against", "speed", "p99", "memory"], 2, ratios);
+    let note = |row: &Row| Some(format!("\n {}: {}.", row.workload, row.note.as_ref()?));
+    let notes: String = rows.iter().filter_map(note).collect();
+    format!("{all_runs}\n\n{ratios}\n\n {KEY}{notes}")
+}
+
+fn runs_of(row: &Row) -> impl Iterator<Item = ([String; 2], &Measurement)> {
+    let main = (format!("Longshore, {}", threads(row.threads.get())), &row.longshore);
+    let variants =
+        row.variants.iter().map(|other| (format!("Longshore, {}", variant(other)), &other.run));
+    let peers = row.yunikorn.iter().map(|peer| (peer.to_string(), &peer.run));
+    let all = [main].into_iter().chain(variants).chain(peers);
+    all.map(|(scheduler, run)| ([row.workload.to_string(), scheduler], run))
+}
+
+fn ratios_of(row: &Row, all: &[Row]) -> Vec<Vec<String>> {
+    let ours = &row.longshore;
+    let line = |against: String, speed: Option<f64>, other: &Measurement, bytes: Option<u64>| {
+        let p99 = ours.latency.zip(other.latency).map(|(ours, other)| ours.p99 / other.p99);
+        let memory = ours.peak_bytes.zip(bytes).map(|(ours, other)| ours as f64 / other as f64);
+        let ratios = [speed, p99, memory].map(|ratio| or_dash(ratio.map(times)));
+        [row.workload.to_string(), against].into_iter().chain(ratios).collect()
+    };
+    // The tuned settings buy speed with memory, so the peer has the better of each.
+    let least_bytes = row.yunikorn.iter().filter_map(|peer| peer.run.peak_bytes).min();
+    let peer = row.yunikorn.first();
+    let peer = peer.map(|best| line("YuniKorn".into(), row.speedup, &best.run, least_bytes));
+    let variants = row
+        .variants
+        .iter()
+        .map(|other| line(variant(other), other.relative_speed.map(f64::recip), &other.run, None));
+    let easier = all.iter().find(|other| Some(other.workload) == easier_kin(row.workload));
+    let easier = easier.map(|Row { workload, longshore: other, .. }| {
+        line(format!("itself on {workload}"), Some(ours.rate / other.rate), other, other.peak_bytes)
+    });
+    peer.into_iter().chain(variants).chain(easier).collect()
+}
+
+/// The workload that shows what this one's difficulty costs.
+fn easier_kin(kind: Kind) -> Option<Kind> {
+    match kind {
+        Kind::Large | Kind::Churn => Some(Kind::Mixed),
+        Kind::LargePacked => Some(Kind::Packed),
+        Kind::Unique => Some(Kind::Large),
+        _ => None,
+    }
+}
+
+fn variant(run: &VariantRun) -> String {
+    match run.variant {
+        Variant::Shipped => threads(run.threads.get()),
+        changed => changed.to_string(),
+    }
+}
+
+fn threads(count: usize) -> String {
+    format!("{count} thread{}", if count == 1 { "" } else { "s" })
 }
 
 fn figures(run: &Measurement) -> [String; FIGURES.len()] {
@@ -62,6 +130,14 @@ fn time(seconds: f64) -> String {
         ..1e-3 => format!("{:.1} µs", seconds * 1e6),
         ..1.0 => format!("{:.1} ms", seconds * 1e3),
         _ => format!("{seconds:.2} s"),
+    }
+}
+
+fn times(ratio: f64) -> String {
+    match ratio {
+        ..0.1 => format!("{ratio:.4}x"),
+        ..100.0 => format!("{ratio:.2}x"),
+        _ => format!("{}x", count(ratio.round() as usize)),
     }
 }
 

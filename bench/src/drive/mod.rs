@@ -6,14 +6,14 @@ mod harness;
 mod trace;
 
 use std::num::NonZeroUsize;
-use std::thread;
 use std::time::Duration;
+use std::{fmt, thread};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 pub use commit::Plan;
 pub use harness::Harness;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 pub use trace::Trace;
 
 use crate::workload::{Pace, Workload};
@@ -33,7 +33,7 @@ pub struct Setup {
 }
 
 /// The engine, or something to hold it against.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Variant {
     /// The engine as it ships
@@ -45,6 +45,12 @@ pub enum Variant {
     CommitOnly,
     /// Without the workload's backlog
     NoBacklog,
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.to_possible_value().expect("no variant is hidden").get_name())
+    }
 }
 
 impl Setup {

@@ -223,3 +223,16 @@ fn deal(prefix: &str, asks: &[Size], count: usize, leaves: &[String]) -> Vec<App
     };
     (0..count).map(app).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_shape_of_churn_has_constraints_on_30_percent_of_its_asks() {
+        for shape in 0..SHAPES {
+            let rules = (0..100).map(|cycle| churn_ask(cycle * SHAPES + shape).1);
+            assert_eq!(rules.filter(|rule| *rule != Rule::Untainted).count(), 30);
+        }
+    }
+}
