@@ -13,7 +13,7 @@ pub(crate) struct Gang {
     pub resumed: bool,
     /// The open batch is its start, and is judged when it ends.
     starting: bool,
-    /// It has been whole. Losing placeholders later does not undo that.
+    /// It has been whole, as a recovered member proves too. Losing places later does not undo that.
     started: bool,
     groups: Vec<(Name, Places)>,
     positions: HashMap<Name, usize>,
@@ -21,7 +21,6 @@ pub(crate) struct Gang {
     total: Places,
     /// A placeholder named no group, so this log only supports checks of the total.
     totals_only: bool,
-    member_recovered: bool,
 }
 
 #[derive(Debug, Default)]
@@ -57,7 +56,6 @@ impl Gang {
             total: places(groups.iter().map(|(_, places)| places.needed).sum()),
             groups,
             totals_only: false,
-            member_recovered: false,
         }
     }
 
@@ -71,7 +69,7 @@ impl Gang {
     }
 
     pub fn add_member(&mut self, group: Option<&Name>, recovered: bool) {
-        self.member_recovered |= recovered && self.has_group(group);
+        self.started |= recovered && self.has_group(group);
         self.update(group, |places| places.members += 1);
     }
 
@@ -82,7 +80,7 @@ impl Gang {
 
     pub fn lets_members_start(&self) -> bool {
         // Without task groups, any recovered ask may have been a member.
-        let member_recovered = self.member_recovered || self.totals_only && self.total.members > 0;
+        let member_recovered = self.totals_only && self.total.members > 0;
         self.started || self.resumed || member_recovered
     }
 

@@ -99,10 +99,17 @@ fn later_batches_only_remake_lost_placeholders() {
 
 #[test]
 fn what_was_recovered_counts_towards_the_start() {
-    gang(&[("w", 3)])
+    let start = gang(&[("w", 3)]).then([found_placed("p"), placeholder("q")]);
+    start.then([placeholder("r")]).passes();
+    start.breaks(WholeGangs, "gang a starts with 2 of 3 members of task group w");
+}
+
+#[test]
+fn a_recovered_member_proves_that_its_gang_had_started() {
+    gang(&[("w", 4)])
         .then([found_placed("p")])
         .run(member("x", cpu(1)).recovered())
-        .then([placeholder("q")])
+        .then([released("p"), placeholder("q")])
         .passes();
 }
 
