@@ -9,8 +9,8 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 const SEED: u64 = 1;
-/// The seconds in which work arrives.
-const HOUR: Range<u32> = 0..3600;
+/// The minutes in which work arrives. All times here are whole minutes.
+const HOUR: Range<u32> = 0..60;
 
 /// The cpu nodes have 96,000 cores and the GPU nodes 4,000 devices. Each is asked for more.
 const CLUSTER: &str = r#"
@@ -52,8 +52,8 @@ const ON_GPU_NODES: &str = "tolerations: [{key: gpu, operator: Exists}]";
 pub fn demo() -> Source {
     let mut demo = Demo { text: CLUSTER.into(), random: StdRng::seed_from_u64(SEED) };
     demo.services();
-    demo.batch_jobs("etl", 240, 100..500, 300..900);
-    demo.batch_jobs("adhoc", 600, 10..150, 60..600);
+    demo.batch_jobs("etl", 240, 100..500, 5..16);
+    demo.batch_jobs("adhoc", 600, 10..150, 1..11);
     demo.training_gangs();
     demo.notebooks();
     demo.rack_failure();
@@ -73,19 +73,19 @@ impl Demo {
             let replicas = "request: {cpu: 4, memory: 8Gi}, resubmit: true";
             self.app(0, &id, "queue: root.web");
             self.asks(0, &id, &format!("name: replica, count: {count}, {replicas}"));
-            self.asks(1800, &id, &format!("name: peak, count: 80, runFor: 20m, {replicas}"));
+            self.asks(30, &id, &format!("name: peak, count: 80, runFor: 20m, {replicas}"));
         }
     }
 
-    fn batch_jobs(&mut self, queue: &str, jobs: u32, tasks: Range<u32>, seconds: Range<u32>) {
+    fn batch_jobs(&mut self, queue: &str, jobs: u32, tasks: Range<u32>, minutes: Range<u32>) {
         for number in 0..jobs {
             let (id, at) = (format!("{queue}-{number}"), self.random.random_range(HOUR));
             let count = self.random.random_range(tasks.clone());
-            let run_for = self.random.random_range(seconds.clone());
+            let run_for = self.random.random_range(minutes.clone());
             let (cpu, memory) = self.one_of(&[(2, 8), (4, 8), (4, 16), (8, 32)]);
             self.app(at, &id, &format!("queue: root.data.{queue}"));
             let size = format!("count: {count}, request: {{cpu: {cpu}, memory: {memory}Gi}}");
-            let life = format!("runFor: {run_for}, stopsIn: 10s, resubmit: true");
+            let life = format!("runFor: {run_for}m, stopsIn: 30s, resubmit: true");
             self.asks(at, &id, &format!("name: task, {size}, {life}"));
         }
     }
@@ -95,13 +95,13 @@ impl Demo {
         for number in 0..220 {
             let (id, at) = (format!("train-{number}"), self.random.random_range(HOUR));
             let count = self.one_of(&[1, 2, 2, 4, 4, 8, 16, 32]);
-            let run_for = self.random.random_range(600..2400);
+            let run_for = self.random.random_range(10..40);
             let group =
                 format!("name: w, minMember: {count}, minResource: {worker}, {ON_GPU_NODES}");
             let gang = format!("style: hard, timeout: never, rigid: true, groups: [{{{group}}}]");
             self.app(at, &id, &format!("queue: root.ml.training, gang: {{{gang}}}"));
             let size = format!("count: {count}, request: {worker}, {ON_GPU_NODES}");
-            let life = format!("runFor: {run_for}, estimate: {}", run_for * 5 / 4);
+            let life = format!("runFor: {run_for}m, estimate: {}m", run_for * 5 / 4);
             self.asks(at, &id, &format!("name: worker, taskGroup: w, {size}, {life}"));
         }
     }
@@ -111,15 +111,19 @@ impl Demo {
         for number in 0..1200 {
             let (id, at) = (format!("notebook-{number}"), self.random.random_range(HOUR));
             let gpu = self.one_of(&[0.25, 0.25, 0.5, 1.0]);
-            let run_for = self.random.random_range(600..1800);
+            let run_for = self.random.random_range(10..30);
             self.app(at, &id, "queue: root.ml.notebooks");
             let size = format!("request: {{cpu: 2, memory: 16Gi, nvidia.com/gpu: {gpu}}}");
-            self.asks(at, &id, &format!("name: kernel, {size}, {ON_GPU_NODES}, runFor: {run_for}"));
+            self.asks(
+                at,
+                &id,
+                &format!("name: kernel, {size}, {ON_GPU_NODES}, runFor: {run_for}m"),
+            );
         }
     }
 
     fn rack_failure(&mut self) {
-        (0..40).for_each(|number| self.step(2700, &format!("removeNode: cpu-{number}")));
+        (0..40).for_each(|number| self.step(45, &format!("removeNode: cpu-{number}")));
     }
 
     fn app(&mut self, at: u32, id: &str, fields: &str) {
@@ -131,7 +135,7 @@ impl Demo {
     }
 
     fn step(&mut self, at: u32, action: &str) {
-        writeln!(self.text, "  - {{at: {at}, {action}}}").expect("a string takes any text");
+        writeln!(self.text, "  - {{at: {at}m, {action}}}").expect("a string takes any text");
     }
 
     fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
