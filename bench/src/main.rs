@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -103,12 +104,17 @@ impl Common {
     }
 }
 
-fn main() -> Result<()> {
-    match Cli::parse().command {
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
         Command::Run { common, repeat, variant } => run(&common, repeat, variant),
         Command::Compare { common, repeat, peer } => compare(&common, repeat, peer),
         Command::Trial(trial) => trial.carry_out(),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
     }
+    ExitCode::SUCCESS
 }
 
 fn run(common: &Common, repeat: NonZeroUsize, variant: Variant) -> Result<()> {
