@@ -1,0 +1,10 @@
+//! Runs the binary as a user would.
+
+mod audit;
+mod check;
+mod clock;
+mod docs;
+mod expectations;
+mod packing;
+mod simulate;
+mod support;
