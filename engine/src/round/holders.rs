@@ -98,7 +98,7 @@ impl Planner {
                 (demand.is_pinned() && held.purpose == Purpose::Nodes)
                     || (self.order.ranks_above(pick, holder)
                         && ((to_start && held.demand.total().within(demand.total()))
-                            || (!to_start && has_lapsed)
+                            || (!to_start && has_lapsed && held.purpose == Purpose::Nodes)
                             || self.order.outranks_in_priority(pick, holder)))
             })
         };

@@ -16,14 +16,19 @@ use crate::sync::Guard;
 /// A round ends after about this many placements, so that it sees new marks and publishes.
 const PLACEMENTS_PER_ROUND: u64 = 16_384;
 
+/// So many demands that cannot start count as one placement towards that.
+const PARKINGS_PER_PLACEMENT: u64 = 4;
+
 /// Placements that share one commit: more share the cost of accounts and the log, fewer are undone
 /// when one is refused.
 pub(super) const PLACEMENTS_PER_COMMIT: usize = 256;
 
 impl Planner {
     pub(super) fn pass(&mut self) {
+        let mut parked = 0;
         loop {
-            let tried = self.progress.placed + self.progress.refused + self.drawn.len() as u64;
+            let placed = self.progress.placed + self.progress.refused + self.drawn.len() as u64;
+            let tried = placed + parked / PARKINGS_PER_PLACEMENT;
             if tried >= PLACEMENTS_PER_ROUND || self.progress.backlogged {
                 self.progress.more = true;
                 break;
@@ -34,10 +39,12 @@ impl Planner {
                 Some(pick) if self.start_plain(pick) => {}
                 // Anything else needs to know where the asks drawn so far have really gone.
                 _ if !self.drawn.is_empty() => self.search_drawn(),
-                Some(pick) => match self.start(pick, false) {
-                    Ok(()) => {}
-                    Err(obstacle) => self.block(pick, obstacle),
-                },
+                Some(pick) => {
+                    if let Err(obstacle) = self.start(pick, false) {
+                        self.block(pick, obstacle);
+                        parked += 1;
+                    }
+                }
                 None if std::mem::take(&mut self.backfill_due) => self.backfill(),
                 None => {
                     self.freed.clear();

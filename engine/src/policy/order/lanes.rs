@@ -1,6 +1,7 @@
 //! Where demands are kept within a leaf, and which of them is next.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::rank::AppRank;
 use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueKey, ROOT, UNFILED};
@@ -24,8 +25,9 @@ pub(crate) struct Lane {
     pub hopeless_in: Option<u64>,
     /// When a reservation for one of them last lapsed.
     pub lapsed: Option<Time>,
-    /// When a search for victims may next be made.
+    /// When a search for victims may next be made, and how long after the last that is.
     pub next_search: Time,
+    pub rest: Duration,
     /// The version of the round's books in which one last failed.
     pub searched_at: Option<u64>,
     pub(super) apps: BTreeMap<AppRank, BTreeMap<AskRank, Demand>>,
@@ -113,6 +115,7 @@ impl Order {
                 hopeless_in: None,
                 lapsed: None,
                 next_search: Time::ZERO,
+                rest: Duration::ZERO,
                 searched_at: None,
                 apps: BTreeMap::new(),
                 queue,

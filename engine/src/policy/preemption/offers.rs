@@ -19,6 +19,9 @@ use crate::state::Ask;
 /// Once this many more nodes than members offer ordinary victims, the rest are not looked at.
 pub(crate) const SPARE_OFFERS: usize = 32;
 
+/// The same for offers of any victims.
+const SPARE_OFFERS_MAX: usize = 8 * SPARE_OFFERS;
+
 /// What one more seat on a node costs. Smaller is better.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Price {
@@ -61,6 +64,7 @@ impl<'a> Draft<'a, '_> {
         while waiting.peek().is_some() {
             let mut ordinary = 0;
             while ordinary < waiting.len() + SPARE_OFFERS
+                && offers.len() < waiting.len() + SPARE_OFFERS_MAX
                 && let Some(at) = next.next()
             {
                 let other = || (first_node + at - first.len()) % others;

@@ -36,6 +36,8 @@ pub(super) struct Group {
     /// The ids of those members.
     pub promised_to: BTreeSet<u64>,
     pub members: BTreeMap<AskRank, Arc<Ask>>,
+    /// Members that found no place, and wait as ordinary asks.
+    pub surplus: BTreeSet<AskRank>,
 }
 
 impl Group {
@@ -125,6 +127,7 @@ impl Gang {
             Role::Member(group) => {
                 self.recovered_member |= recovered;
                 let group = &mut self.groups[group as usize];
+                group.surplus.remove(&AskRank::of(ask));
                 if state.is_waiting() && !group.promised_to.contains(&ask.id) {
                     group.members.insert(AskRank::of(ask), Arc::clone(ask));
                 } else {

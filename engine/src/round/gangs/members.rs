@@ -46,6 +46,7 @@ impl Planner {
                 true => self.next_for(&member, shape, group.placed.values(), guard),
                 false if group.placed.len() + coming > awaited => Next::Stall,
                 false => {
+                    group.surplus.insert(rank);
                     self.order.insert(key, Demand::Ask(Arc::clone(&member), Arc::clone(shape)));
                     continue;
                 }

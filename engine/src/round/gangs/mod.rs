@@ -92,10 +92,14 @@ impl Planner {
             group.spent += group.pending.len() + group.size.saturating_sub(group.accounted_for());
         }
         while group.accounted_for() > group.size
-            && let Some((_, surplus)) = group.pending.pop_last()
+            && let Some((_, needless)) = group.pending.pop_last()
         {
-            shared.act(|op| op.cancel_waiting(&surplus));
+            shared.act(|op| op.cancel_waiting(&needless));
             gang.changed = true;
+        }
+        // A lost place goes to a member that is already asking for room of its own.
+        while group.accounted_for() < group.size && group.surplus.pop_first().is_some() {
+            group.spent += 1;
         }
         let missing = group.size.saturating_sub(group.accounted_for());
         if missing == 0 {

@@ -9,10 +9,10 @@ use crate::policy::preemption::{Outlook, Rights};
 use crate::round::Planner;
 use crate::round::reservations::Purpose;
 
-/// After a failed search its lane rests this long for each [`EFFORT_PER_REST`] that it cost, which
-/// keeps such searches to about a hundredth of the time.
-const REST: Duration = Duration::from_millis(10);
-const EFFORT_PER_REST: usize = 1024;
+/// A failed search that cost this much is followed by a rest, which doubles with each failure.
+const COSTLY_EFFORT: usize = 1024;
+const REST_MIN: Duration = Duration::from_secs(1);
+const REST_MAX: Duration = Duration::from_secs(15);
 /// The most demands that wait for their victims at once. Each is looked at in every pass.
 const PREEMPTORS_MAX: usize = 4096;
 
@@ -140,7 +140,11 @@ impl Planner {
     fn rest(&mut self, lane: LaneKey, effort: usize) {
         if let Some(lane) = self.order.lanes.get_mut(lane) {
             lane.searched_at = Some(self.preemptions.sweep);
-            lane.next_search = self.now + REST * (effort / EFFORT_PER_REST) as u32;
+            lane.rest = match effort < COSTLY_EFFORT {
+                true => Duration::ZERO,
+                false => (2 * lane.rest).clamp(REST_MIN, REST_MAX),
+            };
+            lane.next_search = self.now + lane.rest;
         }
     }
 }
