@@ -1,0 +1,437 @@
+//! A driver that loses nodes, cancels work, reloads, restarts, and confirms late, twice or never.
+//!
+//! The auditor checks safety throughout. Whenever the engine is idle, no ask may be waiting only for
+//! its turn. Once the faults stop, all work that an empty cluster could hold must start, and when
+//! everything is removed all books must be empty.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use longshore_engine::*;
+use rand::prelude::*;
+
+use crate::cluster::{Cluster, is_within, lineage, named, seats, sum};
+use crate::{assert_common, draw, for_each_seed};
+
+const CONFIRM_WITHIN: Duration = Duration::from_secs(20);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    Finish(AskRef),
+    Confirm(AskRef),
+}
+
+struct Driver<'r> {
+    rng: &'r mut StdRng,
+    cluster: Cluster,
+    config: Config,
+    two_steps: bool,
+    threads: usize,
+    nodes: BTreeMap<Name, NodeSpec>,
+    apps: BTreeMap<Name, AppSpec>,
+    /// The live asks, each with how long it runs.
+    asks: BTreeMap<AskRef, (AskSpec, Duration)>,
+    agenda: BTreeSet<(Time, Due)>,
+    names: u64,
+    /// The kinds of event and fault that this run has had.
+    met: BTreeSet<&'static str>,
+}
+
+fn start(config: &Config, two_steps: bool, threads: usize) -> Cluster {
+    let builder = Engine::builder(config.clone()).threads(threads).held();
+    Cluster::new(if two_steps { builder.two_step_releases(CONFIRM_WITHIN) } else { builder })
+}
+
+impl<'r> Driver<'r> {
+    fn new(rng: &'r mut StdRng) -> Self {
+        let (config, two_steps) = (draw::config(rng), rng.random());
+        let threads = if rng.random_bool(0.1) { 2 } else { 1 };
+        let cluster = start(&config, two_steps, threads);
+        cluster.engine.set_held(false);
+        let (nodes, apps, asks, agenda, met) = Default::default();
+        Self { rng, cluster, config, two_steps, threads, nodes, apps, asks, agenda, names: 0, met }
+    }
+
+    fn name(&mut self, kind: &str) -> String {
+        self.names += 1;
+        format!("{kind}{}", self.names)
+    }
+
+    fn now(&self) -> Time {
+        self.cluster.engine.now()
+    }
+
+    fn act(&mut self) {
+        match self.rng.random_range(0..100) {
+            0..30 => self.add_app(),
+            30..45 => self.add_gang(),
+            45..60 => self.add_to_an_app(),
+            60..65 => self.add_node(),
+            65..70 => self.remove_node(),
+            70..76 => self.change_node(),
+            76..84 => self.cancel(),
+            84..88 => self.remove_app(),
+            88..91 => self.resize(),
+            91..95 => self.reload(),
+            95..98 => self.commit_from_outside(),
+            _ => self.restart(),
+        }
+    }
+
+    fn add_node(&mut self) {
+        // Few names, so that nodes return under old ones.
+        let name = format!("n{}", self.rng.random_range(0..8));
+        let node = draw::node(self.rng, name);
+        if self.cluster.engine.add_node(node.clone()).is_ok() {
+            self.nodes.insert(node.name.clone(), node);
+        }
+    }
+
+    fn any_node(&mut self) -> Option<NodeHandle> {
+        Some(self.cluster.engine.node(self.nodes.keys().choose(self.rng)?).unwrap())
+    }
+
+    fn remove_node(&mut self) {
+        if let Some(node) = self.any_node() {
+            assert!(self.cluster.engine.remove_node(&node));
+            self.nodes.remove(node.name());
+        }
+    }
+
+    fn change_node(&mut self) {
+        let Some(node) = self.any_node() else { return };
+        let (spec, mut update) = (self.nodes.get_mut(node.name()).unwrap(), NodeUpdate::default());
+        match self.rng.random() {
+            true => spec.capacity = draw::capacity(self.rng),
+            false => spec.schedulable ^= true,
+        }
+        (update.capacity, update.schedulable) =
+            (Some(spec.capacity.clone()), Some(spec.schedulable));
+        self.cluster.engine.update_node(&node, update).unwrap();
+    }
+
+    fn submit_app(&mut self, gang: Option<GangSpec>) -> Option<Name> {
+        let id = self.name("app");
+        let mut app = draw::app(self.rng, id);
+        (app.gang, app.created) = (gang, Some(self.now()));
+        let id = self.cluster.engine.add_app(app.clone()).ok()?.id().clone();
+        self.apps.insert(id.clone(), app);
+        Some(id)
+    }
+
+    fn draw_ask(&mut self) -> AskSpec {
+        let name = self.name("t");
+        let mut ask = draw::ask(self.rng, name);
+        ask.constraints = match self.nodes.keys().choose(self.rng) {
+            Some(node) if self.rng.random_bool(0.05) => draw::on_node(node),
+            _ => draw::in_zone(self.rng),
+        };
+        ask.may_preempt = self.rng.random_bool(0.9);
+        ask.estimate = draw::sometimes(self.rng, 0.5, |rng| draw::seconds(rng, 200));
+        ask
+    }
+
+    fn submit(&mut self, app: &Name, mut ask: AskSpec) {
+        ask.created = Some(self.now());
+        if self.cluster.engine.add_asks_to(app, &[ask.clone()])[0].is_ok() {
+            let longest = if self.rng.random_bool(0.05) { 2000 } else { 150 };
+            self.asks.insert(named(app, &ask.name), (ask, draw::seconds(self.rng, longest)));
+        }
+    }
+
+    fn add_app(&mut self) {
+        let Some(app) = self.submit_app(None) else { return };
+        for _ in 0..self.rng.random_range(0..5) {
+            let ask = self.draw_ask();
+            self.submit(&app, ask);
+        }
+    }
+
+    fn add_gang(&mut self) {
+        let gang = draw::gang(self.rng);
+        let Some(app) = self.submit_app(Some(gang.clone())) else { return };
+        // Unused placeholders of a gang without a timeout would stay for ever, and rightly so.
+        let fewest = if gang.timeout.is_some() { 0 } else { 1 };
+        for group in gang.groups {
+            for _ in 0..self.rng.random_range(fewest..=group.min_member + 2) {
+                let mut ask = self.draw_ask();
+                ask.task_group = Some(group.name.clone());
+                if self.rng.random_bool(0.8) {
+                    (ask.request, ask.constraints) =
+                        (group.min_resource.clone(), group.constraints.clone());
+                }
+                self.submit(&app, ask);
+            }
+        }
+    }
+
+    fn add_to_an_app(&mut self) {
+        if let Some(app) = self.apps.keys().choose(self.rng).cloned() {
+            let ask = self.draw_ask();
+            self.submit(&app, ask);
+        }
+    }
+
+    fn any_ask(&mut self) -> Option<(AskRef, AskHandle)> {
+        let ask = self.asks.keys().chain(self.cluster.running.keys()).choose(self.rng)?;
+        Some((ask.clone(), self.cluster.handle(ask)?))
+    }
+
+    fn cancel(&mut self) {
+        if let Some((_, ask)) = self.any_ask() {
+            assert!(self.cluster.engine.remove_ask(&ask));
+            assert!(!self.cluster.engine.remove_ask(&ask));
+        }
+    }
+
+    fn remove_app(&mut self) {
+        let id = self.apps.keys().choose(self.rng);
+        id.and_then(|id| self.cluster.engine.app(id).ok())
+            .map(|app| self.cluster.engine.remove_app(&app));
+    }
+
+    fn resize(&mut self) {
+        let Some((name, ask)) = self.any_ask() else { return };
+        let request = draw::request(self.rng);
+        if self.cluster.engine.resize_ask(&ask, request.clone()).is_ok() {
+            self.asks.get_mut(&name).unwrap().0.request = request;
+        }
+    }
+
+    fn reload(&mut self) {
+        self.config = draw::config(self.rng);
+        self.cluster.engine.reload(self.config.clone()).unwrap();
+    }
+
+    fn commit_from_outside(&mut self) {
+        let Some((_, ask)) = self.any_ask() else { return };
+        let snapshot = self.cluster.engine.snapshot();
+        if let Some(proposal) = snapshot.propose(&ask).or_else(|| snapshot.propose_gang(&ask.app()))
+            && self.cluster.engine.commit(&proposal).is_ok()
+        {
+            self.met.insert("outside commit");
+            assert_eq!(self.cluster.engine.commit(&proposal), Err(Refusal::AskTaken));
+        }
+    }
+
+    /// A new engine learns of everything, in any order, before it may schedule.
+    fn restart(&mut self) {
+        let events = self.cluster.read();
+        self.react(events);
+        let (now, new) = (self.now(), start(&self.config, self.two_steps, self.threads));
+        let old = std::mem::replace(&mut self.cluster, new);
+        let engine = &self.cluster.engine;
+        engine.advance_to(now);
+        self.nodes.values().for_each(|node| drop(engine.add_node(node.clone()).unwrap()));
+        for app in self.apps.values_mut() {
+            app.recovered = true;
+            engine.add_app(app.clone()).unwrap();
+        }
+        let placeholders =
+            old.running.iter().filter(|_| self.two_steps).filter_map(|(name, task)| {
+                let mut ask = AskSpec::new(name.ask.clone(), task.request.clone());
+                (ask.placeholder, ask.task_group) = (true, Some(task.placeholder.clone()?));
+                Some((name, ask))
+            });
+        let asks = self.asks.iter().map(|(name, (ask, _))| (name, ask.clone()));
+        let mut asks: Vec<_> = asks.chain(placeholders).collect();
+        asks.shuffle(self.rng);
+        for (name, mut ask) in asks {
+            ask.bound_to = old.running.get(name).map(|task| task.node.clone());
+            engine.add_asks_to(&name.app, &[ask]).pop().unwrap().unwrap();
+            if self.rng.random_bool(0.05) {
+                engine.round();
+            }
+        }
+        engine.set_held(false);
+        self.met.insert("restart");
+    }
+
+    fn react(&mut self, events: Vec<EventKind>) {
+        for event in events {
+            let met = match event {
+                EventKind::Allocated { app, ask, replaces, .. } => {
+                    let ask = AskRef { app, ask };
+                    if let Some((_, runs_for)) = self.asks.get(&ask) {
+                        self.agenda.insert((self.now() + *runs_for, Due::Finish(ask)));
+                    }
+                    if replaces.is_some() { "swap" } else { "allocation" }
+                }
+                EventKind::Preempting { app, ask, by, .. } => {
+                    self.plan_confirmation(AskRef { app, ask });
+                    if by.is_some() { "preemption" } else { "quota preemption" }
+                }
+                EventKind::ReleaseRequested { app, ask, .. } => {
+                    self.plan_confirmation(AskRef { app, ask });
+                    "release in two steps"
+                }
+                EventKind::Released { app, ask, .. } | EventKind::AskRemoved { app, ask, .. } => {
+                    self.asks.remove(&AskRef { app, ask });
+                    "release"
+                }
+                EventKind::AppState {
+                    app, state: AppState::Completed | AppState::Failed, ..
+                }
+                | EventKind::AppRemoved { app, .. } => {
+                    self.apps.remove(&app);
+                    "end of an app"
+                }
+                EventKind::AppState { state: AppState::Failing, .. } => "hard timeout",
+                EventKind::AppState { state: AppState::Resuming, .. } => "soft timeout",
+                EventKind::Reserved { .. } => "reservation",
+                _ => continue,
+            };
+            self.met.insert(met);
+        }
+    }
+
+    /// Never, once or twice. A victim that is not confirmed runs to its end.
+    fn plan_confirmation(&mut self, ask: AskRef) {
+        let is_placeholder = !self.asks.contains_key(&ask);
+        let fewest = usize::from(is_placeholder && !self.two_steps);
+        for _ in 0..*[fewest, 1, 1, 1, 1, 2].choose(self.rng).unwrap() {
+            let after = Duration::from_secs(*[0, 0, 1, 5, 30].choose(self.rng).unwrap());
+            self.agenda.insert((self.now() + after, Due::Confirm(ask.clone())));
+        }
+    }
+
+    /// Runs every instant up to `end` at which something is due. Returns whether any is left.
+    fn run_until(&mut self, end: Time) -> bool {
+        loop {
+            let now = self.now();
+            while self.agenda.first().is_some_and(|(due, _)| *due <= now) {
+                let (_, due) = self.agenda.pop_first().unwrap();
+                let (Due::Finish(name) | Due::Confirm(name)) = &due;
+                match (self.cluster.handle(name), &due) {
+                    (Some(ask), Due::Finish(_)) => self.cluster.engine.finish_ask(&ask),
+                    (Some(ask), Due::Confirm(_)) => self.cluster.engine.confirm_release(&ask),
+                    (None, _) => false,
+                };
+            }
+            let events = self.cluster.settle();
+            self.react(events);
+            self.assert_nothing_waits_idly();
+            let timer = self.cluster.engine.next_timer();
+            assert!(timer.is_none_or(|due| due > now), "a timer at {timer:?} did not fire");
+            match timer.into_iter().chain(self.agenda.first().map(|(due, _)| *due)).min() {
+                Some(next) if next <= end => self.cluster.engine.advance_to(next),
+                next => return next.is_some(),
+            }
+        }
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = (&AskRef, &AskSpec)> {
+        let all = self.asks.iter().map(|(name, (ask, _))| (name, ask));
+        all.filter(|(name, _)| !self.cluster.running.contains_key(name))
+    }
+
+    fn assert_nothing_waits_idly(&self) {
+        let snapshot = self.cluster.engine.snapshot();
+        for (name, _) in self.waiting() {
+            let why = snapshot.explain(&self.cluster.handle(name).unwrap());
+            assert!(why.is_some_and(|why| why != Wait::Turn), "{name:?} fits, and waits");
+        }
+        for node in snapshot.nodes() {
+            let tasks = self.cluster.running.values().filter(|task| task.node == node.spec.name);
+            assert_eq!(*node.used, sum(tasks.map(|task| &task.request)), "on {}", node.spec.name);
+        }
+    }
+
+    /// Whether asks surely fit an empty cluster, within every limit that might apply to the app.
+    fn could_run(
+        &self,
+        app: &AppSpec,
+        asks: &[(&Resources, &Option<std::sync::Arc<Constraints>>, i64)],
+    ) -> bool {
+        let largest = asks.iter().fold(Resources::new(), |most, (request, ..)| most.max(request));
+        let total = sum(&Vec::from_iter(asks.iter().map(|(r, _, n)| r.checked_mul(*n).unwrap())));
+        let is_open = |node: &&NodeSpec| {
+            let mut constraints =
+                asks.iter().filter_map(|(_, constraints, _)| constraints.as_ref());
+            node.schedulable && constraints.all(|constraints| constraints.selects(node))
+        };
+        let nothing = &Resources::new();
+        let seats =
+            self.nodes.values().filter(is_open).map(|n| seats(&n.capacity, nothing, &largest));
+        let queues = lineage(&self.config, app.queue.as_ref().unwrap());
+        seats.sum::<i64>() >= asks.iter().map(|(.., count)| count).sum()
+            // A queue that drains keeps limits that the configuration no longer shows.
+            && queues.len() > 1
+            && queues.iter().all(|(_, queue)| {
+                let limits = queue.limits.iter().map(|limit| &limit.max);
+                limits.chain([&queue.max]).all(|max| is_within(max, nothing, &total))
+            })
+    }
+
+    fn assert_only_the_impossible_waits(&self) {
+        for (name, ask) in self.waiting() {
+            let app = &self.apps[&name.app];
+            let groups =
+                app.gang.iter().filter(|_| ask.task_group.is_some()).flat_map(|g| &g.groups);
+            let groups = groups.map(|g| (&g.min_resource, &g.constraints, i64::from(g.min_member)));
+            let groups: Vec<_> = groups.collect();
+            let is_possible = self.could_run(app, &[(&ask.request, &ask.constraints, 1)])
+                && (groups.is_empty() || self.could_run(app, &groups));
+            let why = self.cluster.engine.snapshot().explain(&self.cluster.handle(name).unwrap());
+            // An app that waits for the impossible keeps its slot.
+            let lacks_a_slot = matches!(why, Some(Wait::Applications { .. }));
+            assert!(!is_possible || lacks_a_slot, "{name:?} could run, but {}", why.unwrap());
+        }
+    }
+
+    fn drain(&mut self) {
+        let end = self.now() + Duration::from_secs(7 * 24 * 3600);
+        assert!(!self.run_until(end), "timers go on for ever");
+        // A gang without a timeout keeps the placeholders that no member takes.
+        while let Some(app) = self.cluster.running.keys().next().map(|ask| ask.app.clone()) {
+            let timeout =
+                self.apps[&app].gang.as_ref().expect("only placeholders are left").timeout;
+            assert_eq!(timeout, None, "{app} keeps placeholders");
+            self.cluster.engine.remove_app(&self.cluster.engine.app(&app).unwrap());
+            assert!(!self.run_until(end), "timers go on for ever");
+        }
+    }
+
+    fn remove_everything(&mut self) {
+        let engine = &self.cluster.engine;
+        self.apps.keys().for_each(|id| assert!(engine.remove_app(&engine.app(id).unwrap())));
+        self.nodes.keys().for_each(|name| assert!(engine.remove_node(&engine.node(name).unwrap())));
+        self.cluster.settle();
+        assert!(self.cluster.auditor.is_empty());
+        assert_eq!(self.cluster.engine.queue_usage("root"), Some(Resources::new()));
+    }
+}
+
+#[test]
+fn faults_break_no_promise_and_leave_no_work_stuck() {
+    let runs = for_each_seed("faults_break", 400, |rng| {
+        let mut driver = Driver::new(rng);
+        (0..4).for_each(|_| driver.add_node());
+        for _ in 0..driver.rng.random_range(10..80) {
+            driver.act();
+            if driver.rng.random_bool(0.7) {
+                let next = driver.now() + draw::seconds(driver.rng, 15);
+                driver.run_until(next);
+                driver.cluster.engine.advance_to(next);
+            }
+        }
+        driver.drain();
+        driver.assert_only_the_impossible_waits();
+        driver.remove_everything();
+        driver.met
+    });
+    let cases = [
+        "swap",
+        "preemption",
+        "quota preemption",
+        "release in two steps",
+        "hard timeout",
+        "soft timeout",
+        "reservation",
+        "outside commit",
+        "restart",
+    ];
+    for case in cases {
+        assert_common(case, runs.iter().filter(|met| met.contains(case)).count(), runs.len());
+    }
+}
