@@ -9,6 +9,7 @@ mod replay;
 mod examples;
 mod gang_sizes;
 mod late_messages;
+mod liveness;
 mod ordering;
 mod public_manifests;
 mod public_traces;

@@ -46,6 +46,7 @@ scenarios! {
     }
     preemption {
         asker_stops_at_its_guarantee_while_victims_stop,
+        cool_down_only_stops_preempting_back,
         daemon_evicts_just_enough_on_its_node,
         fences_and_priorities_bound_the_search,
         freed_quota_is_held_for_the_asker,
@@ -88,6 +89,7 @@ scenarios! {
         large_ask_gathers_quota,
         required_node_ask_overrides_reservation_and_cordon,
         reservation_dies_with_its_node,
+        reservation_lapses_without_progress,
         reservation_with_a_start_time_never_lapses,
         reservation_yields_to_a_higher_priority,
         room_the_holder_will_not_need_is_lent,

@@ -190,3 +190,46 @@ fn confirmation_during_the_next_swap_blocks_neither() {
         assert_eq!(cluster.cores_in(QUEUE), 2);
     }
 }
+
+/// YUNIKORN-2141 and 2146: a placeholder is both swapped and preempted, and the task or the
+/// preemptor waits for a confirmation that never comes.
+#[test]
+fn placeholder_is_swapped_or_preempted_but_not_both() {
+    // The owner's delay ends at 31s.
+    for (task_comes, is_swapped) in [(30, true), (32, false)] {
+        let config = queues("[{name: q}, {name: owner, resources: {guaranteed: {vcore: 2}}}]");
+        let mut cluster = cluster_with(config);
+        cluster.node("n1", cores(2));
+        let gang = cluster.gang("gang", 1, cores(2));
+        cluster.reach(1);
+        let owner = cluster.ask(&cluster.app_in("root.owner", "owner"), "owner", cores(2));
+        cluster.reach(task_comes);
+        let task = cluster.submit(&gang, member("task", cores(2)));
+        cluster.reach(33);
+
+        let (leaving, successors): (Vec<_>, Vec<_>) = requested(&cluster).into_iter().unzip();
+        assert_eq!(successors, [is_swapped.then_some("task")]);
+        assert!(cluster.engine.confirm_release(&leaving[0]));
+        cluster.settle();
+        let (winner, loser) = if is_swapped { (task, owner) } else { (owner, task) };
+        assert_eq!((winner.status(), loser.status()), (on("n1"), AskStatus::Pending));
+
+        cluster.engine.finish_ask(&winner);
+        confirm_all(&mut cluster);
+        assert_eq!(loser.status(), on("n1"));
+    }
+}
+
+/// A member that had no place to take must not be kept out by its own gang's next placeholder.
+#[test]
+fn surplus_member_takes_the_place_of_one_cancelled_in_mid_swap() {
+    let mut cluster = cluster_with(Config::default());
+    cluster.node("n1", cores(1));
+    let gang = cluster.gang("gang", 1, cores(1));
+    let cancelled = cluster.submit(&gang, member("cancelled", cores(1)));
+    let task = cluster.submit(&gang, member("task", cores(1)));
+    cluster.reach(1);
+    cluster.engine.remove_ask(&cancelled);
+    confirm_all(&mut cluster);
+    assert_runs_once(&cluster, &task, "n1");
+}
