@@ -9,8 +9,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 const SEED: u64 = 1;
-/// The minutes in which work arrives. All times here are whole minutes.
-const HOUR: Range<u32> = 0..60;
+const MINUTE: u32 = 60;
 
 /// The cpu nodes have 96,000 cores and the GPU nodes 4,000 devices. Each is asked for more.
 const CLUSTER: &str = r#"
@@ -68,24 +67,25 @@ struct Demo {
 impl Demo {
     /// They never end. Half an hour in, traffic peaks, and they claim their guarantee back.
     fn services(&mut self) {
+        let peak = 30 * MINUTE + 15;
         for number in 0..40 {
             let (id, count) = (format!("service-{number}"), self.random.random_range(100..200));
             let replicas = "request: {cpu: 4, memory: 8Gi}, resubmit: true";
             self.app(0, &id, "queue: root.web");
             self.asks(0, &id, &format!("name: replica, count: {count}, {replicas}"));
-            self.asks(30, &id, &format!("name: peak, count: 80, runFor: 20m, {replicas}"));
+            self.asks(peak, &id, &format!("name: peak, count: 80, runFor: 20m, {replicas}"));
         }
     }
 
     fn batch_jobs(&mut self, queue: &str, jobs: u32, tasks: Range<u32>, minutes: Range<u32>) {
         for number in 0..jobs {
-            let (id, at) = (format!("{queue}-{number}"), self.random.random_range(HOUR));
+            let (id, at) = (format!("{queue}-{number}"), self.arrival());
             let count = self.random.random_range(tasks.clone());
             let run_for = self.random.random_range(minutes.clone());
             let (cpu, memory) = self.one_of(&[(2, 8), (4, 8), (4, 16), (8, 32)]);
             self.app(at, &id, &format!("queue: root.data.{queue}"));
             let size = format!("count: {count}, request: {{cpu: {cpu}, memory: {memory}Gi}}");
-            let life = format!("runFor: {run_for}m, stopsIn: 30s, resubmit: true");
+            let life = format!("runFor: {run_for}m, stopsIn: 10s, resubmit: true");
             self.asks(at, &id, &format!("name: task, {size}, {life}"));
         }
     }
@@ -93,7 +93,7 @@ impl Demo {
     fn training_gangs(&mut self) {
         let worker = "{cpu: 48, memory: 384Gi, nvidia.com/gpu: 8}";
         for number in 0..220 {
-            let (id, at) = (format!("train-{number}"), self.random.random_range(HOUR));
+            let (id, at) = (format!("train-{number}"), self.arrival());
             let count = self.one_of(&[1, 2, 2, 4, 4, 8, 16, 32]);
             let run_for = self.random.random_range(10..40);
             let group =
@@ -109,7 +109,7 @@ impl Demo {
     /// Most share a GPU with others.
     fn notebooks(&mut self) {
         for number in 0..1200 {
-            let (id, at) = (format!("notebook-{number}"), self.random.random_range(HOUR));
+            let (id, at) = (format!("notebook-{number}"), self.arrival());
             let gpu = self.one_of(&[0.25, 0.25, 0.5, 1.0]);
             let run_for = self.random.random_range(10..30);
             self.app(at, &id, "queue: root.ml.notebooks");
@@ -123,7 +123,7 @@ impl Demo {
     }
 
     fn rack_failure(&mut self) {
-        (0..40).for_each(|number| self.step(45, &format!("removeNode: cpu-{number}")));
+        (0..40).for_each(|number| self.step(45 * MINUTE, &format!("removeNode: cpu-{number}")));
     }
 
     fn app(&mut self, at: u32, id: &str, fields: &str) {
@@ -135,7 +135,12 @@ impl Demo {
     }
 
     fn step(&mut self, at: u32, action: &str) {
-        writeln!(self.text, "  - {{at: {at}m, {action}}}").expect("a string takes any text");
+        writeln!(self.text, "  - {{at: {at}, {action}}}").expect("a string takes any text");
+    }
+
+    /// Jobs are submitted on the minute, for an hour.
+    fn arrival(&mut self) -> u32 {
+        self.random.random_range(0..60) * MINUTE
     }
 
     fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
