@@ -81,7 +81,14 @@ fn load(args: &Args, settings: &Settings) -> Result<Loaded, Fault> {
     Ok(settings.load(sources, options)?)
 }
 
-fn warn_of(Summary { refused, expectations, .. }: &Summary) {
+fn warn_of(Summary { refused, expectations, total, peak_allocated, .. }: &Summary) {
+    if total.apps.submitted == 0 && total.asks.submitted == 0 && expectations.checked == 0 {
+        terminal::remark("warning: no work was submitted");
+    } else if peak_allocated.is_empty() && total.asks.pending > 0 {
+        terminal::remark(
+            "warning: there are no nodes\n  fix: add some, as in --nodes 10:cpu=32,memory=128Gi",
+        );
+    }
     for refusal in refused.first.iter().take(REFUSALS_SHOWN) {
         terminal::remark(format_args!("warning: {refusal}"));
     }

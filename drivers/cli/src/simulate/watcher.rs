@@ -29,7 +29,7 @@ impl<'a> Watcher<'a> {
             Err(error) => Err(unwritable(path, error)),
         };
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} asks, {msg}");
-        let bar = ProgressBar::no_length().with_style(style.expect("a valid template"));
+        let bar = ProgressBar::new(1).with_style(style.expect("a valid template"));
         let bar = (!bar.is_hidden()).then_some(bar);
         Ok(Self { log: log.map(create).transpose()?, bar, drawn: Instant::now() })
     }
@@ -54,11 +54,11 @@ impl Observer for Watcher<'_> {
 
     fn status(&mut self, Status { now, decided, asks, .. }: Status) {
         if let Some(bar) = self.bar.as_ref().filter(|_| self.drawn.elapsed() >= REDRAW_EVERY) {
+            bar.set_message(format!("at {}", units::span(now.as_secs_f64())));
             bar.update(|state| {
                 state.set_len(asks.max(decided));
                 state.set_pos(decided);
             });
-            bar.set_message(format!("at {}", units::span(now.as_secs_f64())));
             self.drawn = Instant::now();
         }
     }

@@ -49,6 +49,16 @@ steps:
 }
 
 #[test]
+fn a_run_without_nodes_or_without_work_gets_a_warning() {
+    let without = |word: &str| {
+        let kept = TWO_IN_TURN.lines().filter(|line| !line.contains(word));
+        simulate(&Vec::from_iter(kept).join("\n"), "").exits(0)
+    };
+    without("addNode").remarks("there are no nodes").remarks("--nodes");
+    without("addA").remarks("no work was submitted");
+}
+
+#[test]
 fn bad_input_names_its_file_and_line_and_nothing_runs() {
     let folder = Folder::with(&[("s.yaml", &TWO_IN_TURN.replace("cpu: 4", "cpu: -4"))]);
     folder.write("kept.jsonl", "an earlier log");
@@ -112,14 +122,16 @@ fn standard_input_is_an_input() {
 fn the_demo_contends_and_one_thread_repeats_it_byte_for_byte() {
     let folder = Folder::with(&[]);
     let [first, second] = ["a", "b"].map(|log| {
-        let run = folder.run(&format!("simulate --threads 1 --until 20m --json --events {log}"));
+        let run = folder.run(&format!("simulate --threads 1 --until 31m --json --events {log}"));
         (run.exits(0).json(), folder.read(log))
     });
     assert!(first == second, "two runs differ");
     let (summary, log) = first;
     assert_eq!(summary["nodes"], 3500);
     assert_eq!(summary["refused"]["count"], 0);
-    assert!(summary["asks"]["pending"].as_u64().unwrap() > 0);
+    for contended in ["pending", "preempted"] {
+        assert!(summary["asks"][contended].as_u64().unwrap() > 0, "nothing is {contended}");
+    }
     assert_eq!(summary["audit"]["events"], log.lines().count());
 }
 
