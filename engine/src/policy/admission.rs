@@ -1,5 +1,6 @@
 //! Whether a demand is within its limits, counting what is planned and what is reserved.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -9,7 +10,7 @@ use crate::state::{Account, Charge, Payer};
 use crate::sync::Guard;
 
 /// Quota that one reservation is gathering on one account.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct QuotaHold {
     pub hold: Hold,
     pub holder: AskRef,
@@ -96,21 +97,29 @@ impl Ledger {
         counted.fold(Resources::new(), |sum, hold| sum.plus(&hold.need))
     }
 
-    pub fn is_held_by(&self, account: &Account, ticket: Ticket) -> bool {
-        self.holds.get(&account.id).into_iter().flatten().any(|held| held.hold.ticket == ticket)
-    }
-
-    /// Replaces all the holds of one reservation.
-    pub fn set_holds(&mut self, ticket: Ticket, holds: Vec<(u64, QuotaHold)>) {
-        if self.holds.is_empty() && holds.is_empty() {
-            return;
+    /// Replaces the holds that one reservation has on the accounts `before`. Returns whether that
+    /// changed any.
+    pub fn set_holds(
+        &mut self,
+        ticket: Ticket,
+        before: &[u64],
+        holds: Vec<(u64, QuotaHold)>,
+    ) -> bool {
+        let is_known = |(account, new): &(u64, QuotaHold)| {
+            self.holds.get(account).into_iter().flatten().any(|old| old == new)
+        };
+        if before.len() == holds.len() && holds.iter().all(is_known) {
+            return false;
         }
         let all = Arc::make_mut(&mut self.holds);
-        all.retain(|_, holds| {
-            holds.retain(|held| held.hold.ticket != ticket);
-            !holds.is_empty()
-        });
+        for account in before {
+            if let Entry::Occupied(mut holds) = all.entry(*account) {
+                holds.get_mut().retain(|held| held.hold.ticket != ticket);
+                holds.get().is_empty().then(|| holds.remove());
+            }
+        }
         holds.into_iter().for_each(|(account, held)| all.entry(account).or_default().push(held));
+        true
     }
 }
 

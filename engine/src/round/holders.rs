@@ -275,7 +275,9 @@ impl Planner {
         self.reopen_by(lapses);
 
         ousts.iter().for_each(|ticket| self.revoke_ticket(*ticket));
-        self.ledger.set_holds(ticket, quota);
+        let before = self.reservations.get(demand.id()).map_or(&[][..], |own| &own.accounts);
+        let accounts = quota.iter().map(|(account, _)| *account).collect();
+        let requoted = self.ledger.set_holds(ticket, before, quota);
         let moved = self.take_seats(ticket, demand, &plan);
         let (seats, nodes, demand) = (Vec::new(), Vec::new(), demand.clone());
         let app = pick.app;
@@ -286,6 +288,7 @@ impl Planner {
             demand,
             seats,
             nodes,
+            accounts,
             start,
             best,
             lapsed,
@@ -294,7 +297,7 @@ impl Planner {
         reservation.find_seats(&self.draft.index, &Guard::pin());
         self.reservations.insert(reservation);
         self.order.park(pick, true);
-        moved || !ousts.is_empty() || was != Some(start)
+        moved || requoted || !ousts.is_empty() || was != Some(start)
     }
 
     /// Makes the nodes' records say what the plan says. Returns whether one changed.
@@ -392,7 +395,7 @@ impl Planner {
     #[inline]
     pub(super) fn forget_reservation(&mut self, demand: u64) {
         if let Some(held) = self.reservations.remove(demand) {
-            self.ledger.set_holds(held.ticket, Vec::new());
+            self.ledger.set_holds(held.ticket, &held.accounts, Vec::new());
             self.reopen();
         }
     }

@@ -44,6 +44,8 @@ pub(super) struct Reservation {
     pub seats: Vec<(u64, Slot)>,
     /// The same, each once.
     pub nodes: Vec<Slot>,
+    /// The accounts on which it holds quota.
+    pub accounts: Vec<u64>,
     /// When estimates say that it can start.
     pub start: Option<Time>,
     /// The least that has been missing, and when that was reached.

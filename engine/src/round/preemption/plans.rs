@@ -114,7 +114,7 @@ impl Planner {
         // An older holder would take the freed quota first.
         let is_ahead = |held: &Reservation| {
             own.is_none_or(|own| held.ticket < own.ticket)
-                && accounts.iter().any(|account| self.ledger.is_held_by(account, held.ticket))
+                && accounts.iter().any(|account| held.accounts.contains(&account.id))
         };
         let ousted = self.reservations.iter().filter(|held| {
             held.purpose.yields()
