@@ -81,6 +81,21 @@ fn app_stays_alive_through_a_slow_swap() {
     assert_eq!(cluster.cores_in("root"), 0);
 }
 
+/// YUNIKORN-528: the second confirmation finds no record, and the scheduler crashes.
+#[test]
+fn repeated_confirmation_changes_nothing() {
+    let (mut cluster, placeholder, task) = in_mid_swap(member("task", cores(1)));
+    assert!(cluster.engine.confirm_release(&placeholder));
+    cluster.reach(3);
+    let events = cluster.events.len();
+
+    assert!(!cluster.engine.confirm_release(&placeholder));
+    assert!(!cluster.engine.confirm_release(&task));
+    cluster.settle();
+    assert_eq!(cluster.events.len(), events);
+    assert_runs_once(&cluster, &task, "n1");
+}
+
 #[test]
 fn missing_confirmation_is_waited_for_only_so_long() {
     let (mut cluster, _, task) = in_mid_swap(member("task", cores(1)));
