@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use super::Demand;
 use crate::model::{
@@ -50,6 +51,9 @@ pub(crate) enum NoPlan {
     Contested,
 }
 
+/// The asks that have reserved each node.
+type Held<'a> = HashMap<Slot, SmallVec<[&'a Arc<Ask>; 2]>>;
+
 /// One member's place on a node. Smaller is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Offer {
@@ -65,11 +69,13 @@ struct Offer {
 }
 
 pub(crate) fn plan(index: &Index, request: &Request<'_>, guard: &Guard) -> Result<Plan, NoPlan> {
-    let best = arrange(index, request, None, guard)?;
+    // The first group has all nodes to itself, so its offers serve both arrangements.
+    let first = &mut None;
+    let best = arrange(index, request, None, first, guard)?;
     let Some(start) = best.start else { return Ok(best) };
     // Any seats that free by then are as good. Keep the present ones, or else take those that free
     // last, which leaves the room that is free now to work that the holder need not wait for.
-    let unhurried = arrange(index, request, Some(start), guard).ok();
+    let unhurried = arrange(index, request, Some(start), first, guard).ok();
     Ok(unhurried.filter(|plan| plan.start.is_some_and(|other| other <= start)).unwrap_or(best))
 }
 
@@ -78,13 +84,15 @@ fn arrange(
     index: &Index,
     request: &Request<'_>,
     deadline: Option<Time>,
+    first_offers: &mut Option<Vec<Offer>>,
     guard: &Guard,
 ) -> Result<Plan, NoPlan> {
     let mut plan = Plan { seats: Vec::new(), start: None, missing: 0.0, has_moved_on: false };
     let mut taken: HashMap<Slot, Vec<&Shape>> = HashMap::default();
     let mut last = Time::ZERO;
-    for (shape, asks) in request.demand.groups() {
-        let mut held: HashMap<Slot, Vec<&Arc<Ask>>> = HashMap::default();
+    let groups = request.demand.groups();
+    for (number, &(shape, asks)) in groups.iter().enumerate() {
+        let mut held = Held::with_capacity_and_hasher(request.current.len(), Default::default());
         let mut homeless = Vec::new();
         for ask in asks.iter().rev() {
             match request.current.binary_search_by_key(&ask.id, |(id, _)| *id) {
@@ -92,10 +100,18 @@ fn arrange(
                 Err(_) => homeless.push(ask),
             }
         }
-        let mut offers = offers(index, request, (shape, asks.len()), &held, &taken, guard)?;
+        let mut offers = match first_offers.take_if(|_| number == 0) {
+            Some(known) => known,
+            None => offers(index, request, (shape, asks.len()), &held, &taken, guard)?,
+        };
+        if number == 0 && deadline.is_none() {
+            *first_offers = Some(offers.clone());
+        }
         match deadline {
-            Some(by) => offers.sort_by_key(|o| (o.free_at > by, o.is_new, Reverse(o.free_at), *o)),
-            None => offers.sort(),
+            Some(by) => {
+                offers.sort_unstable_by_key(|o| (o.free_at > by, o.is_new, Reverse(o.free_at), *o))
+            }
+            None => offers.sort_unstable(),
         }
         offers.truncate(asks.len());
         let staying: Vec<_> = offers.iter().map(|offer| held.get_mut(&offer.slot)?.pop()).collect();
@@ -106,7 +122,9 @@ fn arrange(
             plan.seats.push((Arc::clone(ask), Arc::clone(shape), offer.slot));
             plan.missing += offer.missing as f64;
             plan.has_moved_on |= !offer.is_stuck;
-            taken.entry(offer.slot).or_default().push(shape);
+            if number + 1 < groups.len() {
+                taken.entry(offer.slot).or_default().push(shape);
+            }
             last = last.max(offer.free_at);
         }
     }
@@ -117,14 +135,16 @@ fn offers(
     index: &Index,
     request: &Request<'_>,
     (shape, count): (&Shape, usize),
-    held: &HashMap<Slot, Vec<&Arc<Ask>>>,
+    held: &Held<'_>,
     taken: &HashMap<Slot, Vec<&Shape>>,
     guard: &Guard,
 ) -> Result<Vec<Offer>, NoPlan> {
     let spare_nodes = if request.timed { SPARE_NODES_WITH_ESTIMATES } else { SPARE_NODES };
     let current = request.current.iter().map(|(_, slot)| *slot);
     let known = current.chain(request.freed.iter().copied()).map(|slot| (slot, true));
-    let (mut offers, mut seen) = (Vec::new(), foldhash::HashSet::default());
+    let expected = (2 * count + spare_nodes).min(index.len());
+    let mut offers = Vec::with_capacity(expected);
+    let mut seen = HashSet::with_capacity_and_hasher(expected, Default::default());
     let (mut spare_seen, mut contested) = (0, 0);
     for (slot, is_known) in known.chain(index.candidates(shape).map(|slot| (slot, false))) {
         let view = index.view(slot);
@@ -143,7 +163,7 @@ fn offers(
             contested += seats.take(count).count();
             continue;
         }
-        let kept = held.get(&slot).map_or(0, Vec::len);
+        let kept = held.get(&slot).map_or(0, SmallVec::len);
         offers.extend(seats.take(count).enumerate().map(|(seat, (free_at, missing))| Offer {
             free_at,
             is_new: seat >= kept,
@@ -170,21 +190,25 @@ struct Timeline<'a> {
     view: &'a NodeView,
     room: Room,
     /// Tasks with an estimate, the first to end last.
-    timed: Vec<Load<'a>>,
-    members: Vec<Load<'a>>,
+    timed: SmallVec<[Load<'a>; 4]>,
+    members: SmallVec<[Load<'a>; 4]>,
+    /// What the members need in all.
+    need: Resources,
     at: Time,
     guard: &'a Guard,
 }
 
 impl<'a> Timeline<'a> {
     fn new(view: &'a NodeView, timed: bool, guard: &'a Guard) -> Self {
-        let mut timed: Vec<_> = if timed { timed_loads(view, guard).collect() } else { Vec::new() };
+        let mut timed: SmallVec<[Load; 4]> =
+            if timed { timed_loads(view, guard).collect() } else { SmallVec::new() };
         timed.sort_by_key(|load| Reverse(load.ends));
         Self {
             view,
             room: view.room.without_holds(),
             timed,
-            members: vec![],
+            members: SmallVec::new(),
+            need: Resources::new(),
             at: Time::ZERO,
             guard,
         }
@@ -193,10 +217,14 @@ impl<'a> Timeline<'a> {
     /// Seats one more member, and returns when its room is free.
     fn seat(&mut self, shape: &'a Shape) -> Option<Time> {
         let want = Want::plain(shape);
+        if !shape.request.fits(&self.need, &self.view.spec.capacity) {
+            return None;
+        }
         loop {
             if let Ok(device) = fit(&self.view.spec, &self.room, want) {
                 self.room.add(want.load(device));
                 self.members.push(want.load(device));
+                self.need = self.need.plus(&shape.request);
                 return Some(self.at);
             }
             match self.timed.pop() {
@@ -221,16 +249,19 @@ impl<'a> Timeline<'a> {
 
     /// By how much the members so far overfill the node as it is now.
     fn missing(&self) -> u64 {
-        let need = self.members.iter().fold(Resources::new(), |sum, load| sum.plus(load.request));
-        let capacity = self.view.spec.capacity.iter().collect();
-        (shortfall(&self.view.room.used, &need, &capacity) * 1e6) as u64
+        let capacity = |name: &str| Some(self.view.spec.capacity.get(name));
+        (shortfall(&self.view.room.used, &self.need, capacity) * 1e6) as u64
     }
 }
 
 /// The sum, over the resources in `need`, of the fraction of the limit by which it does not fit.
-pub(crate) fn shortfall(used: &Resources, need: &Resources, limit: &Quota) -> f64 {
+pub(crate) fn shortfall(
+    used: &Resources,
+    need: &Resources,
+    limit: impl Fn(&str) -> Option<i64>,
+) -> f64 {
     let over = need.iter().filter_map(|(name, amount)| {
-        let limit = limit.get(name)?;
+        let limit = limit(name)?;
         Some((used.get(name).saturating_add(amount) - limit).max(0) as f64 / limit.max(1) as f64)
     });
     over.sum()

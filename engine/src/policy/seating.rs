@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::demand::Group;
 use super::{Demand, Sleepers};
 use crate::commit::Placement;
-use crate::model::{NodePolicy, Shape, Ticket, Time, Want};
-use crate::snapshot::{Choice, Draft, Index, Slot, Trial};
+use crate::model::{GangSpec, NodePolicy, Shape, Ticket, Time, Want};
+use crate::snapshot::{Choice, Draft, Index, NodeView, Slot, Trial};
 use crate::state::{Ask, Phase};
 use crate::sync::Guard;
 
@@ -82,10 +82,27 @@ pub(crate) fn seat_all(
     access: Access<'_>,
     now: Time,
 ) -> Option<Vec<Placement>> {
-    if access.nodes.is_empty() && sleepers.rules_out_all_of(demand) {
+    let is_ruled_out = |(shape, asks): &Group<'_>| {
+        // Reserved nodes add at most what is free on them to the seats that are known of.
+        let reserved =
+            || access.nodes.iter().map(|slot| seats_at_most(draft.index.view(*slot), shape));
+        sleepers.rules_out(shape.id, asks.len())
+            && sleepers.rules_out(shape.id, asks.len().saturating_sub(reserved().sum()))
+    };
+    if demand.groups().iter().any(is_ruled_out) {
         return None;
     }
     try_packings(draft, sleepers, (demand, access), now, |_, _, _| {})
+}
+
+fn seats_at_most(view: &NodeView, shape: &Shape) -> usize {
+    let (capacity, used) = (&view.spec.capacity, &view.room.used);
+    if !shape.request.fits(used, capacity) {
+        return 0;
+    }
+    let each =
+        shape.request.iter().map(|(name, amount)| (capacity.get(name) - used.get(name)) / amount);
+    each.min().unwrap_or(0).min(GangSpec::MEMBERS_MAX as i64) as usize
 }
 
 /// `on_failure` sees each packing that fails, with the group that lacks room and how many of it fit.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Demand;
 use crate::model::{Shape, ShapeId, Want};
 use crate::snapshot::{Index, Slot};
 
@@ -23,10 +22,6 @@ impl Sleepers {
     #[inline]
     pub fn rules_out(&self, shape: ShapeId, count: usize) -> bool {
         !self.0.is_empty() && self.0.get(&shape).is_some_and(|(_, seats)| count > *seats)
-    }
-
-    pub fn rules_out_all_of(&self, demand: &Demand) -> bool {
-        demand.groups().iter().any(|(shape, asks)| self.rules_out(shape.id, asks.len()))
     }
 
     /// Wakes the shapes that fit one of these nodes, and forgets those that no ask has.

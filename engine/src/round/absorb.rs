@@ -38,7 +38,10 @@ impl Planner {
         for mark in marks.iter().flatten() {
             match mark {
                 Mark::Node(node) => self.look_at_node(node, &mut found, guard),
-                Mark::Queues | Mark::Wake => found.relief = true,
+                Mark::Queues | Mark::Wake => {
+                    found.relief = true;
+                    self.prospects += 1;
+                }
                 Mark::Ask(_) | Mark::App(_) | Mark::Unfinished => {}
             }
         }
@@ -76,7 +79,13 @@ impl Planner {
 
     fn look_at_node(&mut self, node: &Arc<Node>, found: &mut Findings, guard: &Guard) {
         let record = node.record.load(guard);
+        let index = &self.draft.index;
+        let is_as_planned = self.reservations.iter().next().is_none()
+            || index
+                .slot_of(node)
+                .is_some_and(|slot| index.view(slot).room.used == record.room.used);
         let refreshed = self.draft.refresh(node, record, self.now);
+        self.prospects += u64::from(refreshed.reshaped || !is_as_planned);
         self.freed.extend(refreshed.opened);
         found.reshaped |= refreshed.reshaped;
         found.relief |= refreshed.reshaped || refreshed.opened.is_some();

@@ -66,6 +66,15 @@ impl Planner {
         if self.order.lanes[lane].hopeless_in == Some(self.layout) {
             return;
         }
+        let stands = self.reservations.get(demand.id()).filter(|own| {
+            (own.purpose, own.planned_at) == (Purpose::Nodes, self.prospects)
+                && matches!(obstacle, Obstacle::Nodes)
+                && own.is_whole()
+                && self.now < own.lapses
+        });
+        if let Some(own) = stands {
+            return self.reopen_by(own.lapses);
+        }
         let claim = match obstacle {
             Obstacle::Limits(accounts) => self.claim_quota(pick, lane, &demand, accounts),
             Obstacle::Nodes => self.claim_nodes(pick, lane, &demand),
@@ -291,6 +300,8 @@ impl Planner {
             accounts,
             start,
             best,
+            lapses,
+            planned_at: self.prospects,
             lapsed,
             contested,
         };
@@ -358,7 +369,7 @@ impl Planner {
                 .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
             let ending = ending.filter(|(ends, _)| *ends < Time::NEVER).collect();
             let (used, max) = (&self.ledger.used(account).resources, &account.cap.max);
-            missing += reservation::shortfall(used, demand.total(), max);
+            missing += reservation::shortfall(used, demand.total(), |name| max.get(name));
             let hold =
                 reservation::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
             (account.id, QuotaHold { hold, holder: demand.lead().reference() })
@@ -396,6 +407,7 @@ impl Planner {
     pub(super) fn forget_reservation(&mut self, demand: u64) {
         if let Some(held) = self.reservations.remove(demand) {
             self.ledger.set_holds(held.ticket, &held.accounts, Vec::new());
+            self.prospects += 1;
             self.reopen();
         }
     }

@@ -87,6 +87,9 @@ pub(crate) struct Planner {
 
     /// Grows whenever what an empty cluster could hold changes.
     layout: u64,
+    /// Grows whenever a reservation might do better than it does: room is freed or taken from
+    /// outside the round, limits change, or another reservation ends.
+    prospects: u64,
     /// The nodes that have gained room since the last pass ended.
     freed: Vec<Slot>,
     /// Whether any ask has had an estimate.
@@ -130,6 +133,7 @@ impl Planner {
             drawn: Vec::new(),
             streak: 0,
             layout: 0,
+            prospects: 1,
             freed: Vec::new(),
             timed: false,
             backfill_due: false,

@@ -50,6 +50,10 @@ pub(super) struct Reservation {
     pub start: Option<Time>,
     /// The least that has been missing, and when that was reached.
     pub best: (f64, Time),
+    /// When it lapses unless it makes progress.
+    pub lapses: Time,
+    /// The planner's prospects when it was last planned.
+    pub planned_at: u64,
     /// When the one before it lapsed.
     pub lapsed: Option<Time>,
     /// A demand that could use its nodes was turned away in this pass. Those behind that demand
@@ -135,7 +139,7 @@ impl Reservations {
     /// A gang's demand has been made anew.
     pub fn follow(&mut self, demand: &Demand) {
         if let Some(reservation) = self.all.get_mut(&demand.id()) {
-            reservation.demand = demand.clone();
+            (reservation.demand, reservation.planned_at) = (demand.clone(), 0);
         }
     }
 

@@ -40,7 +40,7 @@ fn queue(rng: &mut StdRng, name: &str, children: Vec<QueueConfig>) -> QueueConfi
     let mut queue = QueueConfig::new(name);
     queue.children = children;
     queue.guaranteed = quota(rng, 0.6, 1..12);
-    queue.max = quota(rng, 0.3, 6..30);
+    queue.max = quota(rng, 0.35, 4..24);
     let properties = &mut queue.properties;
     properties.app_order = sometimes(rng, 0.3, |_| AppOrder::Fair);
     properties.priority_offset = sometimes(rng, 0.15, |rng| rng.random_range(-2..=2)).unwrap_or(0);

@@ -115,7 +115,9 @@ impl Planner {
         real: &Placement,
     ) {
         let guard = &Guard::pin();
-        let moves = placeholder.seat.load(guard).is_some_and(|seat| seat.node.id != real.node.id);
+        let seat = placeholder.seat.load(guard);
+        let moves = seat.is_some_and(|seat| seat.node.id != real.node.id);
+        self.prospects += u64::from(seat.is_some_and(|seat| seat.ends != real.ends));
         if self.shared.act(|op| op.replace(placeholder, real)).is_ok() {
             group.spent += 1;
             self.progress.placed += 1;
