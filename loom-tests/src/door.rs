@@ -98,9 +98,6 @@ impl Engine {
     pub fn fail(&self, AppHandle(app): &AppHandle) -> bool {
         self.shared.act(|op| {
             let failed = op.announce_state(app, AppState::Failing, None);
-            if failed {
-                op.stop_app(app, Stop::Failed, None);
-            }
             op.sweep_app(app);
             failed
         })

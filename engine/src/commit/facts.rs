@@ -123,18 +123,18 @@ impl Op<'_> {
         self.mark(Mark::App(Arc::clone(app)));
     }
 
-    /// Keeps an app from ending, unless it has. The caller holds the directory's lock.
+    /// Keeps an app from ending, unless it has.
     pub fn pin_app(&self, app: &App) -> bool {
         let pinned = |record: &AppRecord| match record.is_finished() {
             true => Err(()),
-            false => Ok(AppRecord { pinned: true, ..record.clone() }),
+            false => Ok(AppRecord { pins: record.pins + 1, ..record.clone() }),
         };
         app.record.update(self.guard, pinned).is_ok()
     }
 
     pub fn unpin_app(&mut self, app: &App) {
         let (_, after) =
-            app.record.change(self.guard, |r| AppRecord { pinned: false, ..r.clone() });
+            app.record.change(self.guard, |r| AppRecord { pins: r.pins - 1, ..r.clone() });
         if after.is_finished() {
             self.finish_app(app);
         }

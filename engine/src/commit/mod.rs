@@ -5,7 +5,7 @@
 //! 1. **Charge, then announce; announce, then refund.** The counters therefore never show less
 //!    than the log does, and a check against them is also a check against the log.
 //! 2. **Facts tighten, announce a revision, then loosen.** A fact is a change that no limit can
-//!    refuse: a recovered task, a resize, a reload.
+//!    refuse: a recovered task, a resize, a reload, or the slot of an app that has run before.
 //! 3. **A commit that finds a new revision in the log checks its charges again** before it links
 //!    its events, and links them only if the log has not moved since that check.
 //!
@@ -24,7 +24,7 @@ use smallvec::{SmallVec, smallvec};
 
 pub(crate) use place::{Placement, Together};
 
-use crate::model::{EventKind, Time};
+use crate::model::{EventKind, Refusal, Time};
 use crate::state::{Batch, Hub, Mark};
 use crate::sync::{Guard, Totals};
 
@@ -80,11 +80,23 @@ impl<'a> Op<'a> {
         weight.unread == 0 || self.hub.log.append_if(batch, weight, self.guard, holds).is_some()
     }
 
-    /// Links a commit's events. `revision` is the log's from before its first charge (rule 3).
-    fn link_commit(&self, batch: Batch, mut revision: u64, still_fits: impl Fn() -> bool) -> bool {
-        self.link(batch, 0, |log| {
-            std::mem::replace(&mut revision, log.revision) == log.revision || still_fits()
-        })
+    /// Links a commit's events. `revision` is the log's from before its first charge (rule 3). A
+    /// commit that `revises` has charged something that no limit could refuse (rule 2).
+    fn link_commit(
+        &self,
+        batch: Batch,
+        mut revision: u64,
+        revises: bool,
+        recheck: impl Fn() -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let mut verdict = Ok(());
+        self.link(batch, revises.into(), |log| {
+            if std::mem::replace(&mut revision, log.revision) != log.revision {
+                verdict = recheck();
+            }
+            verdict.is_ok()
+        });
+        verdict
     }
 }
 

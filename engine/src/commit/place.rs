@@ -167,7 +167,8 @@ impl<'a> Op<'a> {
     }
 
     /// Sums the claims by app. Each commit for an app that has no slot charges one of its own, so
-    /// that none depends on another that may yet be undone.
+    /// that none depends on another that may yet be undone. So does each commit of placeholders,
+    /// because those do not keep their app from going idle and giving up the slot that it has.
     fn bills<'p>(&self, claims: &[Claim<'p>]) -> SmallVec<[Bill<'p>; 1]>
     where
         'a: 'p,
@@ -179,7 +180,8 @@ impl<'a> Op<'a> {
             let record = ask.app.record.load(self.guard);
             let resources =
                 claims.iter().fold(Resources::new(), |sum, c| sum.plus(&c.shape.request));
-            let charge = Charge { resources, slots: (!record.has_slot).into() };
+            let slots = (!record.has_slot || ask.is_placeholder()).into();
+            let charge = Charge { resources, slots };
             Bill { ask, payer: &record.payer, charge, gated: !record.admitted }
         };
         let same_app =
@@ -213,8 +215,7 @@ impl<'a> Op<'a> {
     fn charge_app(&self, bill: &Bill<'_>) -> Result<(), Refusal> {
         let charged = bill.ask.app.record.update(self.guard, |record| {
             let mut next = record.next()?;
-            let has_slot = record.has_slot || bill.charge.slots > 0;
-            if !Arc::ptr_eq(&record.payer, bill.payer) || !has_slot {
+            if !Arc::ptr_eq(&record.payer, bill.payer) {
                 return Err(Refusal::AppChanged);
             }
             next.charged = record.charged.plus(&bill.charge);
@@ -235,33 +236,42 @@ impl<'a> Op<'a> {
         if claims.iter().any(|claim| claim.placement.ask.word.load().fate.is_some()) {
             return Err(Refusal::AskTaken);
         }
-        let within_limits = |bill: &Bill<'_>| {
-            let record = bill.ask.app.record.load(self.guard);
-            record.payer.accounts.iter().all(|account| {
-                // Less than the bill is there if a reload has just moved the app on again.
-                let used = account.used(self.guard);
-                let resources = used.resources.beyond(&bill.charge.resources);
-                let others =
-                    Charge { resources, slots: used.slots.saturating_sub(bill.charge.slots) };
-                account.cap.admits(&others, &bill.charge, bill.gated)
-            })
-        };
         let events = claims.iter().map(|claim| claim.allocated(None, false)).collect();
         let batch = Batch { whole: together == Together::AsGang, ..self.batch(events) };
-        let fits = || claims.iter().all(|c| self.still_fits(c)) && bills.iter().all(within_limits);
-        if self.link_commit(batch, revision, fits) { Ok(()) } else { Err(Refusal::NoFit) }
+        self.link_commit(batch, revision, bills.iter().any(Bill::forces_a_slot), || {
+            claims.iter().try_for_each(|claim| self.recheck_node(claim))?;
+            bills.iter().try_for_each(|bill| self.recheck_app(bill))
+        })
     }
 
-    pub(super) fn still_fits(&self, claim: &Claim<'_>) -> bool {
+    pub(super) fn recheck_node(&self, claim: &Claim<'_>) -> Result<(), Refusal> {
         let record = claim.placement.node.record.load(self.guard);
-        still_fits(&record.spec, &record.room, claim.shape, claim.placement.device)
+        let fits = still_fits(&record.spec, &record.room, claim.shape, claim.placement.device);
+        if fits { Ok(()) } else { Err(Refusal::NoFit) }
     }
 
-    /// The slot that a commit charged becomes the app's own, unless another commit was first.
+    fn recheck_app(&self, bill: &Bill<'_>) -> Result<(), Refusal> {
+        let record = bill.ask.app.record.load(self.guard);
+        if record.stopping.is_some() {
+            return Err(Refusal::AppStopping);
+        }
+        let within_limits = record.payer.accounts.iter().all(|account| {
+            // Less than the bill is there if a reload has just moved the app on again.
+            let used = account.used(self.guard);
+            let resources = used.resources.beyond(&bill.charge.resources);
+            let others = Charge { resources, slots: used.slots.saturating_sub(bill.charge.slots) };
+            account.cap.admits(&others, &bill.charge, bill.gated)
+        });
+        if within_limits { Ok(()) } else { Err(Refusal::OverLimit) }
+    }
+
+    /// The slot that a commit charged becomes the app's own, unless another commit was first. The
+    /// new generation keeps it from being given up for an idleness that came before the commit.
     pub(super) fn keep_slot(&mut self, ask: &Ask) {
         let (before, _) = ask.app.record.change(self.guard, |record| {
             let mut next = record.clone();
             (next.has_slot, next.admitted) = (true, true);
+            next.generation += 1;
             next.charged.slots -= u64::from(record.has_slot);
             next
         });
@@ -277,7 +287,7 @@ impl<'a> Op<'a> {
         let (node, since, ticket) = (Arc::clone(node), self.now, Ticket::MAX);
         let seat = Seat { node, device: *device, since, ends: *ends, ticket, arrival };
         ask.seat.replace(Some(seat), self.guard);
-        if let Err(reason) = ask.word.settle(Phase::Placed, None) {
+        if let Err(reason) = ask.word.settle(Phase::Placed) {
             self.release(ask, reason);
         }
     }
@@ -295,6 +305,13 @@ fn entries<'p>(bills: &[Bill<'p>]) -> SmallVec<[Entry<'p>; 4]> {
         gated: parts.iter().any(|(_, bill)| bill.gated),
     };
     parts.chunk_by(|(a, _), (b, _)| a.id == b.id).map(entry).collect()
+}
+
+impl Bill<'_> {
+    /// Whether it takes a slot that a cap counts and could not have refused.
+    fn forces_a_slot(&self) -> bool {
+        self.charge.slots > 0 && !self.gated && self.payer.caps_applications()
+    }
 }
 
 impl Claim<'_> {

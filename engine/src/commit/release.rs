@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Op;
 use crate::model::{AskRef, EventKind, Refusal, ReleaseReason, Room};
-use crate::state::{App, Ask, AskState, Charge, Ending, Mark, Node, Phase};
+use crate::state::{App, Ask, AskState, Charge, Confirmation, Ending, Mark, Node, Phase};
 
 impl Op<'_> {
     /// Ends an ask in any state. Returns whether this call was the first to ask for that.
@@ -44,14 +44,16 @@ impl Op<'_> {
         let claimed = victims.iter().take_while(|ask| ask.word.claim(placed).is_some()).count();
         let whole = claimed == victims.len();
         if whole {
+            // The driver may read the events and confirm before this thread has let go.
+            victims.iter().for_each(|ask| ask.word.give_notice());
             let node_of = |ask: &Ask| ask.seat.load(self.guard).expect("placed").node.name.clone();
             let events = victims.iter().map(|ask| event(ask.reference(), node_of(ask))).collect();
             self.announce_all(events);
         }
         for ask in &victims[..claimed] {
             let settled = match whole {
-                true => ask.word.settle(Phase::Leaving, reason),
-                false => ask.word.settle(Phase::Placed, None),
+                true => ask.word.leave(reason),
+                false => ask.word.settle(Phase::Placed),
             };
             match settled {
                 Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
@@ -61,22 +63,19 @@ impl Op<'_> {
         if whole { Ok(()) } else { Err(Refusal::AskTaken) }
     }
 
-    /// The driver has stopped an ask that was evicted. Returns whether it had been.
+    /// The driver has stopped an ask that was evicted. Returns whether that request was open.
     pub fn confirm(&mut self, ask: &Arc<Ask>) -> bool {
-        let state = ask.word.load();
-        match (state.phase, state.fate) {
-            (Phase::Leaving, Some(reason)) => self.end(ask, reason),
-            (Phase::Leaving, None) => {
-                self.mark(Mark::Ask(Arc::clone(ask)));
-                ask.word.confirm_replacement()
-            }
-            _ => false,
+        match ask.word.confirm() {
+            Confirmation::Mine(reason) => self.release(ask, reason),
+            Confirmation::Noted => self.mark(Mark::Ask(Arc::clone(ask))),
+            Confirmation::Unasked => return false,
         }
+        true
     }
 
     /// Lets go of a claimed ask that holds nothing.
     pub(super) fn settle_pending(&mut self, ask: &Arc<Ask>) {
-        match ask.word.settle(Phase::Pending, None) {
+        match ask.word.settle(Phase::Pending) {
             Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
             Err(reason) => self.withdraw(ask, reason),
         }

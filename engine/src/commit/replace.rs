@@ -1,7 +1,7 @@
 //! A real ask takes a placeholder's place in one transition.
 //!
-//! Both are claimed, so the placeholder has one fate. The real ask is no larger, so no account is
-//! charged. It has been in its app all along, so the app never looks empty.
+//! Both are claimed, so the placeholder has one fate. The real ask is no larger, so no limit can
+//! refuse it. It has been in its app all along, so the app never looks empty.
 
 use std::sync::Arc;
 
@@ -64,26 +64,48 @@ impl Op<'_> {
         claim: &Claim<'_>,
         revision: u64,
     ) -> Result<(), Refusal> {
-        let Placement { ask, node, .. } = claim.placement;
+        let node = &claim.placement.node;
         let in_place = Arc::ptr_eq(&seat.node, node);
         if in_place {
             self.join_node(claim)?;
         } else {
             self.charge_node(&[claim])?;
         }
-        let decided = ask.app.record.update(self.guard, |record| record.next()).and_then(|_| {
-            // As in an ordinary commit, this only spares the driver a start that ends at once.
-            let ended = ask.word.load().fate.or(placeholder.word.load().fate).is_some();
-            let batch = self.batch([claim.allocated(Some(placeholder), false)].into());
-            let fits = || in_place || self.still_fits(claim);
-            (!ended && self.link_commit(batch, revision, fits))
-                .then_some(())
-                .ok_or(Refusal::AskTaken)
-        });
-        decided.inspect_err(|_| match in_place {
-            true => self.unpin(node, 1, |_| {}),
-            false => self.refund_claims(&[claim]),
+        self.announce_replacement(placeholder, claim, in_place, revision).inspect_err(|_| {
+            match in_place {
+                true => self.unpin(node, 1, |_| {}),
+                false => self.refund_claims(&[claim]),
+            }
         })
+    }
+
+    fn announce_replacement(
+        &mut self,
+        placeholder: &Ask,
+        claim: &Claim<'_>,
+        in_place: bool,
+        revision: u64,
+    ) -> Result<(), Refusal> {
+        let ask = &claim.placement.ask;
+        let (_, app) = ask.app.record.update(self.guard, |record| record.next())?;
+        // As in an ordinary commit, this only spares the driver a start that ends at once.
+        if ask.word.load().fate.or(placeholder.word.load().fate).is_some() {
+            return Err(Refusal::AskTaken);
+        }
+        // An app that went idle with placeholders to spare has given up its slot.
+        let revives = !app.has_slot;
+        if revives {
+            self.force_app(&ask.app, &Charge::slot());
+        }
+        let batch = self.batch([claim.allocated(Some(placeholder), false)].into());
+        let recheck = || if in_place { Ok(()) } else { self.recheck_node(claim) };
+        let decided = self.link_commit(batch, revision, revives, recheck);
+        match decided {
+            Ok(()) if revives => self.keep_slot(ask),
+            Err(_) if revives => self.refund_app(&ask.app, &Charge::slot()),
+            _ => {}
+        }
+        decided
     }
 
     /// Adds the real ask to the placeholder's node. Its room is there already, cordoned or not.

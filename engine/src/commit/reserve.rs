@@ -29,7 +29,7 @@ impl Op<'_> {
         let (ends, arrival) = (Time::NEVER, Arrival::Scheduled);
         let seat = Seat { node, device: None, since, ends, ticket, arrival };
         ask.seat.replace(Some(seat), self.guard);
-        if ask.word.settle(Phase::Reserved, None).is_err() {
+        if ask.word.settle(Phase::Reserved).is_err() {
             self.drop_reservation(ask);
             return Err(Refusal::AskTaken);
         }

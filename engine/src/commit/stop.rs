@@ -93,25 +93,46 @@ impl Op<'_> {
     }
 
     /// Announces an app's new state, unless it is stopping or has moved past `generation`.
+    /// `Failing` also stops it, and the caller sweeps.
     /// Only the round calls this, so the states of one app cannot overtake each other.
-    pub fn announce_state(&mut self, app: &App, state: AppState, generation: Option<u64>) -> bool {
+    pub fn announce_state(
+        &mut self,
+        app: &Arc<App>,
+        state: AppState,
+        generation: Option<u64>,
+    ) -> bool {
         let unchanged =
             |record: &AppRecord| generation.is_none_or(|seen| seen == record.generation);
-        let announced =
-            self.announce_if(EventKind::AppState { app: app.spec.id.clone(), state }, || {
-                let record = app.record.load(self.guard);
-                record.stopping.is_none() && unchanged(record)
-            });
+        let is_due = |record: &AppRecord| record.stopping.is_none() && unchanged(record);
+        if state == AppState::Failing {
+            return self.fail_app(app, is_due);
+        }
+        let event = EventKind::AppState { app: app.spec.id.clone(), state };
+        let announced = self.announce_if(event, || is_due(app.record.load(self.guard)));
         if announced {
-            let _ = app.record.update(self.guard, |record| match record.is_finished() {
-                true => Err(()),
-                false => Ok(AppRecord { state, ..record.clone() }),
-            });
+            app.record.change(self.guard, |record| AppRecord { state, ..record.clone() });
             if state == AppState::Completing {
                 self.give_up_slot(app, |record| unchanged(record).then_some(record.state));
             }
         }
         announced
+    }
+
+    /// A fact like any other: the app stops first, so that no commit follows `Failing` in the log.
+    fn fail_app(&mut self, app: &Arc<App>, is_due: impl Fn(&AppRecord) -> bool) -> bool {
+        let state = AppState::Failing;
+        let stopped = app.record.update(self.guard, |record| {
+            let (stopping, pins) = (Some(Stop::Failed), record.pins + 1);
+            is_due(record).then(|| AppRecord { stopping, pins, state, ..record.clone() }).ok_or(())
+        });
+        if stopped.is_ok() {
+            self.announce_revision(
+                [EventKind::AppState { app: app.spec.id.clone(), state }].into(),
+            );
+            self.unpin_app(app);
+            self.mark(Mark::App(Arc::clone(app)));
+        }
+        stopped.is_ok()
     }
 
     /// Frees the app's slot and sets its state, if `state` gives one.

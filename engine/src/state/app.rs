@@ -47,8 +47,8 @@ pub(crate) struct AppRecord {
     /// Asks that have joined and not yet left, without placeholders.
     pub real: usize,
     pub placeholders: usize,
-    /// A reload is about to name it in the log, so its end must wait.
-    pub pinned: bool,
+    /// Threads that are about to name it in the log, so that its end must wait.
+    pub pins: usize,
     pub asks: Roster<Arc<Ask>>,
     /// What `payer` has been charged for this app.
     pub charged: Charge,
@@ -76,7 +76,7 @@ impl App {
             state: AppState::New,
             real: 0,
             placeholders: 0,
-            pinned: false,
+            pins: 0,
             asks: Roster::default(),
             charged: Charge::default(),
             payer,
@@ -158,7 +158,7 @@ impl AppRecord {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.stopping.is_some() && self.live() == 0 && !self.pinned
+        self.stopping.is_some() && self.live() == 0 && self.pins == 0
     }
 
     fn count_of(&mut self, ask: &Ask) -> &mut usize {

@@ -20,4 +20,4 @@ pub(crate) use ask::{Arrival, Ask, Role, Seat};
 pub(crate) use hub::{Batch, Hub, Mark, Waker};
 pub(crate) use node::{ForeignTask, Holder, Node, NodeRecord};
 pub(crate) use shapes::Shapes;
-pub(crate) use word::{AskState, Ending, Phase};
+pub(crate) use word::{AskState, Confirmation, Ending, Phase};

@@ -1,8 +1,8 @@
 //! An ask's state word.
 //!
 //! ```text
-//!   63            7    6        5   3  2   0
-//!   [   attempt    | confirmed | fate | phase ]
+//!   63            8     7         6        5   3  2   0
+//!   [   attempt    | noticed | confirmed | fate | phase ]
 //!
 //!   Pending  <---->  Claimed  <---->  Reserved
 //!                    ^  |  ^
@@ -36,8 +36,10 @@ pub(crate) enum Phase {
 pub(crate) struct AskState {
     pub phase: Phase,
     pub fate: Option<ReleaseReason>,
-    /// The driver has confirmed that a replaced placeholder is gone.
+    /// The driver has confirmed a request to go, and the ask has yet to be replaced or released.
     pub confirmed: bool,
+    /// The claimant is announcing such a request, so the driver may answer at any moment.
+    noticed: bool,
     pub attempt: u64,
 }
 
@@ -54,25 +56,30 @@ const FATES: [Option<ReleaseReason>; 6] = [
 const _: () = assert!(PHASES.len() <= 8 && FATES.len() <= 8, "each field has three bits");
 
 impl AskState {
+    const fn at(phase: Phase, fate: Option<ReleaseReason>, attempt: u64) -> Self {
+        Self { phase, fate, confirmed: false, noticed: false, attempt }
+    }
+
     #[inline]
     fn decode(word: u64) -> Self {
         Self {
             phase: PHASES[(word & 7) as usize],
             fate: FATES[(word >> 3 & 7) as usize],
             confirmed: word >> 6 & 1 == 1,
-            attempt: word >> 7,
+            noticed: word >> 7 & 1 == 1,
+            attempt: word >> 8,
         }
     }
 
     #[inline]
     fn encode(self) -> u64 {
         let fate = self.fate.map_or(0, |reason| reason as u64 + 1);
-        self.attempt << 7 | u64::from(self.confirmed) << 6 | fate << 3 | self.phase as u64
+        let flags = u64::from(self.noticed) << 7 | u64::from(self.confirmed) << 6;
+        self.attempt << 8 | flags | fate << 3 | self.phase as u64
     }
 
     fn claimed(self, fate: Option<ReleaseReason>) -> Self {
-        let attempt = self.attempt + u64::from(self.phase == Phase::Pending);
-        Self { phase: Phase::Claimed, fate, confirmed: false, attempt }
+        Self::at(Phase::Claimed, fate, self.attempt + u64::from(self.phase == Phase::Pending))
     }
 
     pub fn is_waiting(self) -> bool {
@@ -95,13 +102,23 @@ pub(crate) enum Ending {
     TooLate,
 }
 
+/// What a thread that confirms a release owes next.
+#[must_use]
+pub(crate) enum Confirmation {
+    /// It has claimed the ask, and must release it.
+    Mine(ReleaseReason),
+    /// The claimant will release it, or a round will replace it.
+    Noted,
+    /// No request is open.
+    Unasked,
+}
+
 pub(crate) struct AskWord(AtomicU64);
 
 impl AskWord {
     /// A new ask belongs to its submitter until it has been announced.
     pub fn claimed() -> Self {
-        let state = AskState { phase: Phase::Claimed, fate: None, confirmed: false, attempt: 0 };
-        Self(AtomicU64::new(state.encode()))
+        Self(AtomicU64::new(AskState::at(Phase::Claimed, None, 0).encode()))
     }
 
     #[inline]
@@ -122,8 +139,8 @@ impl AskWord {
     /// The claimant lets go, unless a fate was written: then it keeps the claim and learns the fate.
     /// A node's removal is no reason to end an ask that is not on it, so `Pending` overrides that.
     #[inline]
-    pub fn settle(&self, to: Phase, leaving: Option<ReleaseReason>) -> Result<(), ReleaseReason> {
-        self.restore(AskState { phase: to, fate: leaving, confirmed: false, attempt: 0 })
+    pub fn settle(&self, to: Phase) -> Result<(), ReleaseReason> {
+        self.restore(AskState::at(to, None, 0))
     }
 
     /// [`settle`](Self::settle) into the state that the claim was taken from.
@@ -140,7 +157,7 @@ impl AskWord {
 
     /// The claimant ends the ask for good.
     pub fn bury(&self) {
-        let _ = self.transition(|state| Some(AskState { phase: Phase::Gone, ..state }));
+        let _ = self.transition(|state| Some(AskState::at(Phase::Gone, state.fate, state.attempt)));
     }
 
     /// Claims the ask in order to end it, or tells its claimant to. With `attempt`, only if the ask
@@ -166,11 +183,39 @@ impl AskWord {
         }
     }
 
-    /// Notes that the driver has removed a placeholder that is being replaced.
-    pub fn confirm_replacement(&self) -> bool {
-        let replaced = |state: AskState| state.phase == Phase::Leaving && state.fate.is_none();
-        self.transition(|state| replaced(state).then_some(AskState { confirmed: true, ..state }))
-            .is_ok()
+    /// The claimant is about to ask the driver to stop the ask. It lets go by [`leave`](Self::leave).
+    pub fn give_notice(&self) {
+        let _ = self.transition(|state| Some(AskState { noticed: true, ..state }));
+    }
+
+    /// [`settle`](Self::settle) into `Leaving`. If the driver has answered already, `reason` is the
+    /// ask's fate at once.
+    pub fn leave(&self, reason: Option<ReleaseReason>) -> Result<(), ReleaseReason> {
+        let fate_of = |state: AskState| state.fate.or(reason.filter(|_| state.confirmed));
+        let (Ok(before) | Err(before)) = self.transition(|state| {
+            Some(match fate_of(state) {
+                None => AskState { phase: Phase::Leaving, fate: reason, noticed: false, ..state },
+                fate => state.claimed(fate),
+            })
+        });
+        fate_of(before).map_or(Ok(()), Err)
+    }
+
+    /// The driver has stopped an ask that it was asked to stop.
+    pub fn confirm(&self) -> Confirmation {
+        let before = self.transition(|state| {
+            let is_open = (state.phase == Phase::Leaving || state.noticed) && !state.confirmed;
+            match (state.phase, state.fate) {
+                (Phase::Leaving, Some(_)) => Some(state.claimed(state.fate)),
+                (_, None) if is_open => Some(AskState { confirmed: true, ..state }),
+                _ => None,
+            }
+        });
+        match before {
+            Ok(AskState { fate: Some(reason), .. }) => Confirmation::Mine(reason),
+            Ok(_) => Confirmation::Noted,
+            Err(_) => Confirmation::Unasked,
+        }
     }
 
     /// Returns the state that was replaced, or the one that `next` declined.
@@ -199,8 +244,8 @@ mod tests {
     #[test]
     fn every_state_survives_the_word() {
         for (phase, fate) in PHASES.into_iter().flat_map(|phase| FATES.map(|fate| (phase, fate))) {
-            for confirmed in [false, true] {
-                let state = AskState { phase, fate, confirmed, attempt: (1 << 57) - 1 };
+            for (confirmed, noticed) in [(false, false), (false, true), (true, false)] {
+                let state = AskState { phase, fate, confirmed, noticed, attempt: (1 << 56) - 1 };
                 assert_eq!(AskState::decode(state.encode()), state);
             }
         }
