@@ -11,7 +11,11 @@ impl Op<'_> {
     /// Reserves a node for a waiting ask, under the placement's ticket.
     pub fn reserve(&mut self, placement: &Placement) -> Result<(), Refusal> {
         let Placement { ask, node, ticket, .. } = placement;
-        let claim = self.claim(placement).ok_or(Refusal::AskTaken)?;
+        let Some(claim) = self.claim(placement) else {
+            // Or the round would try again and again for as long as another thread has the ask.
+            self.mark(Mark::Ask(Arc::clone(ask)));
+            return Err(Refusal::AskTaken);
+        };
         let held = node.record.update(self.guard, |record| {
             let mut next = record.pinned(1)?;
             next.room.hold(*ticket, &claim.shape.request);

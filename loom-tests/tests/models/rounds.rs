@@ -1,0 +1,125 @@
+//! A whole round against one call. No work may be left stuck, whatever the round saw of that call.
+
+use modelled_engine::GangStyle::Hard;
+
+use crate::harness::Act::{self, *};
+use crate::harness::Limit::*;
+use crate::harness::Scene;
+use crate::scenes::{gathering, nodes};
+
+/// Races a round against `act`. Then rounds run until they are idle, and `name` must end so.
+#[track_caller]
+fn check(scene: Scene, act: Act, name: &'static str, outcomes: &[&str]) {
+    scene
+        .race(&[&[Round], &[act]])
+        .preemptions(1)
+        .afterwards(&[Schedule, IsIdle, Last(name)])
+        .reaches(outcomes);
+}
+
+/// `x` fills the only node, and `y` sleeps until there is room.
+fn crowded() -> Scene {
+    Scene::under(&[Queue(8)]).then(&[
+        AddNode("n1", 2),
+        AddApp("a"),
+        AddAsk("a", "x", 2),
+        AddAsk("a", "y", 2),
+        Schedule,
+    ])
+}
+
+#[test]
+fn a_release_wakes_an_ask_that_sleeps_for_room() {
+    check(crowded(), Finish("x"), "y", &["Ok | true | Ok idle allocated"]);
+}
+
+#[test]
+fn a_release_wakes_an_ask_that_sleeps_for_quota() {
+    let scene = crowded().limited(&[Queue(3)]).then(&[AddNode("n2", 2)]);
+    check(scene, Finish("x"), "y", &["Ok | true | Ok idle allocated"]);
+}
+
+#[test]
+fn a_raised_limit_wakes_an_ask_that_sleeps_for_quota() {
+    let scene = crowded().limited(&[Queue(3)]).then(&[AddNode("n2", 2)]);
+    check(scene, Reload(&[Queue(4)]), "y", &["Ok | Ok | Ok idle allocated"]);
+}
+
+#[test]
+fn an_undone_charge_wakes_the_ask_that_it_kept_out() {
+    // No node takes `big`, so its commit charges the queue, and `part`'s node, and is undone.
+    for limits in [&[Queue(5)], &[Queue(8)]] {
+        let scene = Scene::under(limits)
+            .then(&[AddNode("n1", 2), AddNode("n2", 1), AddGang("g", 2, 2, Hard)])
+            .then(&[Schedule, AddApp("a"), AddAsk("a", "y", 2)]);
+        let outcomes = ["Ok | NoFit | Ok idle allocated", "Ok | OverLimit | Ok idle allocated"];
+        let doomed = CommitAll(&[("g0", "n1"), ("g1", "n2")]);
+        check(scene, doomed, "y", &outcomes[..if matches!(limits, [Queue(5)]) { 2 } else { 1 }]);
+    }
+}
+
+#[test]
+fn an_ask_that_a_failed_commit_had_claimed_is_still_placed() {
+    let scene = nodes().then(&[AddNode("n3", 1), AddApp("a"), AddAsk("a", "x", 2)]);
+    let outcomes = ["Ok | NoFit | Ok idle allocated", "Ok | AskTaken | Ok idle allocated"];
+    check(scene, Commit("x", "n3"), "x", &outcomes);
+}
+
+#[test]
+fn an_ask_that_arrives_during_a_round_is_placed() {
+    let scene = nodes().then(&[AddApp("a")]);
+    check(scene, AddAsk("a", "x", 1), "x", &["Ok | Ok | Ok idle allocated"]);
+}
+
+#[test]
+fn the_engine_is_not_idle_while_a_round_has_work_in_hand() {
+    crowded()
+        .then(&[Finish("x")])
+        .race(&[&[Round], &[IsIdle, Last("y")]])
+        .preemptions(1)
+        .reaches(&["Ok | busy ask_added", "Ok | busy allocated", "Ok | idle allocated"]);
+}
+
+#[test]
+fn a_reservation_that_a_round_makes_dies_with_its_app() {
+    let scene = crowded().then(&[AddApp("b"), Cancel("y"), AddAsk("b", "z", 2), Advance(3)]);
+    check(scene, RemoveApp("b"), "b", &["Ok | true | Ok idle app_removed"]);
+}
+
+#[test]
+fn a_new_ask_defeats_the_completion_timer_or_is_refused() {
+    let scene = crowded().then(&[Cancel("y"), Finish("x"), Schedule, Advance(31)]);
+    let outcomes = ["Ok | Ok | Ok idle allocated", "Ok | UnknownApp | Ok idle nothing"];
+    check(scene, AddAsk("a", "z", 1), "z", &outcomes);
+}
+
+#[test]
+fn a_member_runs_though_its_placeholders_node_goes() {
+    let scene = nodes().then(&[AddGang("g", 1, 2, Hard), Commit("g0", "n1"), Schedule]);
+    let outcomes = ["Ok | true | Ok idle allocated", "Ok | true | Ok idle released"];
+    check(scene.then(&[AddMember("g", "m", 1)]), RemoveNode("n1"), "m", &outcomes);
+}
+
+#[test]
+fn a_hard_gang_starts_whole_or_not_at_all_as_it_times_out() {
+    // The timeout has been running, and the room comes only as it fires.
+    let scene = gathering().then(&[Foreign("n2", 1), Schedule, Advance(1000)]);
+    scene
+        .race(&[&[Round], &[Foreign("n2", 0), CommitAll(&[("g0", "n1"), ("g1", "n2")])]])
+        .preemptions(1)
+        .afterwards(&[Schedule, Last("g"), Last("g0")])
+        .reaches(&[
+            "Ok | true AppStopping | Ok failed nothing",
+            "Ok | true Ok | Ok app_added allocated",
+            "Ok | true Ok | Ok failed released",
+            "Ok | true AskTaken | Ok app_added allocated",
+        ]);
+}
+
+#[test]
+fn a_preemptor_starts_whether_its_victim_is_evicted_or_ends() {
+    let scene = crowded().then(&[Cancel("y"), AddApp("b"), AddUrgent("b", "u", 2), Advance(31)]);
+    check(scene.clone(), Finish("x"), "u", &["Ok | true | Ok idle allocated"]);
+    let outcomes = ["Ok | true | Ok idle allocated", "Ok | unasked | Ok idle reserved"];
+    check(scene, Confirm("x"), "u", &outcomes);
+}
