@@ -41,6 +41,20 @@ fn no_commit_follows_a_shrink_that_it_does_not_fit() {
 }
 
 #[test]
+fn no_commit_follows_a_cordon() {
+    waiting().race(&[&[Commit("x", "n1")], &[Cordon("n1")]]).reaches(&["Ok | Ok", "NoFit | Ok"]);
+}
+
+#[test]
+fn a_resize_voids_a_proposal_or_follows_its_commit() {
+    waiting().then(&[Propose]).race(&[&[CommitProposal], &[Resize("y", 3)]]).reaches(&[
+        "Ok | Ok",
+        "Ok | Busy",
+        "AskTaken | Ok",
+    ]);
+}
+
+#[test]
 fn no_commit_precedes_a_growth_that_it_needs() {
     running()
         .race(&[&[Commit("y", "n1")], &[ResizeNode("n1", 4)]])
@@ -98,12 +112,12 @@ fn a_commit_survives_the_removal_of_its_node_and_its_app_at_once() {
 
 #[test]
 fn a_late_sweep_spares_an_ask_that_has_moved_on() {
-    // The first commit adds `x` to `n1` and is undone, for `y` does not fit `n2`.
+    // `z` stays on `n1`, so the node's list still names `x` when `x` has left.
     waiting()
-        .then(&[Recover("b", "z", 1, "n1"), ResizeNode("n1", 3), Resize("y", 3)])
-        .race(&[&[CommitAll(&[("x", "n1"), ("y", "n2")]), Commit("x", "n2")], &[RemoveNode("n1")]])
+        .then(&[Recover("b", "z", 1, "n1"), Reserve("x", "n1"), Unreserve("x")])
+        .race(&[&[Commit("x", "n2")], &[RemoveNode("n1")]])
         .afterwards(&[Last("x")])
-        .reaches(&["NoFit Ok | true | allocated", "NodeStopping Ok | true | allocated"]);
+        .reaches(&["Ok | true | allocated"]);
 }
 
 #[test]

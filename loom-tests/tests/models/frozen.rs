@@ -63,11 +63,25 @@ fn rounds_go_on_and_never_claim_to_be_idle() {
 }
 
 #[test]
+fn a_round_that_would_reserve_does_not_wait_for_the_ask() {
+    let full = Scene::under(&[]).then(&[AddNode("n1", 2), AddApp("a"), Recover("a", "z", 2, "n1")]);
+    for (submit, commit) in [
+        (AddAsk("a", "x", 2), Commit("x", "n1")),
+        (AddGang("g", 2, 1, Hard), CommitAll(&[("g0", "n1"), ("g1", "n1")])),
+    ] {
+        let overdue = full.clone().then(&[submit, Schedule, Advance(3)]);
+        overdue.freeze(commit, &[Schedule, IsIdle], &["Ok idle", "Ok busy"]);
+    }
+}
+
+#[test]
 fn a_swap_holds_up_nobody() {
-    let scene = busy().then(&[START, AddMember("g", "m", 1)]);
+    let scene = busy()
+        .then(&[CommitAll(&[("g0", "n1"), ("g1", "n1")])])
+        .then(&[AddMember("g", "m", 1), AddMember("g", "next", 1)]);
     let others =
-        [Commit("y", "n1"), Finish("z"), RemoveNode("n1"), Last("y"), RemoveApp("g"), Last("x")];
-    scene.freeze(Swap("g0", "m", "n1"), &others, &["Ok true true released true ask_removed"]);
+        [Swap("g1", "next", "n1"), RemoveNode("n1"), Last("next"), RemoveApp("g"), Last("x")];
+    scene.freeze(Swap("g0", "m", "n1"), &others, &["Ok true released true ask_removed"]);
 }
 
 #[test]

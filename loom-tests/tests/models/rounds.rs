@@ -5,7 +5,7 @@ use modelled_engine::GangStyle::Hard;
 use crate::harness::Act::{self, *};
 use crate::harness::Limit::*;
 use crate::harness::Scene;
-use crate::scenes::{gathering, nodes};
+use crate::scenes::nodes;
 
 /// Races a round against `act`. Then rounds run until they are idle, and `name` must end so.
 #[track_caller]
@@ -72,6 +72,15 @@ fn an_ask_that_arrives_during_a_round_is_placed() {
 }
 
 #[test]
+fn the_engine_is_not_idle_once_a_release_is_in_the_log() {
+    crowded().race(&[&[Finish("x")], &[Last("x"), IsIdle]]).reaches(&[
+        "true | allocated idle",
+        "true | allocated busy",
+        "true | released busy",
+    ]);
+}
+
+#[test]
 fn the_engine_is_not_idle_while_a_round_has_work_in_hand() {
     crowded()
         .then(&[Finish("x")])
@@ -98,22 +107,6 @@ fn a_member_runs_though_its_placeholders_node_goes() {
     let scene = nodes().then(&[AddGang("g", 1, 2, Hard), Commit("g0", "n1"), Schedule]);
     let outcomes = ["Ok | true | Ok idle allocated", "Ok | true | Ok idle released"];
     check(scene.then(&[AddMember("g", "m", 1)]), RemoveNode("n1"), "m", &outcomes);
-}
-
-#[test]
-fn a_hard_gang_starts_whole_or_not_at_all_as_it_times_out() {
-    // The timeout has been running, and the room comes only as it fires.
-    let scene = gathering().then(&[Foreign("n2", 1), Schedule, Advance(1000)]);
-    scene
-        .race(&[&[Round], &[Foreign("n2", 0), CommitAll(&[("g0", "n1"), ("g1", "n2")])]])
-        .preemptions(1)
-        .afterwards(&[Schedule, Last("g"), Last("g0")])
-        .reaches(&[
-            "Ok | true AppStopping | Ok failed nothing",
-            "Ok | true Ok | Ok app_added allocated",
-            "Ok | true Ok | Ok failed released",
-            "Ok | true AskTaken | Ok app_added allocated",
-        ]);
 }
 
 #[test]

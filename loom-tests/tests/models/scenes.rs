@@ -47,3 +47,11 @@ pub fn started() -> Scene {
 pub fn swapping() -> Scene {
     started().then(&[AddMember("g", "m", 1)])
 }
+
+/// `g` has used one of its two places, and has gone idle with `g1` still on `n2`.
+pub fn resting() -> Scene {
+    gathering()
+        .then(&[CommitAll(&[("g0", "n1"), ("g1", "n2")]), Announce("g", Running)])
+        .then(&[AddMember("g", "first", 2), Swap("g0", "first", "n1"), Finish("first")])
+        .then(&[GoIdle("g")])
+}

@@ -44,6 +44,8 @@ pub enum Act {
 
     AddAsk(App, Ask, Cpu),
     AddMember(App, Ask, Cpu),
+    /// Adds an ask that may preempt all the others.
+    AddUrgent(App, Ask, Cpu),
     /// Adds an ask that already runs.
     Recover(App, Ask, Cpu, Node),
     Bind(Ask, Node),
@@ -53,6 +55,9 @@ pub enum Act {
     /// Reads the events, and confirms the release if they ask for it.
     Confirm(Ask),
 
+    /// Takes a snapshot's proposal for the newest ask, or for its gang if it is a placeholder.
+    Propose,
+    CommitProposal,
     Commit(Ask, Node),
     /// Placeholders start as a gang, and other asks only share the commit.
     CommitAll(&'static [(Ask, Node)]),
@@ -82,6 +87,11 @@ pub enum Act {
 }
 
 impl Act {
+    /// Whether it announces an app's state. Only a round does, so two of these never meet.
+    pub fn moves_an_app(self) -> bool {
+        matches!(self, Self::Announce(..) | Self::GoIdle(_) | Self::Complete(_) | Self::Fail(_))
+    }
+
     /// Makes the call, and returns its answer as one word.
     pub fn run(self, world: &World) -> String {
         let engine = &world.engine;
@@ -113,6 +123,9 @@ impl Act {
             Self::AddMember(id, name, size) => {
                 add_ask(world, id, name, size, |spec| spec.task_group = Some(TASK_GROUP.into()))
             }
+            Self::AddUrgent(id, name, size) => {
+                add_ask(world, id, name, size, |spec| spec.priority = 1)
+            }
             Self::Recover(id, name, size, on) => {
                 add_ask(world, id, name, size, |spec| spec.bound_to = Some(on.into()))
             }
@@ -126,6 +139,8 @@ impl Act {
                 _ => "unasked".into(),
             },
 
+            Self::Propose => done(|| world.propose()),
+            Self::CommitProposal => verdict(engine.commit(&world.proposal())),
             Self::Commit(name, on) => verdict(engine.place(&[(ask(name), node(on))])),
             Self::CommitAll(seats) => {
                 verdict(engine.place(&Vec::from_iter(seats.iter().map(|s| (ask(s.0), node(s.1))))))

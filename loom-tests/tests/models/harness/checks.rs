@@ -72,8 +72,7 @@ fn compare_nodes(notes: &Notes, log: &Log) {
             continue;
         };
         let name = node.name().as_str();
-        let is_here = AskStatus::Running(node.name().clone());
-        let running = notes.asks.iter().filter(|(_, ask)| ask.status() == is_here).count();
+        let running = log.allocations.values().filter(|on| *on == name).count();
         let reserving = log.reservations.values().filter(|on| *on == name).count();
         let foreign = log.foreign.get(name).copied().unwrap_or(0);
         assert!(!books.stopping, "the removal of {node:?} is stuck");
@@ -104,6 +103,9 @@ fn compare_asks(notes: &Notes, log: &Log) {
 fn compare_apps(notes: &Notes, apps: &[AppBooks], log: &Log) {
     for (position, (app, books)) in notes.apps.iter().zip(apps).enumerate() {
         let has_successor = notes.apps[position + 1..].iter().any(|a| a.id() == app.id());
+        if !has_successor {
+            assert_eq!(app.state(), log.states[app.id().as_str()], "the state of {app:?}");
+        }
         let Some(logged) = log.auditor.app(app.id()).filter(|_| !has_successor) else {
             let held = (books.stopping, books.real, books.placeholders, books.charged);
             assert_eq!(held, (true, 0, 0, (0, 0)), "{app:?} has ended");
@@ -112,7 +114,6 @@ fn compare_apps(notes: &Notes, apps: &[AppBooks], log: &Log) {
         assert!(!books.stopping, "the end of {app:?} is stuck");
         assert_eq!(books.listed, books.real + books.placeholders, "the list of {app:?}");
         assert_eq!(books.real as u64, logged.pending + logged.running, "the asks of {app:?}");
-        assert_eq!(app.state().to_string(), logged.state.to_string(), "the state of {app:?}");
         // An app that is revived just as it goes idle keeps its slot, though the log frees it.
         let least = log.with_slot.contains(app.id().as_str()).into();
         assert!((least..=1).contains(&books.charged.1), "{app:?} has {} slots", books.charged.1);
@@ -132,8 +133,12 @@ fn compare_account(account: &AccountHandle, apps: &[AppBooks]) {
 struct Log {
     auditor: Auditor,
     foreign: BTreeMap<String, i64>,
+    cordoned: BTreeSet<String>,
+    /// Nodes, by app and ask.
+    allocations: BTreeMap<(String, String), String>,
     reservations: BTreeMap<(String, String), String>,
     with_slot: BTreeSet<String>,
+    states: BTreeMap<String, AppState>,
 }
 
 impl Log {
@@ -161,12 +166,32 @@ impl Log {
             EventKind::Unreserved { app, ask, .. } => {
                 self.reservations.remove(&(app.to_string(), ask.to_string()));
             }
-            EventKind::Allocated { app, .. } => _ = self.with_slot.insert(app.to_string()),
-            EventKind::AppAdded { app, .. }
-            | EventKind::AppState { app, state: AppState::Completing, .. } => {
-                self.with_slot.remove(app.as_str());
+            EventKind::NodeUpdated { node, schedulable: false, .. } => {
+                self.cordoned.insert(node.to_string());
             }
+            EventKind::Allocated { app, ask, node, replaces, recovered, .. } => {
+                let had = replaces.as_ref().map(|old| (app.to_string(), old.to_string()));
+                let had = had.and_then(|placeholder| self.allocations.remove(&placeholder));
+                let is_exempt = *recovered || had.is_some_and(|on| *node == *on);
+                assert!(is_exempt || !self.cordoned.contains(node.as_str()), "{node} is cordoned");
+                let is_failing = self.states[app.as_str()] == AppState::Failing;
+                assert!(*recovered || !is_failing, "{ask} starts while {app} is failing");
+                self.allocations.insert((app.to_string(), ask.to_string()), node.to_string());
+                self.with_slot.insert(app.to_string());
+            }
+            EventKind::Released { app, ask, .. } => {
+                self.allocations.remove(&(app.to_string(), ask.to_string()));
+            }
+            EventKind::AppAdded { app, .. } => self.enter(app, AppState::New),
+            EventKind::AppState { app, state, .. } => self.enter(app, *state),
             _ => {}
+        }
+    }
+
+    fn enter(&mut self, app: &str, state: AppState) {
+        self.states.insert(app.into(), state);
+        if matches!(state, AppState::New | AppState::Completing) {
+            self.with_slot.remove(app);
         }
     }
 

@@ -53,8 +53,9 @@ impl Scene {
     /// that its two acts give in one order, and in the other.
     pub fn race_in_pairs(&self, acts: &[Act]) {
         for (position, &first) in acts.iter().enumerate() {
-            for &second in &acts[position..] {
-                self.race(&[&[first], &[second]]).reaches_both_orders();
+            let meets = |second: &&Act| !(first.moves_an_app() && second.moves_an_app());
+            for &second in acts[position..].iter().filter(meets) {
+                self.race(&[&[first], &[second]]).preemptions(1).reaches_both_orders();
             }
         }
     }
@@ -141,12 +142,12 @@ impl Race {
         print!("{:?}: ", self.threads);
         let seen = explore(self.preemptions + deeper(), move || {
             let world = self.scene.build();
-            let others = Vec::from_iter(self.threads[1..].iter().cloned().map(|acts| {
+            // This thread only waits. If it raced too, to start any other would cost a preemption.
+            let threads = Vec::from_iter(self.threads.iter().cloned().map(|acts| {
                 let world = world.clone();
                 spawn(move || run(&acts, &world))
             }));
-            let mut answers = vec![run(&self.threads[0], &world)];
-            answers.extend(others.into_iter().map(join));
+            let mut answers = Vec::from_iter(threads.into_iter().map(join));
             if !self.afterwards.is_empty() {
                 answers.push(run(&self.afterwards, &world));
             }

@@ -8,4 +8,4 @@ mod explore;
 mod world;
 
 pub use act::{Act, Limit};
-pub use explore::{Race, Scene};
+pub use explore::Scene;

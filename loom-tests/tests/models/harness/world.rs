@@ -4,8 +4,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use modelled_engine::door::AccountHandle;
 use modelled_engine::{
-    AppHandle, AppState, AskHandle, Config, Engine, Event, EventKind, NodeHandle, QueueConfig,
-    Quota, Resources,
+    AppHandle, AppState, AskHandle, Config, Engine, Event, EventKind, NodeHandle, Proposal,
+    QueueConfig, Quota, Resources,
 };
 
 use super::Limit;
@@ -31,6 +31,7 @@ pub struct Notes {
     pub accounts: Vec<AccountHandle>,
     pub events: Vec<Event>,
     timer: Option<u64>,
+    proposal: Option<Proposal>,
 }
 
 impl World {
@@ -84,6 +85,17 @@ impl World {
         ask
     }
 
+    pub fn propose(&self) {
+        let ask = self.notes().asks.last().expect("an ask").1.clone();
+        let snapshot = self.engine.snapshot();
+        let proposal = snapshot.propose(&ask).or_else(|| snapshot.propose_gang(&ask.app()));
+        self.notes().proposal = proposal;
+    }
+
+    pub fn proposal(&self) -> Proposal {
+        self.notes().proposal.clone().expect("the snapshot had room")
+    }
+
     pub fn set_timer(&self, generation: u64) {
         self.notes().timer = Some(generation);
     }
@@ -126,6 +138,7 @@ fn subject(event: &EventKind) -> Option<(&str, &'static str)> {
 pub fn config(limits: &[Limit]) -> Config {
     let quota = |max| Quota::new().with(Resources::CPU, max);
     let mut queue = QueueConfig::new("q");
+    queue.properties.preempt_by_priority = Some(true);
     for limit in limits {
         let mut personal = modelled_engine::Limit::default();
         match *limit {
