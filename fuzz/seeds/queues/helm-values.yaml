@@ -1,0 +1,2 @@
+yunikornDefaults:
+  queues.yaml: "partitions: [{name: default, queues: [{name: root, submitacl: '*'}]}]"
