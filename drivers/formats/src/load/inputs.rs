@@ -28,7 +28,7 @@ pub(super) struct Inputs<'a> {
 
 /// What is known of the file that is being read.
 struct Reading<'a> {
-    directory: &'a Path,
+    directory: Option<&'a Path>,
     /// What is not an input gets a warning, not an error.
     incidental: bool,
     is_empty: bool,
@@ -57,7 +57,7 @@ impl<'a> Inputs<'a> {
         let may_be_prose = source.may_be_prose();
         let (steps, kindless) = Default::default();
         let mut reading = Reading {
-            directory: &directory,
+            directory: directory.as_deref(),
             incidental,
             is_empty: true,
             recognised: false,
@@ -258,7 +258,7 @@ fn kind_of_item<'n>(item: &'n Node, list_kind: &'n str) -> Parsed<Option<&'n str
 /// A scenario's `queues` or `reload`: a path, or the configuration itself.
 fn scenario_config(
     node: &Node,
-    directory: &Path,
+    directory: Option<&Path>,
     partition: Option<&str>,
     report: &mut Report,
 ) -> Option<Config> {
@@ -271,6 +271,10 @@ fn scenario_config(
             node.problem(format!("`{}` takes a path or a mapping, not lines of text", node.key));
         return report.ok(Err(problem.fix("remove the `|`")));
     }
+    let Some(directory) = directory else {
+        let problem = node.problem("a scenario that is given in memory cannot name a file");
+        return report.ok(Err(problem.fix("write the configuration here, as a mapping")));
+    };
     let path = directory.join(&*report.ok(node.name())?);
     if !path.is_file() {
         let problem = node.problem(format!("there is no file {}", path.display()));

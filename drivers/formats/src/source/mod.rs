@@ -56,7 +56,8 @@ impl Source {
         Ok(paths.into_iter().map(|path| Self { incidental: true, ..Self::file(path) }).collect())
     }
 
-    /// Input that is already in memory. The name appears in diagnostics.
+    /// Input that is already in memory. The name appears in diagnostics. Such input may have come
+    /// from anywhere, so it cannot make the loader open a file.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Self {
         Self { name: name.into(), incidental: false, content: Content::Bytes(bytes) }
     }
@@ -71,11 +72,12 @@ impl Source {
         Self { name, incidental: false, content: Content::File(path) }
     }
 
-    /// What paths inside it are relative to.
-    pub(crate) fn directory(&self) -> PathBuf {
+    /// What paths inside it are relative to, if it may name files at all.
+    pub(crate) fn directory(&self) -> Option<PathBuf> {
         match &self.content {
-            Content::File(path) => path.parent().map(Path::to_owned).unwrap_or_default(),
-            _ => PathBuf::new(),
+            Content::File(path) => Some(path.parent().map(Path::to_owned).unwrap_or_default()),
+            Content::StandardInput => Some(PathBuf::new()),
+            Content::Bytes(_) => None,
         }
     }
 

@@ -154,7 +154,20 @@ fn a_queue_file_lies_relative_to_its_scenario_and_the_flag_replaces_it() {
     let loaded = run(options);
     assert_warned(&loaded, "--queues replaces");
     assert_eq!(loaded.workload.config.unwrap().root.children[0].name, "flag");
-    assert_refused("steps: []\nqueues: absent.yaml", 2, "no file absent.yaml");
+
+    fs::remove_file(directory.path().join("q.yaml")).unwrap();
+    let refusal = load(Source::open(directory.path()).unwrap(), Options::default()).unwrap_err();
+    assert!(refusal.errors[0].cause.contains("there is no file"), "{refusal}");
+}
+
+#[test]
+fn a_scenario_in_memory_opens_no_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert_refused(
+        format!("steps: []\nqueues: {}", file.path().display()),
+        2,
+        "cannot name a file",
+    );
 }
 
 #[test]
