@@ -1,6 +1,7 @@
 //! The queue configuration of one partition, as an immutable value.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::time::Duration;
 
 use super::{Acl, Error, Name, PlacementRule, QueueSource, Quota, Resources};
@@ -35,6 +36,20 @@ pub enum NodePolicy {
     Fair,
     /// The most loaded, which leaves nodes empty.
     BinPacking,
+    /// The one where the least GPU is stranded for the kinds of ask seen lately. Without GPUs, the
+    /// most loaded. Its search runs on one thread.
+    Defrag,
+}
+
+impl fmt::Display for NodePolicy {
+    /// Writes its name in a queue configuration.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Fair => "fair",
+            Self::BinPacking => "binpacking",
+            Self::Defrag => "defrag",
+        })
+    }
 }
 
 /// One configured queue.

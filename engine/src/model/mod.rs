@@ -19,7 +19,7 @@ mod wait;
 pub(crate) use fit::{Misfit, Want, fit, lacks, open_room, permits, still_fits};
 pub(crate) use public::*;
 pub(crate) use resources::{GPU_POSITION, INLINE};
-pub(crate) use room::{Hold, Load, Room, Ticket};
+pub(crate) use room::{DEVICE, Hold, Load, Room, Ticket};
 pub(crate) use shape::{Shape, ShapeId};
 pub(crate) use spec::validate_request;
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Resources, Time};
 
-pub(super) const DEVICE: i64 = 1000;
+/// One GPU, in the thousandths that it is counted in.
+pub(crate) const DEVICE: i64 = 1000;
 
 /// Identifies a reservation. A smaller ticket is an older one.
 pub(crate) type Ticket = u64;
@@ -102,13 +103,13 @@ impl Room {
         Self { used: self.used.clone(), shares: self.shares.clone(), holds: None }
     }
 
-    pub(super) fn shares(&self) -> &[(u16, i64)] {
+    pub fn shares(&self) -> &[(u16, i64)] {
         self.shares.as_deref().map_or(&[], Vec::as_slice)
     }
 
     /// GPUs in use, in thousandths, counting each shared one as whole.
     #[inline]
-    pub(super) fn gpus_occupied(&self) -> i64 {
+    pub fn gpus_occupied(&self) -> i64 {
         let idle_parts: i64 = self.shares().iter().map(|(_, taken)| DEVICE - taken).sum();
         self.used.gpu().saturating_add(idle_parts)
     }

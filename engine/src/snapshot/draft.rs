@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::cursors::Cursors;
+use super::mix::Census;
 use super::shard::{EMPTY_NODES, Hit, Shard};
-use super::{Choice, Index, NodeView, Scoring, Slot, scan};
+use super::{Choice, Index, NodeView, Scoring, Slot, defrag, scan};
 use crate::model::{Config, Load, NodePolicy, Resources, Room, Shape, ShapeId, Time, Want};
 use crate::state::{Node, NodeRecord};
 
@@ -14,6 +15,8 @@ pub(crate) struct Draft {
     pub index: Index,
     cursors: Vec<Cursors>,
     joined: u32,
+    /// A scratch draft has none, and keeps to the mix that was published.
+    census: Option<Census>,
 }
 
 /// What [`Draft::refresh`] found.
@@ -31,18 +34,20 @@ pub(crate) struct Trial(Vec<(Slot, Room)>);
 
 impl Draft {
     pub fn new(shards: usize, config: &Config) -> Self {
-        Self::of(Index {
+        let index = Index {
             shards: (0..shards as u32).map(|number| Arc::new(Shard::new(number))).collect(),
             names: Default::default(),
             scoring: Arc::new(Scoring::new(config)),
+            mix: Arc::default(),
             total: Resources::new(),
-        })
+        };
+        Self { census: Some(Census::default()), ..Self::of(index) }
     }
 
     /// A scratch draft for planning on a published index.
     pub fn of(index: Index) -> Self {
         let cursors = index.shards.iter().map(|_| Cursors::default()).collect();
-        Self { index, cursors, joined: 0 }
+        Self { index, cursors, joined: 0, census: None }
     }
 
     pub fn shards(&self) -> usize {
@@ -95,11 +100,40 @@ impl Draft {
             return self.index.fit(self.index.slot_named(name)?, Want::plain(shape));
         }
         let need = scan::amounts(shape.request.inline());
+        let promising = self.index.shards.iter().fold(0, |all, shard| all | shard.promising(&need));
+        match policy {
+            NodePolicy::Defrag => self.least_stranding(promising, (shape, &need)),
+            _ => self.by_load(promising, (shape, &need), policy),
+        }
+    }
+
+    fn least_stranding(
+        &mut self,
+        buckets: u64,
+        (shape, need): (&Shape, &scan::Amounts),
+    ) -> Option<Choice> {
+        if shape.request.gpu() > 0
+            && let Some(mix) = self.census.as_mut().and_then(|census| census.count(shape))
+        {
+            self.index.mix = Arc::new(mix);
+        }
+        let harmless = buckets & defrag::WITHOUT_OPEN_GPU;
+        self.by_load(harmless, (shape, need), NodePolicy::BinPacking).or_else(|| {
+            defrag::least_loss(&self.index, &mut self.cursors, buckets & !harmless, (shape, need))
+        })
+    }
+
+    #[inline]
+    fn by_load(
+        &mut self,
+        buckets: u64,
+        (shape, need): (&Shape, &scan::Amounts),
+        policy: NodePolicy,
+    ) -> Option<Choice> {
         let shards = &self.index.shards;
-        let promising = shards.iter().fold(0, |all, shard| all | shard.promising(&need));
-        in_policy_order(promising, policy).find_map(|bucket| {
+        in_policy_order(buckets, policy).find_map(|bucket| {
             let hits = shards.iter().zip(&mut self.cursors).filter_map(|(shard, cursors)| {
-                shard.best_in(bucket, (shape, &need), policy, cursors.of(shape.id))
+                shard.best_in(bucket, (shape, need), policy, cursors.of(shape.id))
             });
             let best = |best: Hit, hit: Hit| if hit.beats(&best, policy) { hit } else { best };
             hits.reduce(best).map(|hit| hit.choice)
@@ -146,7 +180,7 @@ impl Draft {
         let name = node.name.clone();
         // The golden ratio deals evenly, with no period for a pattern of node types to match.
         let shard = (u64::from(joined.wrapping_mul(0x9E37_79B9)) * self.shards() as u64) >> 32;
-        let Index { shards, names, scoring, total } = &mut self.index;
+        let Index { shards, names, scoring, total, .. } = &mut self.index;
         *total = total.plus(&spec.capacity);
         let view = NodeView { node, spec, room, freed: now, joined, place: None };
         let slot = Arc::make_mut(&mut shards[shard as usize]).insert(view, scoring);
@@ -177,10 +211,14 @@ pub(crate) struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    /// Plans the ask on this shard's best node. `None` leaves it to a search of all shards.
+    /// Plans the ask on this shard's best node. `None` leaves it to a search of all shards, as
+    /// `defrag` always does: it learns from the asks in their order.
     #[inline]
     pub fn place(&mut self, shape: &Shape, ends: Time) -> Option<(Choice, &Arc<Node>)> {
         let (need, policy) = (scan::amounts(shape.request.inline()), self.before.scoring.policy);
+        if policy == NodePolicy::Defrag {
+            return None;
+        }
         let cursors = self.cursors.of(shape.id);
         let (bucket, Hit { choice, .. }) = in_policy_order(self.shard.promising(&need), policy)
             .find_map(|b| Some((b, self.shard.best_in(b, (shape, &need), policy, cursors)?)))?;
@@ -205,8 +243,8 @@ impl Worker<'_> {
 }
 
 #[inline]
-fn in_policy_order(buckets: u64, policy: NodePolicy) -> impl Iterator<Item = usize> {
-    let fullest_first = policy == NodePolicy::BinPacking;
+pub(super) fn in_policy_order(buckets: u64, policy: NodePolicy) -> impl Iterator<Item = usize> {
+    let fullest_first = policy != NodePolicy::Fair;
     let lanes = super::bucket::lanes(if fullest_first { buckets.reverse_bits() } else { buckets });
     lanes.map(move |lane| if fullest_first { scan::LANES - 1 - lane } else { lane })
 }

@@ -1,7 +1,7 @@
 //! The node index: an immutable, columnar view of the cluster.
 //!
-//! Nodes are dealt into one shard per worker. A shard keeps its nodes in 64 buckets by load, so the
-//! node policy is just the order in which buckets are visited, and a bucket keeps free room in
+//! Nodes are dealt into one shard per worker. A shard keeps its nodes in 64 buckets by load, so
+//! spreading and packing are just orders in which to visit them, and a bucket keeps free room in
 //! columns that vector instructions scan. The columns only rule nodes out; the fit function decides.
 //!
 //! Every level is shared and copied on write. A [`Draft`] starts as the published [`Index`],
@@ -10,13 +10,16 @@
 
 mod bucket;
 mod cursors;
+mod defrag;
 mod draft;
+mod mix;
 mod scan;
 mod shard;
 
 use std::sync::Arc;
 
 pub(crate) use draft::{Draft, Trial};
+use mix::Mix;
 use rpds::HashTrieMapSync;
 use shard::Shard;
 
@@ -58,6 +61,8 @@ pub(crate) struct Index {
     shards: Vec<Arc<Shard>>,
     names: HashTrieMapSync<Name, Slot>,
     scoring: Arc<Scoring>,
+    /// What `defrag` has learnt.
+    mix: Arc<Mix>,
     /// The capacity of all nodes, cordoned ones included.
     pub total: Resources,
 }
@@ -126,6 +131,15 @@ impl Scoring {
             }
         }
         scoring
+    }
+
+    #[inline]
+    fn bucket(&self, view: &NodeView, load: f32, open: &scan::Amounts) -> usize {
+        const TOP: usize = scan::LANES - 1;
+        match self.policy {
+            NodePolicy::Defrag => defrag::bucket(view, load, open),
+            _ => ((load * TOP as f32).ceil() as usize).min(TOP),
+        }
     }
 
     /// The weighted mean of the used fractions of the resources that the node has.

@@ -52,7 +52,7 @@ fn prefers(policy: NodePolicy, this: Tag, other: Tag) -> bool {
     match policy {
         _ if this.load == other.load => this.joined < other.joined,
         NodePolicy::Fair => this.load < other.load,
-        NodePolicy::BinPacking => this.load > other.load,
+        NodePolicy::BinPacking | NodePolicy::Defrag => this.load > other.load,
     }
 }
 
@@ -108,6 +108,26 @@ impl Shard {
         });
         cursors.set(bucket, first_fit);
         best
+    }
+
+    /// Offers `visit` each node of the bucket that fits, until it returns `false`.
+    #[inline]
+    pub fn fits_in(
+        &self,
+        bucket: usize,
+        (shape, need): (&Shape, &Amounts),
+        cursors: &mut ShapeCursors,
+        mut visit: impl FnMut(Hit) -> bool,
+    ) {
+        let rows = &self.buckets[bucket];
+        let mut first_fit = rows.end();
+        rows.scan(need, cursors.get(bucket), |cursor, tag| {
+            self.fit(tag.row, shape).is_none_or(|choice| {
+                first_fit = first_fit.min(cursor);
+                visit(Hit { choice, tag })
+            })
+        });
+        cursors.set(bucket, first_fit);
     }
 
     /// How many nodes that are in use fit the shape, counting no further than `enough`.
@@ -168,7 +188,7 @@ impl Shard {
         change(view);
         let tag = Tag { row, joined: view.joined, load: scoring.load(view) };
         let open = scan::amounts(&open_room(&view.spec, &view.room));
-        let bucket = ((tag.load * (LANES - 1) as f32).ceil() as usize).min(LANES - 1);
+        let bucket = scoring.bucket(view, tag.load, &open);
         let old = view.place;
         match old {
             Some((same, position)) if only_shrinks && usize::from(same) == bucket => {

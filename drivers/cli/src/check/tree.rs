@@ -1,6 +1,6 @@
 //! A partition's queues, with the limits that each really has.
 
-use longshore_engine::{Config, Limit, Name, NodePolicy, QueueConfig, QueueTemplate, Quota};
+use longshore_engine::{Config, Limit, Name, QueueConfig, QueueTemplate, Quota};
 use longshore_formats::printable;
 
 use crate::terminal::{Table, units};
@@ -20,7 +20,7 @@ struct Ceiling {
 }
 
 pub fn describe(partition: &str, config: &Config) -> String {
-    let policy = if config.node_policy == NodePolicy::BinPacking { "binpacking" } else { "fair" };
+    let policy = config.node_policy;
     let preemption = if config.preemption { "on" } else { "off" };
     let mut table = Table::new(3, ["QUEUE", "GUARANTEED", "MAX", "MAX APPS"]);
     add_queue(&mut table, &config.root, "root", &Ceiling::default());

@@ -37,7 +37,8 @@ pub struct Args {
     /// Who submits the work that names no user, as in ann:ml,ops [default: nobody]
     #[arg(long, value_name = "NAME[:GROUPS]", help_heading = "Cluster")]
     pub user: Option<String>,
-    /// fair spreads work and binpacking leaves nodes empty; overrides the queue configuration
+    /// fair spreads work, binpacking leaves nodes empty and defrag keeps GPUs usable; overrides the
+    /// queue configuration
     #[arg(long, value_name = "NAME", ignore_case = true, help_heading = "Cluster")]
     node_policy: Option<PolicyName>,
 
@@ -67,6 +68,7 @@ pub struct Args {
 enum PolicyName {
     Fair,
     Binpacking,
+    Defrag,
 }
 
 impl Args {
@@ -74,6 +76,7 @@ impl Args {
         let node_policy = self.node_policy.map(|name| match name {
             PolicyName::Fair => NodePolicy::Fair,
             PolicyName::Binpacking => NodePolicy::BinPacking,
+            PolicyName::Defrag => NodePolicy::Defrag,
         });
         Settings { threads: self.threads, until: self.until, pack: self.pack, node_policy }
     }

@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod clock;
+mod defrag;
 mod docs;
 mod expectations;
 mod packing;

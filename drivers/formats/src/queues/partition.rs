@@ -99,9 +99,16 @@ fn node_policy(partition: &Node, config: &mut Config, judge: &mut Judge<'_>) {
         return;
     };
     if let Some(kind) = policy.get("type").filter(|kind| !matches!(kind.text(), Ok(""))) {
-        let policies = [("fair", NodePolicy::Fair), ("binpacking", NodePolicy::BinPacking)];
+        let policies = [
+            ("fair", NodePolicy::Fair),
+            ("binpacking", NodePolicy::BinPacking),
+            ("defrag", NodePolicy::Defrag),
+        ];
         config.node_policy = judge.report.or_default(kind.choice(&policies));
-        if kind.text().is_ok_and(|text| text.contains(char::is_uppercase)) {
+        if config.node_policy == NodePolicy::Defrag {
+            let problem = kind.problem("YuniKorn has no node policy `defrag`");
+            judge.extension(problem.fix("use `binpacking`, which is the nearest"));
+        } else if kind.text().is_ok_and(|text| text.contains(char::is_uppercase)) {
             judge.extension(kind.problem("YuniKorn knows node policies only in lower case"));
         }
     }

@@ -196,6 +196,7 @@ fn the_yunikorn_dialect_refuses_what_would_not_survive_going_back() {
             true,
         ),
         ("partitions: [{queues: [{name: Root}]}]".into(), false),
+        ("partitions: [{nodesortpolicy: {type: defrag}, queues: [{name: root}]}]".into(), false),
     ] {
         let own = read(&text, Dialect::Longshore);
         assert_eq!((own.has_errors(), own.diagnostics.len()), (false, warns.into()), "{text}");
