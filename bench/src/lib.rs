@@ -2,7 +2,8 @@
 //!
 //! A [`workload`] is plain data. [`drive`] plays it against the engine and keeps a trace, and
 //! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
-//! [`compare`] does that in child processes, in turn with YuniKorn core.
+//! [`compare`] does that in child processes, in turn with YuniKorn core. [`pack`] measures
+//! how much of a public GPU trace each node policy fits.
 
 // Each module imports only from those listed before it.
 pub mod workload;
@@ -12,5 +13,7 @@ pub mod drive;
 pub mod measure;
 
 pub mod compare;
+
+pub mod pack;
 
 pub mod report;

@@ -11,8 +11,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use longshore_bench::compare::{Comparison, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
-use longshore_bench::report;
 use longshore_bench::workload::{Kind, Scale};
+use longshore_bench::{pack, report};
+use longshore_engine::NodePolicy;
 use serde::Serialize;
 
 #[global_allocator]
@@ -48,6 +49,18 @@ enum Command {
         repeat: NonZeroUsize,
         #[command(flatten)]
         peer: PeerArgs,
+    },
+    /// Measure how much of Alibaba's openb GPU trace each node policy fits
+    Pack {
+        /// The directory with the trace's CSV files [default:
+        /// $LONGSHORE_DATA/traces/alibaba-gpu-2023]
+        directory: Option<PathBuf>,
+        /// Report the mean of this many shuffles
+        #[arg(long, value_name = "N", default_value_t = pack::SEEDS)]
+        seeds: NonZeroU32,
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
     },
     #[command(hide = true)]
     Trial(Trial),
@@ -97,17 +110,13 @@ impl Common {
     fn kinds(&self) -> &[Kind] {
         if self.workloads.is_empty() { Kind::value_variants() } else { &self.workloads }
     }
-
-    fn print(&self, rows: &impl Serialize, tables: impl FnOnce() -> String) -> Result<()> {
-        let text = if self.json { serde_json::to_string_pretty(rows)? } else { tables() };
-        Ok(writeln!(io::stdout(), "{text}")?)
-    }
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run { common, repeat, variant } => run(&common, repeat, variant),
         Command::Compare { common, repeat, peer } => compare(&common, repeat, peer),
+        Command::Pack { directory, seeds, json } => pack(directory, seeds, json),
         Command::Trial(trial) => trial.carry_out(),
     };
     if let Err(error) = outcome {
@@ -136,7 +145,7 @@ fn run(common: &Common, repeat: NonZeroUsize, variant: Variant) -> Result<()> {
         }
     }
     let lines = rows.iter().map(|row| ([row.workload.to_string()], &row.run));
-    common.print(&rows, || report::runs(["workload"], lines))
+    print(common.json, &rows, || report::runs(["workload"], lines))
 }
 
 fn compare(common: &Common, repeat: NonZeroUsize, peer: PeerArgs) -> Result<()> {
@@ -146,7 +155,20 @@ fn compare(common: &Common, repeat: NonZeroUsize, peer: PeerArgs) -> Result<()> 
     let comparison = Comparison { scale, threads, repeat, peer: peer.find()?, peer_runs_large };
     let rows = common.kinds().iter().map(|&kind| comparison.row(kind).context(kind));
     let rows = rows.collect::<Result<Vec<_>>>()?;
-    common.print(&rows, || report::comparison(&rows))
+    print(common.json, &rows, || report::comparison(&rows))
+}
+
+fn pack(directory: Option<PathBuf>, seeds: NonZeroU32, json: bool) -> Result<()> {
+    let directory = directory.map_or_else(pack::default_directory, Ok)?;
+    warn_of_a_debug_build();
+    let policies = [NodePolicy::Fair, NodePolicy::BinPacking, NodePolicy::Defrag];
+    let rows = pack::run(&directory, &policies, seeds)?;
+    print(json, &rows, || report::packing(&rows))
+}
+
+fn print(json: bool, rows: &impl Serialize, tables: impl FnOnce() -> String) -> Result<()> {
+    let text = if json { serde_json::to_string_pretty(rows)? } else { tables() };
+    Ok(writeln!(io::stdout(), "{text}")?)
 }
 
 fn cores() -> NonZeroUsize {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use foldhash::HashMap;
 use longshore_audit::Auditor;
-use longshore_engine::{EventKind, Name, Resources};
+use longshore_engine::{Event, EventKind, Name, Resources};
 use serde::{Deserialize, Serialize};
 
 use crate::drive::Trace;
@@ -57,7 +57,7 @@ pub struct Quality {
 impl Measurement {
     /// Audits a run and sums it up. A run that broke a promise has no figures.
     pub fn of(workload: &Workload, trace: &Trace) -> Result<Self> {
-        let auditor = audit(trace)?;
+        let auditor = audit(&trace.events)?;
         let submitted: HashMap<_, _> =
             trace.submissions.iter().map(|one| ((&one.app, one.ask.as_ref()), one.at)).collect();
         let submitted = |app, ask| submitted.get(&(app, None)).or(submitted.get(&(app, Some(ask))));
@@ -138,9 +138,9 @@ impl Quality {
     }
 }
 
-fn audit(trace: &Trace) -> Result<Auditor> {
+pub(crate) fn audit(events: &[Event]) -> Result<Auditor> {
     let mut auditor = Auditor::new();
-    trace.events.iter().for_each(|event| auditor.apply(event));
+    events.iter().for_each(|event| auditor.apply(event));
     auditor.finish();
     if let Some(first) = auditor.violations().first() {
         bail!("the audit found {} violations; the first: {first}", auditor.violation_count());

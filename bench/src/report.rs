@@ -5,6 +5,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use crate::compare::{Row, VariantRun};
 use crate::drive::Variant;
 use crate::measure::Measurement;
+use crate::pack;
 use crate::workload::Kind;
 
 const FIGURES: [&str; 9] = [
@@ -38,6 +39,17 @@ pub fn comparison(rows: &[Row]) -> String {
     let note = |row: &Row| Some(format!("\n {}: {}.", row.workload, row.note.as_ref()?));
     let notes: String = rows.iter().filter_map(note).collect();
     format!("{all_runs}\n\n{ratios}\n\n {KEY}{notes}")
+}
+
+/// One line for each pod list and node policy.
+pub fn packing(rows: &[pack::Row]) -> String {
+    let header = ["list", "policy", "GPU allocated", "least", "most", "FGD", "asks a second"];
+    let line = |row: &pack::Row| {
+        let shares = [row.allocated, row.least, row.most, row.published_fgd].map(percent);
+        let labels = [row.list.to_owned(), row.policy.clone()];
+        labels.into_iter().chain(shares).chain([count(row.rate as usize)]).collect()
+    };
+    table(&header, 2, rows.iter().map(line))
 }
 
 fn runs_of(row: &Row) -> impl Iterator<Item = ([String; 2], &Measurement)> {
