@@ -1,13 +1,21 @@
 //! A victim is promised once, and its room is freed once.
 
 use crate::harness::Act::*;
-use crate::scenes::{running, swapping};
+use crate::scenes::{running, swapping, waiting};
 
 #[test]
 fn a_victim_goes_to_one_preemptor() {
     running()
         .race(&[&[Preempt(&["x"])], &[Preempt(&["x"])]])
         .reaches(&["Ok | AskTaken", "AskTaken | Ok"]);
+}
+
+#[test]
+fn an_ask_is_a_victim_only_once_its_commit_has_let_go() {
+    waiting()
+        .race(&[&[Commit("x", "n1")], &[Preempt(&["x"])]])
+        .afterwards(&[Last("x")])
+        .reaches(&["Ok | Ok | preempting", "Ok | AskTaken | allocated"]);
 }
 
 #[test]
