@@ -64,7 +64,7 @@ impl Engine {
         }
     }
 
-    /// Runs one round: takes in what has changed, places up to about 16,000 asks, fires the timers
+    /// Runs one round: takes in what has changed, places up to about 32,000 asks, fires the timers
     /// that are due and publishes a snapshot.
     pub fn round(&self) -> Progress {
         self.with_planner(&mut lock(&self.planner), Planner::round)

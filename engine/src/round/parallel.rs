@@ -5,6 +5,8 @@
 //! place is searched for everywhere. If that fails too, the assumption was wrong from that ask on:
 //! the batch is cut there, and the rest go back to the order. So what is committed is always a
 //! prefix of what one thread would have picked.
+//!
+//! Drawing is serial, so one worker draws the next batch while the others commit this one.
 
 use std::sync::Arc;
 
@@ -21,10 +23,11 @@ use crate::state::Mark;
 /// Below this many asks, waking the pool costs more than it saves.
 const PARALLEL_FROM: usize = 1024;
 /// The most asks drawn at once, and so the most work that a cut throws away.
-const WINDOW_MAX: usize = 8192;
+const WINDOW_MAX: usize = 4096;
 /// With fewer nodes than this for each worker, their shards would fill unevenly.
 const NODES_PER_WORKER_MIN: usize = 32;
 
+#[derive(Clone)]
 pub(crate) enum Threads {
     One,
     /// Rayon's global pool, or the one that the caller is running in.
@@ -60,7 +63,8 @@ impl Planner {
         if worthwhile { self.streak.min(WINDOW_MAX) } else { 0 }
     }
 
-    pub(super) fn search_drawn(&mut self) {
+    /// Finds nodes for the asks drawn so far. With `draws_on`, more may be drawn on return.
+    pub(super) fn search_drawn(&mut self, draws_on: bool) {
         let drawn = std::mem::take(&mut self.drawn);
         let in_parallel = drawn.len() >= PARALLEL_FROM;
         let mut found = match in_parallel {
@@ -83,7 +87,10 @@ impl Planner {
         self.streak += found.len();
         if in_parallel {
             self.flush();
-            self.commit_in_parallel(found.into_iter().flatten().collect());
+            self.commit_in_parallel(
+                found.into_iter().flatten().collect(),
+                draws_on && cut.is_none(),
+            );
         } else {
             self.staged.extend(found.into_iter().flatten());
         }
@@ -123,14 +130,17 @@ impl Planner {
         found
     }
 
-    fn commit_in_parallel(&mut self, placements: Vec<Placement>) {
-        // Each part is about what one worker found, so workers rarely meet on a node.
-        let part = placements.len().div_ceil(self.draft.shards()).max(1);
-        let shared = &*self.shared;
-        let parts: Vec<_> = self
-            .threads
-            .run(|| placements.par_chunks(part).map(|part| commit(shared, part)).collect());
-        parts.into_iter().for_each(|part| self.progress.add(part));
+    fn commit_in_parallel(&mut self, placements: Vec<Placement>, draws_on: bool) {
+        let (shared, threads) = (Arc::clone(&self.shared), self.threads.clone());
+        let in_flight = placements.len();
+        let draw = || while draws_on && self.draw_one(in_flight) {};
+        let commit_all = || {
+            // Placements are in the order of their shards, so workers rarely meet on a node.
+            let parts = placements.into_par_iter().chunks(PLACEMENTS_PER_COMMIT);
+            parts.map(|part| commit(&shared, &part)).reduce(Progress::default, Progress::plus)
+        };
+        let ((), committed) = threads.run(|| rayon::join(draw, commit_all));
+        self.progress.add(committed);
     }
 
     /// Commits what has been planned.
@@ -170,6 +180,11 @@ impl Progress {
             Err(Refusal::Backlogged) => Self { backlogged: true, more: true, ..Self::default() },
             Err(_) => Self { refused: asks as u64, more: true, ..Self::default() },
         }
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        self.add(other);
+        self
     }
 
     pub(crate) fn add(&mut self, other: Self) {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Planner;
 use super::holders::Obstacle;
 use super::reservations::Reservations;
+use super::{Planner, Progress};
 use crate::commit::Together;
 use crate::model::{Load, Ticket, Time};
 use crate::policy::order::{Lane, LaneName, Pick};
@@ -14,10 +14,10 @@ use crate::state::Mark;
 use crate::sync::Guard;
 
 /// A round ends after about this many placements, so that it sees new marks and publishes.
-const PLACEMENTS_PER_ROUND: u64 = 16_384;
+const PLACEMENTS_PER_ROUND: u64 = 32_768;
 
 /// So many demands that cannot start count as one placement towards that.
-const PARKINGS_PER_PLACEMENT: u64 = 4;
+const PARKINGS_PER_PLACEMENT: usize = 4;
 
 /// Placements that share one commit: more share the cost of accounts and the log, fewer are undone
 /// when one is refused.
@@ -27,18 +27,18 @@ impl Planner {
     pub(super) fn pass(&mut self) {
         let mut parked = 0;
         loop {
-            let placed = self.progress.placed + self.progress.refused + self.drawn.len() as u64;
-            let tried = placed + parked / PARKINGS_PER_PLACEMENT;
-            if tried >= PLACEMENTS_PER_ROUND || self.progress.backlogged {
+            if self.is_spent(parked / PARKINGS_PER_PLACEMENT) {
                 self.progress.more = true;
                 break;
             }
-            let (sleepers, reservations, layout) =
-                (&self.sleepers, &self.reservations, self.layout);
-            match self.order.next(|lane| is_worth_opening(lane, sleepers, reservations, layout)) {
-                Some(pick) if self.start_plain(pick) => {}
+            if !self.drawn.is_empty() && self.drawn.len() >= self.window() {
+                self.search_drawn(true);
+                continue;
+            }
+            match self.next_pick() {
+                Some(pick) if self.start_plain(pick, self.window() > 0) => {}
                 // Anything else needs to know where the asks drawn so far have really gone.
-                _ if !self.drawn.is_empty() => self.search_drawn(),
+                _ if !self.drawn.is_empty() => self.search_drawn(false),
                 Some(pick) => {
                     if let Err(obstacle) = self.start(pick, false) {
                         self.block(pick, obstacle);
@@ -52,13 +52,39 @@ impl Planner {
                 }
             }
         }
-        self.search_drawn();
+        self.search_drawn(false);
         self.flush();
     }
 
-    /// The fast path: one ask, within its limits, on room that nobody has reserved.
+    /// Draws the next ask, if it is a plain one. It reads no record that a commit writes, except
+    /// an account that nothing has been planned on, so `in_flight` placements may be committing.
     #[inline]
-    fn start_plain(&mut self, pick: Pick) -> bool {
+    pub(super) fn draw_one(&mut self, in_flight: usize) -> bool {
+        self.drawn.len() < self.window()
+            && !self.is_spent(in_flight)
+            && self.next_pick().is_some_and(|pick| {
+                !self.order.demand(pick).is_pinned() && self.start_plain(pick, true)
+            })
+    }
+
+    /// Whether the round has done enough, with `uncounted` more than its books show.
+    #[inline]
+    fn is_spent(&self, uncounted: usize) -> bool {
+        let Progress { placed, refused, backlogged, .. } = self.progress;
+        backlogged
+            || placed + refused + (self.drawn.len() + uncounted) as u64 >= PLACEMENTS_PER_ROUND
+    }
+
+    #[inline]
+    fn next_pick(&mut self) -> Option<Pick> {
+        let (sleepers, reservations, layout) = (&self.sleepers, &self.reservations, self.layout);
+        self.order.next(|lane| is_worth_opening(lane, sleepers, reservations, layout))
+    }
+
+    /// The fast path: one ask, within its limits, on room that nobody has reserved. With
+    /// `defers`, the search for its node is left to [`search_drawn`](Self::search_drawn).
+    #[inline]
+    fn start_plain(&mut self, pick: Pick, defers: bool) -> bool {
         let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
         let Demand::Ask(ask, shape) = demand else { return false };
         let (charge, gated) = entry.bill(demand);
@@ -69,10 +95,9 @@ impl Planner {
             return false;
         }
         let ends = if self.timed { ask.ends(self.now) } else { Time::NEVER };
-        let window = if demand.is_pinned() { 0 } else { self.window() };
-        let choice = match window {
-            0 if !self.drawn.is_empty() => return false,
-            0 => match self.draft.choose(shape, self.draft.policy()) {
+        let choice = match defers && !demand.is_pinned() {
+            false if !self.drawn.is_empty() => return false,
+            false => match self.draft.choose(shape, self.draft.policy()) {
                 None => {
                     self.sleepers.note(shape, 0);
                     self.streak = 0;
@@ -80,7 +105,7 @@ impl Planner {
                 }
                 choice => choice,
             },
-            _ => None,
+            true => None,
         };
         self.ledger.charge(&entry.payer, &charge, ends);
         if entry.app.spec.gang.is_some() {
@@ -98,12 +123,7 @@ impl Planner {
                     self.flush();
                 }
             }
-            (demand, _) => {
-                self.drawn.push((demand, ends));
-                if self.drawn.len() >= window {
-                    self.search_drawn();
-                }
-            }
+            (demand, _) => self.drawn.push((demand, ends)),
         }
         true
     }
