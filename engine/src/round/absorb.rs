@@ -179,11 +179,12 @@ impl Planner {
         }
     }
 
-    /// An evicted task may really be running still, so only a placeholder has a deadline.
+    /// An evicted task may really be running still, so only a placeholder has a deadline. One that
+    /// exists only in the engine has nothing to stop, and goes at once.
     fn note_leaving(&mut self, ask: &Arc<Ask>, state: AskState) {
         if state.phase == Phase::Leaving && !state.confirmed {
-            let within = self.shared.confirm_within.filter(|_| ask.is_placeholder());
-            let due = within.map_or(Time::NEVER, |within| self.now + within);
+            let within = self.shared.confirm_within.unwrap_or_default();
+            let due = if ask.is_placeholder() { self.now + within } else { Time::NEVER };
             self.leaving.entry(ask.id).or_insert_with(|| Leaver {
                 ask: Arc::clone(ask),
                 since: self.now,

@@ -287,9 +287,7 @@ impl<'r> Driver<'r> {
 
     /// Never, once or twice. A victim that is not confirmed runs to its end.
     fn plan_confirmation(&mut self, ask: AskRef) {
-        let is_placeholder = !self.asks.contains_key(&ask);
-        let fewest = usize::from(is_placeholder && !self.two_steps);
-        for _ in 0..*[fewest, 1, 1, 1, 1, 2].choose(self.rng).unwrap() {
+        for _ in 0..*[0, 1, 1, 1, 1, 2].choose(self.rng).unwrap() {
             let after = Duration::from_secs(*[0, 0, 1, 5, 30].choose(self.rng).unwrap());
             self.agenda.insert((self.now() + after, Due::Confirm(ask.clone())));
         }

@@ -6,6 +6,7 @@
 mod cluster;
 mod draw;
 mod faults;
+mod parallel;
 mod preemption;
 
 use std::ops::Range;
