@@ -27,6 +27,7 @@ impl Engine {
                 consume(Event { seq: reader.delivered, t: reader.latest, batch, kind });
             }
         }
+        Guard::collect();
         reader.delivered - before
     }
 

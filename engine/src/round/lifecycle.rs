@@ -181,6 +181,7 @@ impl Planner {
             self.lives.shrink_to_fit();
             self.order.shrink();
             self.shared.apps.shrink_to_fit();
+            self.has_shrunk = true;
         }
     }
 

@@ -109,6 +109,8 @@ pub(crate) struct Planner {
     reopen_at: Option<Time>,
     /// When empty queues are next removed.
     prune_at: Option<Time>,
+    /// Whether most apps have ended since the tables were last swept.
+    has_shrunk: bool,
 }
 
 impl Planner {
@@ -143,6 +145,7 @@ impl Planner {
             app_timers: BTreeSet::new(),
             reopen_at: None,
             prune_at: None,
+            has_shrunk: false,
         }
     }
 
@@ -168,6 +171,12 @@ impl Planner {
         self.progress.more |= self.shared.hub.marks.totals(&guard).unread > 0;
         if !self.progress.more {
             guard.flush();
+            drop(guard);
+            Guard::collect();
+            if std::mem::take(&mut self.has_shrunk) {
+                self.order.shrink();
+                self.shared.sweep();
+            }
         }
         self.progress
     }

@@ -38,6 +38,14 @@ impl Shared {
         let guard = Guard::pin();
         operation(&mut Op::begin(&self.hub, &guard))
     }
+
+    /// Forgets unused shapes and accounts. Submissions do that too, but none may follow a burst.
+    pub fn sweep(&self) {
+        self.shapes.sweep();
+        if let Ok(mut directory) = self.directory.try_lock() {
+            directory.sweep();
+        }
+    }
 }
 
 impl Drop for Shared {

@@ -166,4 +166,6 @@ impl Guard {
     }
 
     pub fn flush(&self) {}
+
+    pub fn collect() {}
 }

@@ -2,12 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering;
 pub(crate) use std::sync::atomic::{AtomicPtr, AtomicU64};
 pub(crate) use std::sync::{Mutex, MutexGuard};
 
 /// Left alone, crossbeam frees 512 objects every 128 pins, and one pin of ours may retire
 /// hundreds. A flush frees up to 512 too, so at this interval freeing outruns retiring.
 const RETIREMENTS_PER_FLUSH: u32 = 192;
+
+/// Flushes on any thread since the last [`Guard::collect`]. One under a long pin frees nothing.
+static FLUSHES: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static RETIRED: Cell<u32> = const { Cell::new(0) };
@@ -36,6 +40,8 @@ impl Guard {
         let retired = RETIRED.get() + 1;
         RETIRED.set(retired % RETIREMENTS_PER_FLUSH);
         if retired == RETIREMENTS_PER_FLUSH {
+            // Relaxed: it only says how much freeing is worth trying.
+            FLUSHES.fetch_add(1, Ordering::Relaxed);
             self.0.flush();
         }
     }
@@ -43,6 +49,14 @@ impl Guard {
     /// Hands this thread's retired objects to the collector, and frees some that are due.
     pub fn flush(&self) {
         self.0.flush();
+    }
+
+    /// Frees what a burst has retired, which would otherwise wait for the next one. The caller
+    /// holds no guard, or the epoch could not move.
+    pub fn collect() {
+        if FLUSHES.load(Ordering::Relaxed) > 0 {
+            (0..FLUSHES.swap(0, Ordering::Relaxed)).for_each(|_| Self::pin().flush());
+        }
     }
 }
 
