@@ -126,7 +126,10 @@ impl Engine {
         for ask in Vec::from_iter(record.running()).into_iter().rev() {
             let is_a_task = !ask.is_placeholder() || self.shared.confirm_within.is_some();
             let is_old = ask.seat.load(guard).is_some_and(|seat| seat.since < report.as_of);
-            let has_ended = !listed.remove(&ask.reference()) && is_a_task && is_old;
+            let has_ended = !listed.remove(&ask.reference())
+                && is_a_task
+                && is_old
+                && !ask.word.load().confirmed;
             if has_ended
                 && self.shared.act(|op| op.confirm(ask) || op.end(ask, ReleaseReason::Removed))
             {

@@ -111,7 +111,8 @@ impl Planner {
             announced
         });
         if announced {
-            let completes = generation.map(|generation| (self.now + COMPLETING_FOR, generation));
+            let completes = generation.filter(|_| state == AppState::Completing);
+            let completes = completes.map(|generation| (self.now + COMPLETING_FOR, generation));
             let life = self.life(key);
             (life.state, life.completes) = (state, completes);
         }

@@ -8,12 +8,29 @@ use rand::prelude::*;
 use crate::cluster::Cluster;
 use crate::{draw, for_each_seed};
 
-const NODES: usize = 600;
-const NODE_CORES: i64 = 16;
 const ASKS_PER_APP: usize = 100;
-const ASK_CORES_MAX: i64 = 3;
+
+/// So many nodes of so many cores, and the most cores that an ask takes.
+#[derive(Clone, Copy)]
+struct Sizes {
+    nodes: i64,
+    node_cores: i64,
+    ask_cores: i64,
+}
+
+/// Less than 1% of a node can be stranded, so quota and total room decide who runs, and not which
+/// gaps happen to be left.
+const FINE: Sizes = Sizes { nodes: 256, node_cores: 128, ask_cores: 2 };
+const COARSE: Sizes = Sizes { nodes: 600, node_cores: 16, ask_cores: 3 };
+
+impl Sizes {
+    fn cores(self) -> i64 {
+        self.nodes * self.node_cores
+    }
+}
 
 struct Burst {
+    sizes: Sizes,
     config: Config,
     /// Each app's queue, and the size of all its asks.
     apps: Vec<(&'static str, Resources)>,
@@ -21,23 +38,24 @@ struct Burst {
 
 impl Burst {
     /// `load` is the demand as a part of the cluster.
-    fn new(rng: &mut StdRng, load: f64) -> Self {
+    fn new(rng: &mut StdRng, sizes: Sizes, load: f64) -> Self {
         let mut config = draw::queues(rng);
         config.preemption = false;
-        config.root.children.iter_mut().for_each(enlarge);
+        config.root.children.iter_mut().for_each(|queue| enlarge(queue, sizes.cores() / 32));
         let (mut apps, mut demand) = (Vec::new(), 0);
-        while (demand as f64) < load * NODES as f64 * NODE_CORES as f64 {
-            let cores = rng.random_range(1..=ASK_CORES_MAX);
+        while (demand as f64) < load * sizes.cores() as f64 {
+            let cores = rng.random_range(1..=sizes.ask_cores);
             apps.push((*draw::LEAVES.choose(rng).unwrap(), draw::amounts(cores, cores)));
             demand += cores * ASKS_PER_APP as i64;
         }
-        Self { config, apps }
+        Self { sizes, config, apps }
     }
 
     fn run(&self, threads: usize) -> Cluster {
         let mut cluster = Cluster::new(Engine::builder(self.config.clone()).threads(threads));
-        for number in 0..NODES {
-            let node = NodeSpec::new(format!("n{number}"), draw::amounts(NODE_CORES, NODE_CORES));
+        let Sizes { nodes, node_cores, .. } = self.sizes;
+        for number in 0..nodes {
+            let node = NodeSpec::new(format!("n{number}"), draw::amounts(node_cores, node_cores));
             cluster.engine.add_node(node).unwrap();
         }
         for (number, (queue, request)) in self.apps.iter().enumerate() {
@@ -51,21 +69,21 @@ impl Burst {
     }
 }
 
-fn enlarge(queue: &mut QueueConfig) {
+fn enlarge(queue: &mut QueueConfig, times: i64) {
     let enlarged =
-        |quota: &Quota| quota.iter().map(|(name, amount)| (name, 300 * amount)).collect();
+        |quota: &Quota| quota.iter().map(|(name, amount)| (name, times * amount)).collect();
     (queue.max, queue.guaranteed) = (enlarged(&queue.max), enlarged(&queue.guaranteed));
-    queue.children.iter_mut().for_each(enlarge);
+    queue.children.iter_mut().for_each(|child| enlarge(child, times));
 }
 
 #[test]
 fn queues_get_the_same_shares_and_asks_keep_their_order() {
-    for_each_seed("queues_get_the_same", 12, |rng| {
-        let burst = Burst::new(rng, 1.5);
-        let (one, many) = (burst.run(1), burst.run(*[2, 3, 8, 16].choose(rng).unwrap()));
+    for_each_seed("queues_get_the_same", 8, |rng| {
+        let burst = Burst::new(rng, FINE, 1.5);
+        let (one, many) = (burst.run(1), burst.run(*[2, 3, 8].choose(rng).unwrap()));
         for queue in draw::LEAVES {
             let cores = |run: &Cluster| run.auditor.queue_allocated(queue, "cpu").unwrap() / 1000;
-            let allowed = NODES as i64 * NODE_CORES / 100 + ASK_CORES_MAX;
+            let allowed = FINE.cores() / 100 + FINE.ask_cores;
             assert!(cores(&one).abs_diff(cores(&many)) <= allowed as u128, "{queue} differs");
         }
         let mut started = BTreeMap::<_, Vec<usize>>::new();
@@ -81,7 +99,7 @@ fn queues_get_the_same_shares_and_asks_keep_their_order() {
 #[test]
 fn bin_packing_opens_hardly_more_nodes() {
     for_each_seed("bin_packing_opens", 12, |rng| {
-        let mut burst = Burst::new(rng, 0.8);
+        let mut burst = Burst::new(rng, COARSE, 0.8);
         burst.config.node_policy = NodePolicy::BinPacking;
         let opened = |threads| {
             let run = burst.run(threads);

@@ -167,7 +167,7 @@ fn no_victim_could_have_been_spared() {
             world.confirm(victim);
             assert_eq!(victims_in(&world.cluster.settle()), []);
         }
-        assert_eq!(world.cluster.auditor.app("asker").unwrap().running as u64, u64::from(count));
+        assert_eq!(world.cluster.auditor.app("asker").unwrap().running, u64::from(count));
         (count, victims.len())
     });
     let count = |case: fn(&&(u32, usize)) -> bool| runs.iter().filter(case).count();

@@ -1,6 +1,6 @@
 //! The `allocated` event: the one place where the engine can overcommit or split a gang.
 
-use longshore_engine::{Name, Resources};
+use longshore_engine::{AppState, Name, Resources};
 
 use super::AppAudit;
 use crate::books::accounts::Growth;
@@ -91,6 +91,9 @@ impl AppAudit<'_> {
 
     fn check_may_start(&mut self, event: &Allocated<'_>, group: Option<&Name>) {
         let (id, ask) = (self.id, event.ask);
+        if self.app.state == AppState::Failing {
+            broken!(self.findings, LegalStates, "{id}/{ask} is allocated while its app is Failing");
+        }
         if let Some(gang) = &self.app.gang
             && !event.placeholder
             && (gang.has_group(group) || event.replaces.is_some())

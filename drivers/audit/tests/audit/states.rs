@@ -1,4 +1,4 @@
-use longshore_audit::Promise::{LegalStates, NoOrphans};
+use longshore_audit::Promise::LegalStates;
 
 use crate::log::*;
 
@@ -55,14 +55,12 @@ fn states_may_be_announced_after_their_cause() {
 }
 
 #[test]
-fn a_commit_may_land_on_a_failing_app_but_must_be_swept() {
-    let landed = small_cluster().then([state("Failing")]).run(allocated("x", cpu(1)));
-    landed.then([released("x"), state("Failed")]).passes();
-    landed.then([state("Failed")]).breaks(
-        NoOrphans,
-        "app a ends with 0 pending asks, 1 running asks, 0 placeholders and 0 reservations, \
-         such as x",
-    );
+fn a_failing_app_is_given_no_room() {
+    let failing = small_cluster().then([state("Failing")]);
+    failing.run(allocated("x", cpu(1)).recovered()).passes();
+    failing
+        .run(allocated("x", cpu(1)))
+        .breaks(LegalStates, "a/x is allocated while its app is Failing");
 }
 
 #[test]

@@ -97,6 +97,15 @@ fn repeated_confirmation_changes_nothing() {
 }
 
 #[test]
+fn confirmation_repeated_before_the_next_round_is_declined() {
+    let (mut cluster, placeholder, task) = in_mid_swap(member("task", cores(1)));
+    assert!(cluster.engine.confirm_release(&placeholder));
+    assert!(!cluster.engine.confirm_release(&placeholder));
+    cluster.settle();
+    assert_runs_once(&cluster, &task, "n1");
+}
+
+#[test]
 fn missing_confirmation_is_waited_for_only_so_long() {
     let (mut cluster, _, task) = in_mid_swap(member("task", cores(1)));
     cluster.reach(CONFIRM_WITHIN);

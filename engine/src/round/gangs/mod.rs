@@ -209,6 +209,8 @@ impl Planner {
         let app = Arc::clone(&self.order.apps[key].app);
         let is_hard = app.spec.gang.as_ref().is_some_and(|gang| gang.style == GangStyle::Hard);
         let later = self.now + RECHECK_AFTER;
+        // Read first: a commit that starts the gang after the look at its placeholders moves it.
+        let generation = app.record.load(&Guard::pin()).generation;
         let gang = self.gang(key);
         gang.deadline = None;
         match gang.stage {
@@ -217,8 +219,8 @@ impl Planner {
                 gang.deadline = Some(later);
             }
             Stage::Gathering if is_hard => {
-                if self.announce(key, AppState::Failing, None) {
-                    self.shared.act(|op| op.stop_app(&app, Stop::Failed, None));
+                if !self.announce(key, AppState::Failing, Some(generation)) {
+                    self.gang(key).deadline = Some(later);
                 }
             }
             Stage::Gathering => {
