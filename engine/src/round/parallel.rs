@@ -107,8 +107,7 @@ impl Planner {
     }
 
     fn search_shards(&mut self, drawn: &[(Demand, crate::model::Time)]) -> Vec<Option<Placement>> {
-        let before = self.draft.index.clone();
-        let workers = self.draft.workers(&before);
+        let workers = self.draft.workers();
         let mut found = vec![None; drawn.len()];
         let part = drawn.len().div_ceil(workers.len());
         let parts = drawn.par_chunks(part).zip(found.par_chunks_mut(part));

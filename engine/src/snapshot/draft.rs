@@ -159,14 +159,21 @@ impl Draft {
         }
     }
 
-    /// One worker for each shard. `before` is this draft's index as it is now.
-    pub fn workers<'a>(&'a mut self, before: &'a Index) -> Vec<Worker<'a>> {
-        let shards = self.index.shards.iter_mut().zip(&mut self.cursors).enumerate();
-        let worker = |(number, (shard, cursors))| {
-            let shard = Arc::make_mut(shard);
-            Worker { number, shard, cursors, before, fits_elsewhere: HashMap::default() }
+    /// One worker for each shard.
+    pub fn workers(&mut self) -> Vec<Worker<'_>> {
+        let Index { shards, scoring, .. } = &mut self.index;
+        // Keeping the shards as they are makes workers copy what they change, so only for packing.
+        let packs = scoring.policy == NodePolicy::BinPacking;
+        let before: Arc<[_]> = shards.iter().filter(|_| packs).cloned().collect();
+        let worker = |(number, (shard, cursors))| Worker {
+            number,
+            shard: Arc::make_mut(shard),
+            cursors,
+            scoring: &**scoring,
+            before: Arc::clone(&before),
+            fits_elsewhere: HashMap::default(),
         };
-        shards.map(worker).collect()
+        shards.iter_mut().zip(&mut self.cursors).enumerate().map(worker).collect()
     }
 
     fn insert(&mut self, node: &Arc<Node>, record: &NodeRecord, now: Time) -> Slot {
@@ -185,6 +192,7 @@ impl Draft {
         let view = NodeView { node, spec, room, freed: now, joined, place: None };
         let slot = Arc::make_mut(&mut shards[shard as usize]).insert(view, scoring);
         names.insert_mut(name, slot);
+        self.index.view(slot).node.filed.set(slot.to_bits());
         slot
     }
 
@@ -206,7 +214,9 @@ pub(crate) struct Worker<'a> {
     number: usize,
     shard: &'a mut Shard,
     cursors: &'a mut Cursors,
-    before: &'a Index,
+    scoring: &'a Scoring,
+    /// Under bin packing, all shards as they were when the search began.
+    before: Arc<[Arc<Shard>]>,
     fits_elsewhere: HashMap<ShapeId, bool>,
 }
 
@@ -215,7 +225,7 @@ impl Worker<'_> {
     /// `defrag` always does: it learns from the asks in their order.
     #[inline]
     pub fn place(&mut self, shape: &Shape, ends: Time) -> Option<(Choice, &Arc<Node>)> {
-        let (need, policy) = (scan::amounts(shape.request.inline()), self.before.scoring.policy);
+        let (need, policy) = (scan::amounts(shape.request.inline()), self.scoring.policy);
         if policy == NodePolicy::Defrag {
             return None;
         }
@@ -226,14 +236,14 @@ impl Worker<'_> {
             return None;
         }
         let load = Load { request: &shape.request, device: choice.device, ends };
-        self.shard.add(choice.slot.row, load, &self.before.scoring);
+        self.shard.add(choice.slot.row, load, self.scoring);
         Some((choice, &self.shard.view(choice.slot.row).node))
     }
 
     /// Whether the other shards had more part-filled nodes for this shape than the one each that
     /// their own workers are filling. Bin packing should then open no new node here.
     fn fits_elsewhere(&mut self, shape: &Shape) -> bool {
-        let (shards, need) = (&self.before.shards, scan::amounts(shape.request.inline()));
+        let (shards, need) = (&self.before, scan::amounts(shape.request.inline()));
         *self.fits_elsewhere.entry(shape.id).or_insert_with(|| {
             let others = shards.iter().enumerate().filter(|(number, _)| *number != self.number);
             let counts = others.map(|(_, shard)| shard.count_opened((shape, &need), shards.len()));

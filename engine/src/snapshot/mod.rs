@@ -35,6 +35,16 @@ pub(crate) struct Slot {
     row: u32,
 }
 
+impl Slot {
+    fn to_bits(self) -> u64 {
+        u64::from(self.shard) << 32 | u64::from(self.row)
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self { shard: (bits >> 32) as u32, row: bits as u32 }
+    }
+}
+
 /// A node as it was last read, plus what has been planned on it since.
 #[derive(Clone)]
 pub(crate) struct NodeView {
@@ -83,7 +93,12 @@ impl Index {
 
     /// The slot of this very node, and not of a successor under its name.
     pub fn slot_of(&self, node: &Arc<Node>) -> Option<Slot> {
-        self.slot_named(&node.name).filter(|&slot| Arc::ptr_eq(&self.view(slot).node, node))
+        let is_there = |slot: &Slot| {
+            let view = self.shards.get(slot.shard as usize).and_then(|shard| shard.get(slot.row));
+            view.is_some_and(|view| Arc::ptr_eq(&view.node, node))
+        };
+        let hinted = Some(Slot::from_bits(node.filed.get())).filter(is_there);
+        hinted.or_else(|| self.slot_named(&node.name).filter(is_there))
     }
 
     pub fn views(&self) -> impl Iterator<Item = &NodeView> {

@@ -71,7 +71,12 @@ impl Shard {
 
     #[inline]
     pub fn view(&self, row: u32) -> &NodeView {
-        self.chunks[row as usize / CHUNK][row as usize % CHUNK].as_ref().expect("a vacant slot")
+        self.get(row).expect("a vacant slot")
+    }
+
+    #[inline]
+    pub fn get(&self, row: u32) -> Option<&NodeView> {
+        self.chunks.get(row as usize / CHUNK)?[row as usize % CHUNK].as_ref()
     }
 
     pub fn views(&self) -> impl Iterator<Item = &NodeView> {

@@ -16,6 +16,8 @@ pub(crate) struct Node {
     pub edits: Mutex<()>,
     /// Not zero once a round has helped to sweep it.
     pub helped: Counter,
+    /// Where the round has it in its index. A hint, as an old snapshot may have it elsewhere.
+    pub filed: Counter,
     gone: AtomicU64,
 }
 
@@ -59,7 +61,7 @@ impl Node {
             foreign: None,
         });
         let (edits, helped, gone) = (Mutex::new(()), Counter::default(), AtomicU64::new(0));
-        Self { id, name, engine, record, edits, helped, gone }
+        Self { id, name, engine, record, edits, helped, filed: Counter::default(), gone }
     }
 
     /// Whether its removal has been announced, which frees its name.

@@ -59,9 +59,8 @@ pub fn queues(rng: &mut StdRng) -> Config {
         queue(rng, name, children)
     };
     let mut config = Config::with_queues(vec![parent("a"), parent("b"), queue(rng, "c", vec![])]);
-    if rng.random() {
-        config.node_policy = NodePolicy::BinPacking;
-    }
+    config.node_policy =
+        *[NodePolicy::Fair, NodePolicy::BinPacking, NodePolicy::Defrag].choose(rng).unwrap();
     config
 }
 

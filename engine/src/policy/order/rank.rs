@@ -2,6 +2,8 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use smallvec::SmallVec;
+
 use super::AppKey;
 use crate::model::{Quota, Resources, Time};
 use crate::state::Ask;
@@ -92,14 +94,14 @@ pub(super) struct QueueRank {
     pub position: u64,
 }
 
-/// How many waiting things have each priority.
+/// How many waiting things have each priority, lowest first. There is mostly just one.
 #[derive(Default)]
-pub(super) struct Priorities(std::collections::BTreeMap<i32, usize>);
+pub(super) struct Priorities(SmallVec<[(i32, u32); 2]>);
 
 impl Priorities {
     #[inline]
     pub fn highest(&self) -> Option<i32> {
-        self.0.last_key_value().map(|(priority, _)| *priority)
+        self.0.last().map(|(priority, _)| *priority)
     }
 
     /// One thing's priority changes. `None` is not waiting.
@@ -109,12 +111,22 @@ impl Priorities {
             return;
         }
         if let Some(old) = old {
-            let count = self.0.get_mut(&old).expect("a priority was removed twice");
-            *count -= 1;
-            if *count == 0 {
-                self.0.remove(&old);
+            let at = self.position(old).expect("a priority was removed twice");
+            self.0[at].1 -= 1;
+            if self.0[at].1 == 0 {
+                self.0.remove(at);
             }
         }
-        new.into_iter().for_each(|new| *self.0.entry(new).or_default() += 1);
+        if let Some(new) = new {
+            match self.position(new) {
+                Ok(at) => self.0[at].1 += 1,
+                Err(at) => self.0.insert(at, (new, 1)),
+            }
+        }
+    }
+
+    #[inline]
+    fn position(&self, priority: i32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&priority, |(priority, _)| *priority)
     }
 }
