@@ -100,6 +100,7 @@ impl Builder {
         let planner = Planner::new(Arc::clone(&shared), threads);
         Ok(Engine {
             published: ArcSwap::from_pointee(planner.publish()),
+            is_watched: Counter::default(),
             planner: Mutex::new(planner),
             reader: Mutex::new(Default::default()),
             shared,

@@ -22,7 +22,7 @@ pub use snapshot::{NodeUsage, Proposal, Snapshot};
 use crate::model::{Config, Error, Refusal, Resources, Time};
 use crate::round::{Planner, Progress, Published, Shared};
 use crate::state::Mark;
-use crate::sync::{Guard, Mutex, lock};
+use crate::sync::{Counter, Guard, Mutex, lock};
 
 /// A scheduler for one cluster. Share it by reference or in an `Arc`; every method takes `&self`.
 ///
@@ -35,6 +35,8 @@ pub struct Engine {
     shared: Arc<Shared>,
     planner: Mutex<Planner>,
     published: ArcSwap<Published>,
+    /// Not zero if a snapshot was asked for since the last was published.
+    is_watched: Counter,
     reader: Mutex<events::Reader>,
 }
 
@@ -64,10 +66,16 @@ impl Engine {
         }
     }
 
-    /// Runs one round: takes in what has changed, places up to about 32,000 asks, fires the timers
-    /// that are due and publishes a snapshot.
+    /// Runs one round: takes in what has changed, places up to about 32,000 asks, preempts, and
+    /// fires the timers that are due.
     pub fn round(&self) -> Progress {
-        self.with_planner(&mut lock(&self.planner), Planner::round)
+        let planner = &mut lock(&self.planner);
+        let progress = self.with_planner(planner, Planner::round);
+        // What is published must be copied before it can change, so that waits for a reader.
+        if self.is_watched.get() != 0 || planner.has_outrun(&self.published.load()) {
+            self.publish(planner);
+        }
+        progress
     }
 
     /// Whether, at some instant during this call, no round had anything to do and no operation was
@@ -112,12 +120,15 @@ impl Engine {
         Ok(())
     }
 
-    /// An immutable view of the nodes. It is brought up to date first, unless a round is running;
-    /// then it is the one that the last round published.
+    /// An immutable view of the nodes. It is brought up to date first, unless a round is running.
+    /// Then it is the last one published: no older than the first round that ended after the
+    /// previous call, and at most a second of the clock behind the last round.
     pub fn snapshot(&self) -> Snapshot {
         if let Ok(mut planner) = self.planner.try_lock() {
             self.with_planner(&mut planner, Planner::catch_up);
+            self.publish(&planner);
         }
+        self.is_watched.set(1);
         Snapshot::new(self.published.load_full(), &self.shared.hub)
     }
 
@@ -142,13 +153,17 @@ impl Engine {
         let hub = &self.shared.hub;
         hub.begin();
         let progress = work(planner);
-        self.published.store(Arc::new(planner.publish()));
         if progress.more {
             // Marks that were read have become work that only the planner knows of.
             self.shared.act(|op| op.mark(Mark::Unfinished));
         }
         hub.end();
         progress
+    }
+
+    fn publish(&self, planner: &Planner) {
+        self.is_watched.set(0);
+        self.published.store(Arc::new(planner.publish()));
     }
 
     #[track_caller]

@@ -114,7 +114,7 @@ impl Snapshot {
     }
 
     fn explain_demand(&self, demand: &Demand, guard: &Guard) -> Wait {
-        let Published { index, explainer, held } = &*self.published;
+        let Published { index, explainer, held, .. } = &*self.published;
         if *held { Wait::Held } else { explainer.explain(index, demand, guard) }
     }
 

@@ -1,4 +1,4 @@
-//! A round: read the marks, place what can be placed, fire the timers, publish a snapshot.
+//! A round: read the marks, place what can be placed, preempt, fire the timers.
 //!
 //! One round runs at a time and owns the [`Planner`]: the order, the draft of the next index, and
 //! the books on gangs and reservations. All of that is derived from the shared records and is
@@ -16,6 +16,7 @@ mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use lifecycle::Life;
@@ -32,6 +33,8 @@ use crate::snapshot::{Draft, Index, Slot};
 use crate::state::Ask;
 use crate::state::queues::QueueTree;
 use crate::sync::Guard;
+
+const SNAPSHOT_AGE_MAX: Duration = Duration::from_secs(1);
 
 /// What one or more rounds did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,6 +55,7 @@ pub(crate) struct Published {
     pub index: Index,
     pub explainer: Explainer,
     pub held: bool,
+    at: Time,
 }
 
 /// An ask that was told to go.
@@ -194,7 +198,13 @@ impl Planner {
 
     pub fn publish(&self) -> Published {
         let explainer = Explainer::new(Arc::clone(&self.ledger.holds));
-        Published { index: self.draft.index.clone(), explainer, held: self.is_held() }
+        Published { index: self.draft.index.clone(), explainer, held: self.is_held(), at: self.now }
+    }
+
+    /// Whether a snapshot is too old to hand out, or keeps mostly nodes that have left.
+    pub fn has_outrun(&self, published: &Published) -> bool {
+        published.at + SNAPSHOT_AGE_MAX <= self.now
+            || published.index.len() > 2 * self.draft.index.len()
     }
 
     pub fn next_timer(&self) -> Option<Time> {

@@ -14,6 +14,8 @@ mod defrag;
 mod draft;
 mod mix;
 mod scan;
+#[cfg(all(test, not(loom)))]
+mod scan_tests;
 mod shard;
 
 use std::sync::Arc;
