@@ -4,6 +4,7 @@
 //! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
 //! [`compare`] does that in child processes, in turn with YuniKorn core. [`pack`] measures
 //! how much of a public GPU trace each node policy fits.
+#![forbid(unsafe_code)]
 
 // Each module imports only from those listed before it.
 pub mod workload;

@@ -1,4 +1,5 @@
 //! The command line of the benchmarks.
+#![forbid(unsafe_code)]
 
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};

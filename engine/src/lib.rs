@@ -1,4 +1,4 @@
-//! A cluster scheduling engine: hierarchical queues, gangs and reservations, with lock-free commits.
+//! A cluster scheduling engine: queues, gangs, reservations and preemption, with lock-free commits.
 //!
 //! The engine does no I/O, reads no clock and starts nothing by itself. A driver tells it about
 //! nodes, apps and asks from any thread, lets it schedule, and carries out what its events say.
@@ -35,18 +35,25 @@
 // Each module imports only from those listed before it.
 mod sync;
 
+#[forbid(unsafe_code)]
 mod model;
 
+#[forbid(unsafe_code)]
 mod state;
 
+#[forbid(unsafe_code)]
 mod commit;
 
+#[forbid(unsafe_code)]
 mod snapshot;
 
+#[forbid(unsafe_code)]
 mod policy;
 
+#[forbid(unsafe_code)]
 mod round;
 
+#[forbid(unsafe_code)]
 mod api;
 
 #[cfg(loom)]

@@ -18,6 +18,7 @@
 //! assert_eq!(auditor.node_allocated("n", "cpu"), Some(2000));
 //! # Ok::<(), longshore_audit::LogError>(())
 //! ```
+#![forbid(unsafe_code)]
 
 mod auditor;
 mod books;

@@ -1,4 +1,5 @@
 //! The `longshore` command. Each subcommand is a module with its `Args` and a `run`.
+#![forbid(unsafe_code)]
 
 mod audit;
 mod check;

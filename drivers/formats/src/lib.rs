@@ -5,6 +5,7 @@
 //!
 //! Imports run one way: `load`, then the formats (`scenario`, `kubernetes`, `queues`, `openb`,
 //! `swf`, `yarn`), then `timeline` and `values`, then `tree`, then `source` and `scalar`.
+#![forbid(unsafe_code)]
 
 mod diagnostic;
 mod kubernetes;

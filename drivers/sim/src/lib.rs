@@ -24,6 +24,7 @@
 //! ```
 //!
 //! Imports run one way: `simulation`, then `expect`, then `books`, then the value types.
+#![forbid(unsafe_code)]
 
 mod books;
 mod demo;

@@ -171,11 +171,9 @@ impl Planner {
             self.fire_timers();
             self.progress.more |= self.order.has_work();
         }
-        let guard = Guard::pin();
-        self.progress.more |= self.shared.hub.marks.totals(&guard).unread > 0;
+        self.progress.more |= self.shared.hub.marks.totals(&Guard::pin()).unread > 0;
         if !self.progress.more {
-            guard.flush();
-            drop(guard);
+            Guard::pin().flush();
             Guard::collect();
             if std::mem::take(&mut self.has_shrunk) {
                 self.order.shrink();

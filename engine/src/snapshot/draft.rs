@@ -169,7 +169,7 @@ impl Draft {
             number,
             shard: Arc::make_mut(shard),
             cursors,
-            scoring: &**scoring,
+            scoring,
             before: Arc::clone(&before),
             fits_elsewhere: HashMap::default(),
         };
