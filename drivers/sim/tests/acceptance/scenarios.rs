@@ -29,6 +29,7 @@ macro_rules! scenarios {
 
 scenarios! {
     gangs {
+        deserted_gang_gathers_again_for_late_members,
         gang_above_a_configured_limit_is_rejected (refusing 2),
         gang_ends_with_its_last_placeholder,
         larger_member_costs_only_its_own_place,

@@ -14,6 +14,8 @@ use crate::sync::Guard;
 pub(super) enum Stage {
     /// It has never had all its placeholders, and its members wait.
     Gathering,
+    /// The driver took its placeholders away before any member came. It gathers again if one does.
+    Deserted,
     /// Members take placeholders' places, and a lost placeholder is made again.
     Started,
     /// It has timed out, and its members are ordinary asks.
@@ -166,6 +168,7 @@ impl Gang {
                 match self.stage {
                     _ if lost || !was_known => {}
                     Stage::Gathering => self.let_go = true,
+                    Stage::Deserted => {}
                     Stage::Started | Stage::Over => group.spent += 1,
                 }
             }

@@ -31,16 +31,25 @@ impl Planner {
             self.stalled.insert(key);
             return;
         }
+        let gang = self.gang(key);
+        let has_members =
+            gang.recovered_member || gang.groups.iter().any(|g| !g.members.is_empty());
+        if gang.stage == Stage::Deserted && has_members {
+            (gang.stage, gang.let_go) = (Stage::Gathering, false);
+            self.gathering.insert(app.id, key);
+        }
         if self.gang(key).stage == Stage::Gathering {
             self.check_gathering(key, &app);
         }
-        if self.gang(key).stage == Stage::Over {
-            self.free_placeholders(key);
+        let stage = self.gang(key).stage;
+        match stage {
+            Stage::Deserted | Stage::Over => self.free_placeholders(key),
+            Stage::Gathering | Stage::Started => {
+                (0..app.group_shapes.len())
+                    .for_each(|group| self.make_up_numbers(key, &app, group));
+            }
         }
-        if self.gang(key).stage != Stage::Over {
-            (0..app.group_shapes.len()).for_each(|group| self.make_up_numbers(key, &app, group));
-        }
-        if self.gang(key).stage != Stage::Gathering {
+        if matches!(stage, Stage::Started | Stage::Over) {
             self.serve_members(key);
         }
         let gang = self.gang(key);
@@ -69,7 +78,7 @@ impl Planner {
             gang.deadline =
                 if recovered && gang.made == 0 { from_creation } else { timeout.map(|t| now + t) };
         } else if gang.let_go && is_deserted {
-            self.stop_gathering(key);
+            self.stop_gathering(key, Stage::Deserted);
         } else if recovered {
             gang.deadline = gang.deadline.or(from_creation);
         }
@@ -87,7 +96,7 @@ impl Planner {
         let is_completing = self.life(key).state == AppState::Completing;
         let gang = self.gang(key);
         let group = &mut gang.groups[number];
-        if is_completing {
+        if is_completing && gang.stage == Stage::Started {
             // Its work has come and gone, so room is not sought again for a place that it has lost.
             group.spent += group.pending.len() + group.size.saturating_sub(group.accounted_for());
         }
@@ -225,15 +234,16 @@ impl Planner {
             }
             Stage::Gathering => {
                 self.announce(key, AppState::Resuming, None);
-                self.stop_gathering(key);
+                self.stop_gathering(key, Stage::Over);
             }
-            Stage::Started | Stage::Over => gang.stage = Stage::Over,
+            Stage::Started => gang.stage = Stage::Over,
+            Stage::Deserted | Stage::Over => {}
         }
     }
 
-    fn stop_gathering(&mut self, key: AppKey) {
+    fn stop_gathering(&mut self, key: AppKey, next: Stage) {
         let gang = self.gang(key);
-        (gang.stage, gang.deadline) = (Stage::Over, None);
+        (gang.stage, gang.deadline) = (next, None);
         self.gathering.remove(&self.order.apps[key].app.id);
         self.reopen();
     }
