@@ -3,7 +3,8 @@
 //! A [`workload`] is plain data. [`drive`] plays it against the engine and keeps a trace, and
 //! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
 //! [`compare`] does that in child processes, in turn with YuniKorn core. [`pack`] measures
-//! how much of a public GPU trace each node policy fits.
+//! how much of a public GPU trace each node policy fits, and [`polling`] what the HTTP
+//! server costs.
 #![forbid(unsafe_code)]
 
 // Each module imports only from those listed before it.
@@ -16,5 +17,7 @@ pub mod measure;
 pub mod compare;
 
 pub mod pack;
+
+pub mod polling;
 
 pub mod report;

@@ -13,7 +13,7 @@ use longshore_bench::compare::{Comparison, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
 use longshore_bench::workload::{Kind, Scale};
-use longshore_bench::{pack, report};
+use longshore_bench::{pack, polling, report};
 use longshore_engine::NodePolicy;
 use serde::Serialize;
 
@@ -59,6 +59,24 @@ enum Command {
         /// Report the mean of this many shuffles
         #[arg(long, value_name = "N", default_value_t = pack::SEEDS)]
         seeds: NonZeroU32,
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Measure how much the HTTP view, and polling it, slow the churn workload
+    Polling {
+        /// Multiply nodes, quotas and demand by this, from 0.01 to 100
+        #[arg(long, value_name = "FACTOR", default_value = "1")]
+        scale: Scale,
+        /// Longshore's threads
+        #[arg(long, value_name = "N", default_value_t = cores())]
+        threads: NonZeroUsize,
+        /// Report the median of this many trials of each kind
+        #[arg(long, value_name = "N", default_value = "9")]
+        repeat: NonZeroUsize,
+        /// Poll this route too; repeatable
+        #[arg(long, value_name = "PATH")]
+        also: Vec<String>,
         /// Print JSON instead of a table
         #[arg(long)]
         json: bool,
@@ -118,6 +136,11 @@ fn main() -> ExitCode {
         Command::Run { common, repeat, variant } => run(&common, repeat, variant),
         Command::Compare { common, repeat, peer } => compare(&common, repeat, peer),
         Command::Pack { directory, seeds, json } => pack(directory, seeds, json),
+        Command::Polling { scale, threads, repeat, also, json } => {
+            warn_of_a_debug_build();
+            polling::run(scale, threads, repeat, &also)
+                .and_then(|rows| print(json, &rows, || report::polling(&rows)))
+        }
         Command::Trial(trial) => trial.carry_out(),
     };
     if let Err(error) = outcome {

@@ -5,8 +5,8 @@ use comfy_table::{CellAlignment, Table, presets};
 use crate::compare::{Row, VariantRun};
 use crate::drive::Variant;
 use crate::measure::Measurement;
-use crate::pack;
 use crate::workload::Kind;
+use crate::{pack, polling};
 
 const FIGURES: [&str; 9] = [
     "placed",
@@ -50,6 +50,22 @@ pub fn packing(rows: &[pack::Row]) -> String {
         labels.into_iter().chain(shares).chain([count(row.rate as usize)]).collect()
     };
     table(&header, 2, rows.iter().map(line))
+}
+
+/// One line for each kind of trial.
+pub fn polling(rows: &[polling::Row]) -> String {
+    let header = ["churn", "a second", "least", "most", "of bare", "of served", "polls"];
+    let line = |row: &polling::Row| {
+        let rates = [row.rate, row.least, row.most].map(|rate| count(rate as usize));
+        let shares = [row.of_bare, row.of_served].map(percent);
+        [row.trial.to_string()]
+            .into_iter()
+            .chain(rates)
+            .chain(shares)
+            .chain([count(row.polls)])
+            .collect()
+    };
+    table(&header, 1, rows.iter().map(line))
 }
 
 fn runs_of(row: &Row) -> impl Iterator<Item = ([String; 2], &Measurement)> {

@@ -43,3 +43,21 @@ fn the_peer_gets_the_better_of_its_settings_and_a_stopped_run_is_noted() {
     assert_eq!(row["speedup"], row["longshore"]["rate"].as_f64().unwrap() / 2.0);
     assert!(row["note"].as_str().unwrap().contains("stopped after 60 s"), "{row}");
 }
+
+#[test]
+fn polling_gives_each_rate_as_a_share_of_the_others() {
+    let rows = rows(&bench(&["polling", "--json"]));
+    assert_eq!([0, 1, 2].map(|row| &rows[row]["trial"]), ["bare", "served", "polled"]);
+    let rate = |row: usize| rows[row]["rate"].as_f64().unwrap();
+    assert_eq!(
+        [&rows[2]["of_bare"], &rows[2]["of_served"]],
+        [rate(2) / rate(0), rate(2) / rate(1)]
+    );
+}
+
+#[test]
+fn polling_a_route_that_fails_is_an_error() {
+    let output = bench(&["polling", "--also", "/api/v1/nothing"]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot get /api/v1/nothing"));
+    assert_eq!(output.status.code(), Some(1));
+}

@@ -15,7 +15,8 @@
 //!
 //! assert_eq!(engine.schedule().placed, 1);
 //! let why = engine.snapshot().explain(&second).unwrap();
-//! assert_eq!(why.to_string(), "needs cpu=3 on one node: 1 node is short of cpu");
+//! let text = "needs cpu=3 on one node: 1 node is short of cpu; cpu is held by etl (3)";
+//! assert_eq!(why.to_string(), text);
 //!
 //! engine.finish_ask(&first);
 //! engine.schedule();
@@ -59,10 +60,14 @@ mod api;
 #[cfg(loom)]
 pub use api::door;
 pub use api::{
-    AppHandle, AskHandle, AskStatus, Builder, Drift, Engine, NodeHandle, NodeReport, NodeUsage,
-    Proposal, Snapshot,
+    AppHandle, AskHandle, AskStatus, Builder, Counters, Drift, Engine, Evictions, NodeHandle,
+    NodeReport, NodeUsage, Proposal, QueueView, Snapshot,
 };
 pub use model::public::*;
 pub use round::Progress;
 #[cfg(loom)]
 pub use sync::free_retired;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+mod manual {}

@@ -1,12 +1,14 @@
 //! An engine with what every embedder puts around it: a clock, an event consumer and retries.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use longshore_engine::{
     AppHandle, AppSpec, AskHandle, AskSpec, Engine, Error, Name, Progress, Time,
 };
+
+use longshore_http::Feed;
 
 use super::trace::{Submission, Trace};
 use super::{Setup, Variant};
@@ -16,7 +18,9 @@ use crate::workload::{App, Pace, Workload};
 ///
 /// Workloads are generated and valid, so an engine that refuses part of one has a bug: that panics.
 pub struct Harness {
-    engine: Engine,
+    engine: Arc<Engine>,
+    /// Gets a copy of every event.
+    feed: Option<Feed>,
     global_mutex: Option<Mutex<()>>,
     keep_events: bool,
     trace: Mutex<Trace>,
@@ -28,11 +32,22 @@ pub struct Harness {
 impl Harness {
     /// Adds the nodes. The calling thread is unparked whenever a round has something to do.
     pub fn new(workload: &Workload, setup: Setup) -> Result<Self, Error> {
+        Self::feeding(workload, setup, None)
+    }
+
+    pub(super) fn feeding(
+        workload: &Workload,
+        setup: Setup,
+        feed: Option<Feed>,
+    ) -> Result<Self, Error> {
         let scheduler = thread::current();
         let engine = Engine::builder(workload.config()).threads(setup.threads.get());
+        let engine = Arc::new(engine.on_work(move || scheduler.unpark()).build()?);
+        feed.iter().for_each(|feed| feed.set_engine(Arc::clone(&engine)));
         let room = if setup.keep_events { expected_events(workload) } else { 0 };
         let harness = Self {
-            engine: engine.on_work(move || scheduler.unpark()).build()?,
+            engine,
+            feed,
             global_mutex: (setup.variant == Variant::GlobalMutex).then(Mutex::default),
             keep_events: setup.keep_events,
             trace: Mutex::new(Trace::with_room_for(room)),
@@ -130,10 +145,12 @@ impl Harness {
     }
 
     fn consume_into(&self, trace: &mut Trace) {
+        let before = trace.events.len();
         if !self.keep_events {
             self.call(|engine| engine.drain_events(drop));
         } else if self.call(|engine| engine.drain_events(|event| trace.events.push(event))) > 0 {
             trace.takes.push((trace.events.len(), Instant::now()));
+            self.feed.iter().for_each(|feed| feed.events(trace.events[before..].to_vec()));
         }
     }
 

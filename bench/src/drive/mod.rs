@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 pub use commit::Plan;
 pub use harness::Harness;
+use longshore_http::Feed;
 use serde::Serialize;
 pub use trace::Trace;
 
@@ -66,7 +67,12 @@ pub fn run(workload: &Workload, setup: Setup) -> Result<Trace> {
         ensure!(workload.pace == Pace::Burst, "commit-only needs a burst of ordinary asks");
         return Plan::learn(workload, setup.threads)?.commit(workload, setup);
     }
-    let harness = Harness::new(workload, setup)?;
+    play(workload, setup, None)
+}
+
+/// The same for a variant that runs rounds, with a view that is fed the events that are kept.
+pub(crate) fn play(workload: &Workload, setup: Setup, feed: Option<Feed>) -> Result<Trace> {
+    let harness = Harness::feeding(workload, setup, feed)?;
     Ok(match workload.pace {
         Pace::Burst => burst(harness, workload, setup.threads),
         Pace::Gangs => gangs(harness, workload, setup.threads),

@@ -28,5 +28,5 @@ mod stream;
 mod violation;
 
 pub use auditor::{AppView, AskView, Auditor};
-pub use replay::{LINE_BYTES_MAX, LogCause, LogError, replay};
-pub use violation::{Promise, VIOLATIONS_KEPT, Violation};
+pub use replay::{LogCause, LogError, replay};
+pub use violation::{Promise, Violation};

@@ -10,7 +10,7 @@ use crate::{Auditor, dialect};
 
 /// The longest line that is read, with its ending. A `config` of 100,000 queues fits, and a file
 /// that is no log at all cannot fill memory.
-pub const LINE_BYTES_MAX: usize = 32 << 20;
+const LINE_BYTES_MAX: usize = 32 << 20;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -38,7 +38,7 @@ pub enum LogCause {
     /// The line's `event` is none that this version knows.
     #[error("unknown event {0:?}")]
     UnknownEvent(String),
-    /// The line is longer than [`LINE_BYTES_MAX`].
+    /// The line is longer than 32 MiB.
     #[error("the line is longer than {} MiB", LINE_BYTES_MAX >> 20)]
     TooLong,
     /// There is no event at all, so a clean verdict would mean nothing.
@@ -66,7 +66,8 @@ pub fn replay(mut reader: impl BufRead) -> Result<Auditor, LogError> {
         }
         let text = buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&buffer).trim_ascii_end();
         if !text.is_empty() {
-            auditor.apply(&serde_json::from_slice(text).or_else(|_| reread(text)).map_err(error)?);
+            let read = serde_json::from_slice(text).map(Some).or_else(|_| reread(text));
+            read.map_err(error)?.inspect(|event| auditor.apply(event));
         }
     }
     if auditor.event_count() == 0 {
@@ -77,7 +78,8 @@ pub fn replay(mut reader: impl BufRead) -> Result<Auditor, LogError> {
 }
 
 /// The slow path: reads another program's form of an event, or finds out what is wrong.
-fn reread(text: &[u8]) -> Result<Event, LogCause> {
+/// `None` is a shadow's finding, which is a remark and no part of the engine's stream.
+fn reread(text: &[u8]) -> Result<Option<Event>, LogCause> {
     let mut json: Value = serde_json::from_slice(text).map_err(|error| {
         if error.is_eof() {
             return LogCause::Truncated;
@@ -88,8 +90,11 @@ fn reread(text: &[u8]) -> Result<Event, LogCause> {
     let Some(fields) = json.as_object_mut() else {
         return Err(LogCause::Malformed("expected a JSON object".into()));
     };
+    if fields.get("event").is_some_and(|kind| kind == "shadow") && !fields.contains_key("seq") {
+        return Ok(None);
+    }
     dialect::normalize(fields);
-    Event::deserialize(&json).map_err(|error| {
+    Event::deserialize(&json).map(Some).map_err(|error| {
         let message = error.to_string();
         match json["event"].as_str() {
             Some(name) if message.starts_with(&format!("unknown variant `{name}`")) => {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// How many violations are kept; the rest are only counted. One bug can repeat on every event of a
 /// long run, and the first reports are the ones that locate it.
-pub const VIOLATIONS_KEPT: usize = 100;
+const VIOLATIONS_KEPT: usize = 100;
 
 /// A promise that the event stream can show to be broken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

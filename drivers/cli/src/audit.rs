@@ -1,21 +1,24 @@
 //! `longshore audit`.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use flate2::bufread::MultiGzDecoder;
+use longshore_audit::LogCause;
 use longshore_formats::printable;
 use longshore_sim::Verdict;
 
 use crate::exit::{Fault, Finding};
+use crate::input;
 use crate::terminal::{self, units};
 
-/// No line of JSON starts with this byte, and all gzipped data does.
-const GZIP_FIRST_BYTE: u8 = 0x1f;
+const EXAMPLES: &str = "\
+Examples:
+  longshore simulate --events run.jsonl
+  longshore audit run.jsonl
+  longshore audit run.jsonl.gz --json";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// An event log, as `simulate --events` writes it, gzipped or not; - is standard input
     file: PathBuf,
@@ -25,12 +28,18 @@ pub struct Args {
 }
 
 pub fn run(Args { file, json }: Args) -> Result<Finding, Fault> {
-    let is_stdin = file == Path::new("-");
-    let name = if is_stdin { Path::new("<stdin>") } else { &file };
-    let log = if is_stdin { unpacked(io::stdin()) } else { File::open(&file).and_then(unpacked) };
-    let log = log.map_err(|error| Fault::in_file(name, format!("cannot be read: {error}")))?;
-    let auditor = longshore_audit::replay(log).map_err(|error| {
-        Fault::new(format!("{}:{}: {}", name.display(), error.line, error.cause))
+    let log = input::one_file(&file, "an event log", "run.jsonl")?;
+    let name = log.name().to_owned();
+    let (replayed, warnings) = log.read_text(|text| longshore_audit::replay(text))?;
+    input::report(&warnings);
+    let auditor = replayed.map_err(|error| {
+        let fault = Fault::new(format!("{name}:{}: {}", error.line, error.cause));
+        match (error.line, error.cause) {
+            (1, LogCause::Malformed(_) | LogCause::Truncated) => {
+                fault.with_fix("give a log as `longshore simulate --events FILE` writes it")
+            }
+            _ => fault,
+        }
     })?;
     let verdict = Verdict::from(&auditor);
     let text = if json { terminal::json(&verdict) } else { describe(&verdict).to_string() };
@@ -54,13 +63,5 @@ pub fn describe(verdict: &Verdict) -> impl fmt::Display {
             0 => Ok(()),
             more => write!(f, "\n  and {} more", units::count(more)),
         }
-    })
-}
-
-fn unpacked(bytes: impl Read + 'static) -> io::Result<Box<dyn BufRead>> {
-    let mut bytes = BufReader::with_capacity(1 << 16, bytes);
-    Ok(match bytes.fill_buf()?.first() {
-        Some(&GZIP_FIRST_BYTE) => Box::new(BufReader::new(MultiGzDecoder::new(bytes))),
-        _ => Box::new(bytes),
     })
 }

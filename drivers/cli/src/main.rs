@@ -3,14 +3,20 @@
 
 mod audit;
 mod check;
+mod completions;
 mod exit;
+mod explain;
 mod input;
+mod output;
+mod serve;
 mod simulate;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::exit::{Fault, Finding};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -24,12 +30,15 @@ struct Cli {
 }
 
 const AFTER_HELP: &str = "\
-Start with `longshore simulate`, which runs a built-in demo.
+Examples:
+  longshore simulate
+  longshore check queues.yaml
+  kubectl get nodes,pods -A -o yaml | longshore simulate - --queues queues.yaml
 
 Exit status:
   0  done, even if work is left pending
   1  an expectation or a promise failed
-  2  bad input or usage";
+  2  bad input or usage, or output that cannot be written";
 
 #[derive(Subcommand)]
 enum Command {
@@ -39,12 +48,31 @@ enum Command {
     Check(check::Args),
     /// Replay an event log against the engine's promises
     Audit(audit::Args),
+    /// Schedule a Kubernetes cluster
+    Serve(serve::Args),
+    /// Ask a running scheduler why an app or a pod waits
+    Explain(explain::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
-    exit::status(match Cli::parse().command {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(misuse) if misuse.use_stderr() => misuse.exit(),
+        Err(help) => return exit::status(show(&help)),
+    };
+    exit::status(match command {
         Command::Simulate(args) => simulate::run(args),
         Command::Check(args) => check::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     })
+}
+
+/// Prints `--help` or `--version`. Left to itself, the parser would hide a failed write.
+fn show(help: &clap::Error) -> Result<Finding, Fault> {
+    terminal::printed(help.print()).map(|()| Finding::Passed).map_err(Fault::new)
 }

@@ -6,6 +6,7 @@ use crate::workload::Origin;
 
 /// Whether an input can still be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Severity {
     /// It can, but perhaps not as its author meant.
     Warning,

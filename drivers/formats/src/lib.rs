@@ -9,7 +9,7 @@
 
 mod diagnostic;
 mod kubernetes;
-pub mod limits;
+mod limits;
 mod load;
 mod openb;
 mod queues;
@@ -25,9 +25,12 @@ mod workload;
 mod yarn;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
-pub use kubernetes::{PodContext, Submission, read_node};
-pub use load::{Loaded, Options, QueueFile, load, read_queues};
-pub use queues::Dialect;
+pub use kubernetes::{
+    ClaimPlan, GangText, Held, ObjectKind, Owner, Phase, Pod, PodContext, PodReader, Stale,
+    VolumePlan, read_node,
+};
+pub use load::{ConfigMaps, Loaded, Options, QueueFile, load, read_config_maps, read_queues};
+pub use queues::{Dialect, is_legal_subject};
 pub use scalar::{InvalidValue, parse_duration, parse_quantity};
 pub use source::Source;
 pub use workload::{

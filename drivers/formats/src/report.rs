@@ -40,10 +40,18 @@ impl Problem {
 
 /// Users' text in quotes, cut short so that a huge value does not bury the message.
 pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(80) {
-        Some((end, _)) => format!("`{}...`", &text[..end]),
-        None => format!("`{text}`"),
-    }
+    let visible =
+        |c| if is_false_blank(c) { c.escape_unicode().to_string() } else { String::from(c) };
+    let start: String = text.chars().take(80).map(visible).collect();
+    format!("`{start}{}`", if text.chars().nth(80).is_some() { "..." } else { "" })
+}
+
+pub(crate) const FALSE_BLANK_FIX: &str =
+    "replace each no-break or zero-width space with a plain one";
+
+/// Whether it looks like a space or like nothing, and is neither. Text from web pages has these.
+pub(crate) fn is_false_blank(c: char) -> bool {
+    !c.is_ascii() && (c.is_whitespace() || c == '\u{200b}')
 }
 
 #[derive(Default)]
@@ -56,6 +64,7 @@ pub(crate) struct Report {
     /// By topic: the first warning's place in `found`, and how many more there were.
     repeats: HashMap<String, (usize, usize)>,
     error_topics: HashSet<String>,
+    is_lenient: bool,
 }
 
 impl Report {
@@ -71,7 +80,18 @@ impl Report {
         result
     }
 
+    /// Runs `read` with its errors as warnings, if `is_lenient`.
+    pub fn leniently<T>(&mut self, is_lenient: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_lenient, is_lenient);
+        let result = read(self);
+        self.is_lenient = outer;
+        result
+    }
+
     pub fn error(&mut self, problem: Problem) {
+        if self.is_lenient {
+            return self.warn_once(&problem.cause.clone(), problem.within("ignored"));
+        }
         self.errors += 1;
         if self.errors <= DIAGNOSTICS_MAX {
             self.found.push(problem.in_file(&self.file, Severity::Error));

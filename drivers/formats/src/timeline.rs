@@ -4,18 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longshore_engine::{AppSpec, Name, NodeSpec, Resources, Time};
+use longshore_engine::{AppSpec, Constraints, Name, NodeSpec, Resources, Time};
 
 use crate::limits::{ASKS_MAX, NODE_LABELS_MAX, NODES_MAX, STEPS_MAX};
 use crate::report::{Parsed, Problem, quoted};
-use crate::values::SharedConstraints;
+use crate::values::Shared;
 use crate::workload::{Action, Origin, Step, Task};
 
 /// The pod slots of a node whose input does not say: the kubelet's default.
 pub(crate) const DEFAULT_PODS: i64 = 110;
 
 /// Who submits an app that names no user.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct User {
     pub name: Name,
     pub groups: Vec<Name>,
@@ -40,7 +40,7 @@ impl Default for User {
 pub(crate) struct Timeline {
     pub user: User,
     pub ignore_times: bool,
-    pub constraints: SharedConstraints,
+    pub constraints: Shared<Constraints>,
     /// Those of node lists and `--nodes`. A scenario may add one name many times.
     listed_nodes: HashMap<Name, Origin>,
     nodes: Vec<Step>,
@@ -105,8 +105,8 @@ impl Timeline {
         Ok(())
     }
 
-    pub fn add_pod(&mut self, at: Time, task: Task, origin: Origin) {
-        self.pods.push(Step { at, origin, action: Action::AddAsk(Box::new(task)) });
+    pub fn add_pod_step(&mut self, at: Time, action: Action, origin: &Origin) {
+        self.pods.push(Step { at, origin: origin.clone(), action });
     }
 
     /// Nodes with which a scenario opens an instant go before the asks of other inputs. Its own
@@ -129,6 +129,14 @@ impl Timeline {
         let steps = self.nodes.iter().chain(&self.scenario_nodes).chain(&self.rest);
         steps.filter_map(|step| match &step.action {
             Action::AddNode(node) => Some((step, &**node)),
+            _ => None,
+        })
+    }
+
+    pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut NodeSpec> {
+        let steps = self.nodes.iter_mut().chain(&mut self.scenario_nodes).chain(&mut self.rest);
+        steps.filter_map(|step| match &mut step.action {
+            Action::AddNode(node) => Some(&mut **node),
             _ => None,
         })
     }

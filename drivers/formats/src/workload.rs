@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use longshore_engine::{
-    AppSpec, AppState, AskRef, AskSpec, Config, Name, NodeSpec, NodeUpdate, Quota, Resources, Time,
+    AppSpec, AppState, AskRef, AskSpec, Config, Constraints, Identity, Name, NodeSpec, NodeUpdate,
+    Quota, Resources, Time,
 };
 
 /// Everything that a simulation replays.
@@ -20,6 +21,7 @@ pub struct Workload {
 
 /// One thing that happens, or is checked, at an instant.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Step {
     /// When.
     pub at: Time,
@@ -31,6 +33,7 @@ pub struct Step {
 
 /// A place in an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Origin {
     /// The file as the user named it, or the flag that a value came from.
     pub file: Arc<str>,
@@ -49,6 +52,7 @@ impl fmt::Display for Origin {
 
 /// What a step does.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Action {
     /// A node joins.
     AddNode(Box<NodeSpec>),
@@ -57,6 +61,7 @@ pub enum Action {
     /// The named node leaves.
     RemoveNode(Name),
     /// Another scheduler's task takes room on a node.
+    #[non_exhaustive]
     AddForeign {
         /// Where it runs.
         node: Name,
@@ -64,8 +69,13 @@ pub enum Action {
         name: Name,
         /// What it holds.
         request: Resources,
+        /// The ports and volumes that it uses, and the tasks that it keeps away.
+        constraints: Option<Arc<Constraints>>,
+        /// What other tasks' rules see of it.
+        identity: Option<Arc<Identity>>,
     },
     /// Another scheduler's task ends.
+    #[non_exhaustive]
     RemoveForeign {
         /// Where it ran.
         node: Name,
@@ -112,7 +122,7 @@ pub struct Task {
 
 impl Task {
     /// One ask of an app that was submitted before. It runs for ever.
-    pub fn new(app: Name, ask: AskSpec) -> Self {
+    pub(crate) fn new(app: Name, ask: AskSpec) -> Self {
         Self {
             app,
             app_spec: None,
@@ -160,6 +170,7 @@ pub struct AppExpectation {
 
 /// What must be true of an ask.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum AskExpectation {
     /// It runs on some node.
     Running,

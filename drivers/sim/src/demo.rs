@@ -16,6 +16,8 @@ const CLUSTER: &str = r#"
 queues:
   partitions:
     - name: default
+      # Under `fair`, notebooks would spread over the GPU nodes that training needs whole.
+      nodesortpolicy: {type: binpacking}
       queues:
         - name: root
           submitacl: "*"

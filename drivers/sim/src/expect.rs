@@ -78,7 +78,7 @@ impl Check<'_> {
     fn ask(&mut self, AskRef { app, ask }: &AskRef, expected: &AskExpectation) {
         let place = match self.books.auditor.ask(app, ask) {
             Some(AskView::Placed(node)) => AskExpectation::On(node),
-            Some(AskView::Pending) => AskExpectation::Pending,
+            Some(_) => AskExpectation::Pending,
             None => AskExpectation::Gone,
         };
         let anywhere =
@@ -106,5 +106,6 @@ fn describe(place: &AskExpectation) -> String {
         AskExpectation::Pending => "pending".into(),
         AskExpectation::Gone => "gone".into(),
         AskExpectation::On(node) => format!("running on {node}"),
+        other => format!("{other:?}"),
     }
 }

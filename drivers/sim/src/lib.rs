@@ -11,7 +11,8 @@
 //!   - {at: 0s, addAsk: {app: etl, name: w, count: 2, request: {cpu: 1}, runFor: 1m}}
 //!   - {at: 1m, expect: {asks: {etl/w-0: gone, etl/w-1: running}}}
 //! ";
-//! let settings = Settings { threads: Some(1), ..Settings::default() };
+//! let mut settings = Settings::default();
+//! settings.threads = Some(1);
 //! let sources = vec![Source::from_bytes("etl.yaml", scenario.into())];
 //! let workload = settings.load(sources, Options::default())?.workload;
 //!
@@ -24,11 +25,14 @@
 //! ```
 //!
 //! Imports run one way: `simulation`, then `expect`, then `books`, then the value types.
+//! `history` needs only events, and `difference` only results.
 #![forbid(unsafe_code)]
 
 mod books;
 mod demo;
+mod difference;
 mod expect;
+mod history;
 mod observer;
 mod settings;
 mod simulation;
@@ -38,12 +42,14 @@ use std::io;
 use std::path::Path;
 
 pub use demo::demo;
+pub use difference::{Change, Difference, Figure, Outcome};
+pub use history::{Beneficiary, Chronicler, Evictions, History, QueueHistory, Series};
 use longshore_formats::{Diagnostics, Options, Source, Workload};
 pub use observer::{EventLog, Observer, Status};
 pub use settings::Settings;
 pub use summary::{
-    AppCounts, AskCounts, Expectations, Figures, Fractions, Note, REFUSALS_KEPT, Refusals, Summary,
-    Verdict, WaitSeconds, Waiting,
+    AppCounts, AskCounts, Expectations, Figures, Fractions, Note, Refusals, Summary, Verdict,
+    WaitSeconds, Waiting,
 };
 
 /// Why a simulation has no result. A failed expectation or promise is a result.

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use longshore_engine::{Event, Time};
+use longshore_engine::{Engine, Event, Time};
 
 /// Is told what happens during a run.
 pub trait Observer {
@@ -11,6 +11,9 @@ pub trait Observer {
 
     /// Learns how far the run is. This is called often, so it should be cheap.
     fn status(&mut self, _status: Status) {}
+
+    /// Takes the engine, in the state in which the run ended. All its events have been taken.
+    fn ended(&mut self, _engine: Engine) {}
 }
 
 /// How far a run is.
@@ -50,9 +53,10 @@ impl<W: Write> EventLog<W> {
         Self(BufWriter::with_capacity(1 << 16, writer))
     }
 
-    /// Writes what is buffered. Dropping the log does too, but hides an error.
-    pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
+    /// Writes what is buffered, and gives the writer back. Dropping the log would hide an error.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.0.flush()?;
+        Ok(self.0.into_inner()?)
     }
 }
 

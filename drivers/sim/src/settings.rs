@@ -5,6 +5,7 @@ use longshore_formats::{Diagnostics, Loaded, Options, Source};
 
 /// How a workload is run.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Settings {
     /// How many threads search for nodes. The default is all cores; one gives equal events for
     /// equal input.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use longshore_audit::{Auditor, Violation};
-use longshore_engine::{Name, Resources, Time, Wait};
+use longshore_engine::{Explanation, Name, Resources, Time};
 use longshore_formats::{Origin, printable};
 use serde::Serialize;
 
 /// How many refused steps are kept; the rest are only counted. A wrong queue can refuse a whole trace.
-pub const REFUSALS_KEPT: usize = 100;
+pub(crate) const REFUSALS_KEPT: usize = 100;
 
 /// Fractions of the cluster's capacity, by resource.
 pub type Fractions = BTreeMap<Name, f64>;
@@ -124,10 +124,10 @@ pub struct Waiting {
     pub queue: Name,
     /// How many of its asks wait. A gang may wait before it has any.
     pub pending: u64,
-    /// Why its gang, or else its oldest pending ask, waits.
+    /// Why its gang, or else its first ask in order, waits.
     pub reason: String,
     /// The same as data.
-    pub cause: Wait,
+    pub cause: Explanation,
 }
 
 /// The steps that the engine refused. They do not fail a run.
@@ -136,7 +136,7 @@ pub struct Waiting {
 pub struct Refusals {
     /// How many there were.
     pub count: u64,
-    /// The first [`REFUSALS_KEPT`].
+    /// The first 100.
     pub first: Vec<Note>,
 }
 
@@ -174,8 +174,9 @@ impl Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let origin = Origin { file: self.file.as_str().into(), line: self.line };
-        let text = format!("{origin}: at {}s: {}", self.t.as_secs_f64(), self.message);
+        let Self { file, line, t, message } = self;
+        let line = if *line == 0 { String::new() } else { format!(":{line}") };
+        let text = format!("{file}{line}: at {}s: {message}", t.as_secs_f64());
         printable(&text).fmt(f)
     }
 }

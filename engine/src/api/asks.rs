@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::{AppHandle, AskHandle, Engine, NodeHandle};
 use crate::commit::Op;
 use crate::model::{
-    AskSpec, Error, EventKind, Refusal, ReleaseReason, Resources, validate_request,
+    AskSpec, Constraints, Error, EventKind, Identity, Refusal, ReleaseReason, Resources,
+    validate_request,
 };
-use crate::state::{App, Ask, Node, Phase};
+use crate::state::{App, Ask, Mark, Node, Phase};
 use crate::sync::lock;
 
 /// An ask that has its name and has not joined its app yet, and the node that it is bound to.
@@ -121,6 +122,45 @@ impl Engine {
                 Refusal::NoFit => Error::invalid("the GPUs of a running ask", "cannot change"),
                 _ => unavailable(ask),
             })
+        })
+    }
+
+    /// Gives an ask new constraints. A waiting one keeps its place in line, but not a reservation.
+    /// A running one stays where it is, and one that was told to go keeps those that it has.
+    ///
+    /// Takes a lock on a shard of the shapes. If it overlaps a [resize](Self::resize_ask) of the
+    /// same ask, either may undo the other.
+    pub fn constrain_ask(
+        &self,
+        ask: &AskHandle,
+        constraints: Option<Arc<Constraints>>,
+    ) -> Result<(), Error> {
+        self.on_ask(ask, |op, ask| {
+            if ask.is_placeholder() {
+                return Err(Error::invalid("a placeholder", "has its task group's constraints"));
+            }
+            let old = ask.shape(op.guard);
+            let shape = self.shared.shapes.intern(&old.request, constraints.as_ref());
+            match ask.word.load().phase {
+                Phase::Gone => Err(unavailable(ask)),
+                phase if phase == Phase::Leaving || shape.id == old.id => Ok(()),
+                _ => op.resize(ask, shape).map_err(|_| unavailable(ask)),
+            }
+        })
+    }
+
+    /// Changes what rules see of an ask that was submitted with an identity. It stays where it is,
+    /// on its node or in line. Lock-free.
+    pub fn relabel_ask(&self, ask: &AskHandle, identity: Arc<Identity>) -> Result<(), Error> {
+        self.on_ask(ask, |op, ask| match ask.identity(op.guard) {
+            _ if ask.word.load().phase == Phase::Gone => Err(unavailable(ask)),
+            None => Err(Error::invalid(format!("ask {:?}", ask.name), "has no identity to change")),
+            Some(old) if *old == identity => Ok(()),
+            Some(_) => {
+                ask.set_identity(identity, op.guard);
+                op.mark(Mark::Ask(Arc::clone(ask)));
+                Ok(())
+            }
         })
     }
 

@@ -20,6 +20,7 @@ pub struct Builder {
     backlog_max: usize,
     confirm_within: Option<Duration>,
     held: bool,
+    vets_evictions: bool,
     waker: Option<Waker>,
 }
 
@@ -30,7 +31,16 @@ impl Builder {
     pub(super) fn new(config: Config) -> Self {
         let (threads, pool, confirm_within, waker) = Default::default();
         let backlog_max = Self::BACKLOG_MAX;
-        Self { config, threads, pool, backlog_max, confirm_within, held: false, waker }
+        Self {
+            config,
+            threads,
+            pool,
+            backlog_max,
+            confirm_within,
+            held: false,
+            vets_evictions: false,
+            waker,
+        }
     }
 
     /// Searches on a pool of its own with this many threads. With one there is no pool: rounds run
@@ -55,6 +65,12 @@ impl Builder {
     /// emits `ReleaseRequested` and waits for [`Engine::confirm_release`], at most this long.
     pub fn two_step_releases(self, confirm_within: Duration) -> Self {
         Self { confirm_within: Some(confirm_within), ..self }
+    }
+
+    /// For drivers that may have to refuse an eviction. A plan to preempt waits in
+    /// [`Engine::proposed_evictions`] until the driver has answered for all its victims.
+    pub fn vetted_evictions(self) -> Self {
+        Self { vets_evictions: true, ..self }
     }
 
     /// Starts with scheduling on hold, until [`Engine::set_held`] ends that.
@@ -94,6 +110,7 @@ impl Builder {
             apps: Default::default(),
             nodes: Default::default(),
             confirm_within: self.confirm_within,
+            vets_evictions: self.vets_evictions,
             held: Counter::new(self.held.into()),
         });
         shared.act(|op| op.announce(EventKind::Config { queues }));
@@ -103,6 +120,9 @@ impl Builder {
             is_watched: Counter::default(),
             planner: Mutex::new(planner),
             reader: Mutex::new(Default::default()),
+            rounds: Counter::default(),
+            placed: Counter::default(),
+            conflicts: Counter::default(),
             shared,
         })
     }

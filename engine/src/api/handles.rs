@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{AppState, Name, Resources};
+use crate::model::{AppState, Binding, Name, Resources, VolumeChoice};
 use crate::state::{App, Ask, Node, Phase};
 use crate::sync::Guard;
 
@@ -75,9 +75,21 @@ impl AskHandle {
         &self.0.name
     }
 
+    /// The task group of a gang's member or placeholder.
+    pub fn task_group(&self) -> Option<Name> {
+        self.0.group_name()
+    }
+
     /// Its app.
     pub fn app(&self) -> AppHandle {
         AppHandle(Arc::clone(&self.0.app))
+    }
+
+    /// What the engine chose for each of its [claims](crate::Constraints::claims), from its
+    /// `Allocated` event on. Nothing was chosen for a recovered ask. Lock-free.
+    pub fn volume_choices(&self) -> Vec<VolumeChoice> {
+        let guard = &Guard::pin();
+        self.0.bindings(guard).into_iter().flat_map(|all| all.iter().map(Binding::choice)).collect()
     }
 
     /// Where it is. Lock-free.
@@ -111,3 +123,24 @@ impl fmt::Debug for AskHandle {
         f.debug_tuple("AskHandle").field(&self.0.app.spec.id).field(self.name()).finish()
     }
 }
+
+/// Handles are equal if they are of one record. A name that is used again makes a new record.
+macro_rules! compare_by_identity {
+    ($($handle:ty),*) => {$(
+        impl PartialEq for $handle {
+            fn eq(&self, other: &Self) -> bool {
+                Arc::ptr_eq(&self.0, &other.0)
+            }
+        }
+
+        impl Eq for $handle {}
+
+        impl std::hash::Hash for $handle {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.0.id.hash(state);
+            }
+        }
+    )*};
+}
+
+compare_by_identity!(NodeHandle, AppHandle, AskHandle);

@@ -7,16 +7,21 @@ mod builder;
 #[path = "../../../loom-tests/src/door.rs"]
 pub mod door;
 mod events;
+mod evictions;
 mod handles;
 mod nodes;
+mod queues;
+mod scale_up;
 mod snapshot;
 
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 pub use builder::Builder;
+pub use evictions::Evictions;
 pub use handles::{AppHandle, AskHandle, AskStatus, NodeHandle};
 pub use nodes::{Drift, NodeReport};
+pub use queues::QueueView;
 pub use snapshot::{NodeUsage, Proposal, Snapshot};
 
 use crate::model::{Config, Error, Refusal, Resources, Time};
@@ -38,6 +43,21 @@ pub struct Engine {
     /// Not zero if a snapshot was asked for since the last was published.
     is_watched: Counter,
     reader: Mutex<events::Reader>,
+    rounds: Counter,
+    placed: Counter,
+    conflicts: Counter,
+}
+
+/// Totals since the engine was built.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Rounds that have ended.
+    pub rounds: u64,
+    /// Asks and placeholders that those rounds placed.
+    pub placed: u64,
+    /// Proposals that lost a race and were refused, in rounds or in [`Engine::commit`].
+    pub conflicts: u64,
 }
 
 impl Engine {
@@ -71,6 +91,7 @@ impl Engine {
     pub fn round(&self) -> Progress {
         let planner = &mut lock(&self.planner);
         let progress = self.with_planner(planner, Planner::round);
+        self.rounds.add(1);
         // What is published must be copied before it can change, so that waits for a reader.
         if self.is_watched.get() != 0 || planner.has_outrun(&self.published.load()) {
             self.publish(planner);
@@ -129,16 +150,21 @@ impl Engine {
             self.publish(&planner);
         }
         self.is_watched.set(1);
-        Snapshot::new(self.published.load_full(), &self.shared.hub)
+        Snapshot::new(self.published.load_full(), &self.shared)
     }
 
     /// Carries out a proposal, whole or not at all. Any thread may commit any proposal, however
     /// old: everything is checked again. Lock-free.
+    ///
+    /// An ask that has an identity, or constraints that depend on other tasks, is always refused.
     pub fn commit(&self, proposal: &Proposal) -> Result<(), Refusal> {
         let (placements, together) = proposal.parts();
         self.check_owner(placements[0].node.engine);
+        if proposal.needs_round() {
+            return Err(Refusal::NeedsRound);
+        }
         self.shared.act(|op| {
-            op.place(placements, together)?;
+            op.place(placements, together).inspect_err(|_| _ = self.conflicts.add(1))?;
             op.mark_placements(placements);
             Ok(())
         })
@@ -149,10 +175,34 @@ impl Engine {
         lock(&self.planner).queue_usage(&path.to_ascii_lowercase())
     }
 
-    fn with_planner(&self, planner: &mut Planner, work: fn(&mut Planner) -> Progress) -> Progress {
+    /// Totals for monitoring. Wait-free.
+    pub fn counters(&self) -> Counters {
+        let [rounds, placed, conflicts] =
+            [&self.rounds, &self.placed, &self.conflicts].map(Counter::get);
+        Counters { rounds, placed, conflicts }
+    }
+
+    /// Changes the planner's books once they are up to date.
+    fn between_rounds<R>(&self, change: impl FnOnce(&mut Planner) -> R) -> R {
+        let mut result = None;
+        self.with_planner(&mut lock(&self.planner), |planner| {
+            let progress = planner.catch_up();
+            result = Some(change(planner));
+            progress
+        });
+        result.expect("the closure has run")
+    }
+
+    fn with_planner(
+        &self,
+        planner: &mut Planner,
+        work: impl FnOnce(&mut Planner) -> Progress,
+    ) -> Progress {
         let hub = &self.shared.hub;
         hub.begin();
         let progress = work(planner);
+        self.placed.add(progress.placed);
+        self.conflicts.add(progress.refused);
         if progress.more {
             // Marks that were read have become work that only the planner knows of.
             self.shared.act(|op| op.mark(Mark::Unfinished));

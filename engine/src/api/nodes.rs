@@ -4,7 +4,7 @@ use dashmap::Entry;
 
 use super::{Engine, NodeHandle};
 use crate::model::{
-    AskRef, Error, EventKind, Name, NodeSpec, NodeUpdate, ReleaseReason, Resources, Shape, Time,
+    AskRef, Error, EventKind, ForeignSpec, Name, NodeSpec, NodeUpdate, ReleaseReason, Time,
     validate_request,
 };
 use crate::state::{Mark, Node};
@@ -97,16 +97,17 @@ impl Engine {
         self.shared.act(|op| op.stop_node(node))
     }
 
-    /// Records another scheduler's task on a node, or its new size. It belongs to no queue and is
-    /// never refused. Changes to one node take turns.
+    /// Records another scheduler's task on a node, or a change to it: a [`ForeignSpec`], or just
+    /// its size. It belongs to no queue and is never refused. Changes to one node take turns.
     pub fn set_foreign(
         &self,
         node: &NodeHandle,
         name: &str,
-        request: Resources,
+        task: impl Into<ForeignSpec>,
     ) -> Result<(), Error> {
-        validate_request("request", &request)?;
-        self.edit_foreign(node, name, Some(&Shape { id: 0, request, constraints: None })).map(drop)
+        let task = task.into();
+        validate_request("request", &task.request)?;
+        self.edit_foreign(node, name, Some(&task)).map(drop)
     }
 
     /// Forgets another scheduler's task. Returns `false` if it was not there. Changes to one node
@@ -149,12 +150,12 @@ impl Engine {
         &self,
         node: &NodeHandle,
         name: &str,
-        shape: Option<&Shape>,
+        task: Option<&ForeignSpec>,
     ) -> Result<bool, Error> {
         let NodeHandle(node) = node;
         self.check_owner(node.engine);
         let _turn = lock(&node.edits);
-        let edited = self.shared.act(|op| op.set_foreign(node, &name.into(), shape));
+        let edited = self.shared.act(|op| op.set_foreign(node, &name.into(), task));
         edited.map_err(|_| Error::UnknownNode(node.name.clone()))
     }
 }

@@ -1,19 +1,26 @@
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{AppHandle, AskHandle};
 use crate::commit::{Placement, Together};
-use crate::model::{Name, NodeSpec, Resources, Time, Wait};
-use crate::policy::{Access, Demand, GangDemand, OwnSeats, Sleepers, seat_all};
-use crate::round::Published;
+use crate::model::{Explanation, Name, NodeSpec, Resources, Time, Wait};
+use crate::policy::order::AskRank;
+use crate::policy::{
+    Access, Census, Demand, GangDemand, OwnSeats, Sleepers, member_by_rules, seat_all,
+};
+use crate::round::{Published, Shared};
 use crate::snapshot::{Draft, Slot};
-use crate::state::{App, Ask, Hub, Phase, Role};
+use crate::state::{App, Ask, Phase, Role};
 use crate::sync::Guard;
 
 /// An immutable view of the nodes, as one round left them. Reading it changes nothing and delays
-/// nobody, and it may be kept for any length of time.
+/// no round, and it may be kept for any length of time.
+///
+/// Proposals and explanations that depend on other tasks take turns, and see those tasks as they
+/// were no earlier than the first of them.
 #[derive(Clone)]
 pub struct Snapshot {
     published: Arc<Published>,
+    shared: Weak<Shared>,
     now: Time,
 }
 
@@ -34,12 +41,18 @@ pub struct Proposal {
     /// Never empty.
     placements: Vec<Placement>,
     together: Together,
+    needs_round: bool,
 }
 
 impl Proposal {
     /// Each ask's name with its node's.
     pub fn placements(&self) -> impl Iterator<Item = (&Name, &Name)> {
         self.placements.iter().map(|placement| (&placement.ask.name, &placement.node.name))
+    }
+
+    /// No ask gains an identity, and new constraints void a proposal, so this cannot grow stale.
+    pub(super) fn needs_round(&self) -> bool {
+        self.needs_round
     }
 
     pub(super) fn parts(&self) -> (&[Placement], Together) {
@@ -54,8 +67,13 @@ impl std::fmt::Debug for Proposal {
 }
 
 impl Snapshot {
-    pub(super) fn new(published: Arc<Published>, hub: &Hub) -> Self {
-        Self { published, now: hub.now() }
+    pub(super) fn new(published: Arc<Published>, shared: &Arc<Shared>) -> Self {
+        Self { published, shared: Arc::downgrade(shared), now: shared.hub.now() }
+    }
+
+    /// The time on the engine's clock when the nodes were read.
+    pub fn time(&self) -> Time {
+        self.published.at
     }
 
     /// The capacity of all nodes, cordoned ones included.
@@ -91,31 +109,57 @@ impl Snapshot {
     }
 
     /// Why an ask waits, or `None` if it does not.
-    pub fn explain(&self, AskHandle(ask): &AskHandle) -> Option<Wait> {
+    ///
+    /// A snapshot's first explanation reads every app's record, and later ones share what it found.
+    pub fn explain(&self, AskHandle(ask): &AskHandle) -> Option<Explanation> {
         let guard = &Guard::pin();
         if !ask.word.load().is_waiting() {
             return None;
         }
         // A member that is in the order has been let go by its gang, and waits like any ask.
         if ask.role != Role::Ordinary && !ask.is_filed() && !self.published.held {
-            return Some(
-                self.explain_gang(&AppHandle(Arc::clone(&ask.app))).unwrap_or(Wait::Placeholder),
-            );
+            let gang = self.explain_gang(&AppHandle(Arc::clone(&ask.app)));
+            return Some(gang.unwrap_or_else(|| self.explain_member(ask, guard).into()));
         }
-        Some(
-            self.explain_demand(&Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(guard))), guard),
-        )
+        let demand = Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(guard)));
+        Some(self.explain_demand(&demand, guard))
     }
 
     /// Why a gang's placeholders wait, or `None` if none does.
-    pub fn explain_gang(&self, app: &AppHandle) -> Option<Wait> {
+    pub fn explain_gang(&self, app: &AppHandle) -> Option<Explanation> {
         let guard = &Guard::pin();
         Some(self.explain_demand(&placeholders(&app.0, guard)?, guard))
     }
 
-    fn explain_demand(&self, demand: &Demand, guard: &Guard) -> Wait {
-        let Published { index, explainer, held, .. } = &*self.published;
-        if *held { Wait::Held } else { explainer.explain(index, demand, guard) }
+    /// Why an app's gang waits, or else its first ask in order. `None` if nothing of it waits.
+    pub fn explain_app(&self, app: &AppHandle) -> Option<Explanation> {
+        self.explain_gang(app).or_else(|| {
+            let guard = &Guard::pin();
+            let asks = app.0.record.load(guard).asks.iter();
+            let waiting = asks.filter(|ask| ask.word.load().is_waiting());
+            self.explain(&AskHandle(Arc::clone(waiting.min_by_key(|ask| AskRank::of(ask))?)))
+        })
+    }
+
+    /// A started gang's member has its room and its quota, so only the rules can say more.
+    fn explain_member(&self, member: &Arc<Ask>, guard: &Guard) -> Wait {
+        let Published { index, rules, .. } = &*self.published;
+        let demand = Demand::Ask(Arc::clone(member), Arc::clone(member.shape(guard)));
+        let by_rules =
+            rules.consult(index, &demand, |rules| member_by_rules((index, rules?), &demand, guard));
+        by_rules.unwrap_or(Wait::Placeholder)
+    }
+
+    fn explain_demand(&self, demand: &Demand, guard: &Guard) -> Explanation {
+        let Published { index, explainer, rules, held, .. } = &*self.published;
+        let Some(shared) = self.shared.upgrade().filter(|_| !held) else {
+            return Wait::Held.into();
+        };
+        let take_census = || {
+            let apps = shared.apps.iter().map(|app| Arc::clone(&app)).collect();
+            Census::take(apps, &shared.tree.load_full(), &index.total)
+        };
+        explainer.explain((index, rules, self.now), demand, take_census, guard)
     }
 
     fn seat(&self, demand: &Demand, together: Together, first: Option<Slot>) -> Option<Proposal> {
@@ -125,10 +169,12 @@ impl Snapshot {
         let seats = if first.is_some() { &[][..] } else { &own.seats };
         let access = Access { nodes: &nodes, own: seats, ..own.access() };
         let (draft, sleepers) = (&mut Draft::of(index.clone()), &mut Sleepers::default());
-        let placements = seat_all(draft, sleepers, demand, access, self.now)?;
+        let placements = self.published.rules.consult(index, demand, |rules| {
+            seat_all((draft, sleepers, rules), demand, access, self.now)
+        })?;
         let same_engine = placements.iter().all(|seat| seat.node.engine == seat.ask.app.engine);
         assert!(same_engine, "a handle from another engine");
-        Some(Proposal { placements, together })
+        Some(Proposal { placements, together, needs_round: demand.is_known_to_rules() })
     }
 }
 

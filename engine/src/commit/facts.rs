@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Op;
-use crate::model::{AskRef, EventKind, Load, Name, NodeSpec, Refusal, Shape};
+use crate::model::{AskRef, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Shape};
 use crate::state::{
     App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase,
 };
@@ -28,27 +28,31 @@ impl Op<'_> {
         Ok(())
     }
 
-    /// Adds, resizes or, with no shape, removes another scheduler's task. Returns whether that
-    /// changed anything. The caller holds the node's edit lock.
+    /// Adds, changes or, with no spec, removes another scheduler's task. Returns whether its
+    /// room changed. The caller holds the node's edit lock.
     pub fn set_foreign(
         &mut self,
         node: &Arc<Node>,
         name: &Name,
-        shape: Option<&Shape>,
+        spec: Option<&ForeignSpec>,
     ) -> Result<bool, Refusal> {
         let task_in = |record: &NodeRecord| record.foreign.as_ref()?.get(name).cloned();
         let current = node.record.load(self.guard);
         let old = task_in(current);
-        if !current.stopping && old.as_ref().map(|old| &old.request) == shape.map(|s| &s.request) {
+        if !current.stopping && old.as_ref().map(|old| &old.request) == spec.map(|s| &s.request) {
+            if let Some((old, spec)) = old.zip(spec) {
+                self.describe_foreign(node, name, &old, spec);
+            }
             return Ok(false);
         }
         let (_, tight) = node.record.update(self.guard, |record| {
             let mut next = record.pinned(1)?;
             let tasks = Arc::make_mut(next.foreign.get_or_insert_default());
             tasks.remove(name);
-            if let Some(shape) = shape {
-                let device = record.room.device_for_fact(&record.spec, shape);
-                let task = ForeignTask { request: shape.request.clone(), device, since: self.now };
+            if let Some(spec) = spec {
+                let shape = Shape { id: 0, request: spec.request.clone(), constraints: None };
+                let device = record.room.device_for_fact(&record.spec, &shape);
+                let task = ForeignTask::new(spec, device, self.now);
                 next.room.add(task.load());
                 tasks.insert(name.clone(), task);
             }
@@ -68,12 +72,33 @@ impl Op<'_> {
         Ok(true)
     }
 
-    /// Gives a waiting or running ask a new size. A running one must keep its GPUs.
+    /// Changes what rules see of a foreign task. Neither the log nor any commit knows of that.
+    fn describe_foreign(
+        &mut self,
+        node: &Arc<Node>,
+        name: &Name,
+        old: &ForeignTask,
+        spec: &ForeignSpec,
+    ) {
+        let task = ForeignTask::new(spec, old.device, old.since);
+        if task != *old {
+            self.change_room(node, |record| {
+                Arc::make_mut(record.foreign.get_or_insert_default())
+                    .insert(name.clone(), task.clone());
+            });
+            self.mark(Mark::Node(Arc::clone(node)));
+        }
+    }
+
+    /// Gives a waiting or running ask a new shape. A running one must keep its GPUs. The log knows
+    /// only of sizes, so new constraints are not announced.
     pub fn resize(&mut self, ask: &Arc<Ask>, shape: Arc<Shape>) -> Result<(), Refusal> {
         let AskRef { app, ask: name } = ask.reference();
         let resized = EventKind::AskResized { app, ask: name, request: shape.request.clone() };
+        let news =
+            |old: &Shape| (old.request != shape.request).then_some(resized).into_iter().collect();
         if self.claim_waiting(ask).is_some() {
-            self.announce(resized);
+            self.announce_all(news(ask.shape(self.guard)));
             ask.set_shape(shape, self.guard);
             self.settle_pending(ask);
             return Ok(());
@@ -88,7 +113,7 @@ impl Op<'_> {
             let load = |request| Load { request, device: None, ends: seat.ends };
             self.change_room(&seat.node, |record| record.room.add(load(&growth)));
             self.force_app(&ask.app, &Charge::of(growth.clone()));
-            self.announce_revision([resized].into());
+            self.announce_revision(news(ask.shape(self.guard)));
             ask.set_shape(shape, self.guard);
             self.change_room(&seat.node, |record| record.room.remove(load(&shrinkage)));
             self.refund_app(&ask.app, &Charge::of(shrinkage.clone()));

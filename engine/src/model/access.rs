@@ -101,6 +101,16 @@ pub struct NameMatch {
 }
 
 impl NameMatch {
+    /// The names that it lists.
+    pub fn listed(&self) -> &[Name] {
+        &self.names
+    }
+
+    /// Its regular expression, if it is one.
+    pub fn expression(&self) -> Option<&str> {
+        self.pattern.as_ref().map(Regex::as_str)
+    }
+
     /// Matches exactly these names.
     pub fn names(names: Vec<Name>) -> Self {
         Self { names, pattern: None }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Name, NodeSpec};
+use super::{Attachment, Name, NodeSpec, Spread, TaskTerm, Token, VolumeClaim};
 
 /// Keys and values, on a node or in a selector.
 pub type Labels = BTreeMap<Name, Name>;
@@ -19,6 +19,22 @@ pub struct Constraints {
     pub tolerations: Vec<Toleration>,
     /// The only node that the ask may use, even while it is cordoned.
     pub required_node: Option<Name>,
+    /// Where its volumes are: some term of every list must hold. No [`Spread`] looks at this.
+    pub volume_affinity: Vec<Vec<NodeTerm>>,
+    /// The ports, disks and the like that it takes.
+    pub tokens: Vec<Token>,
+    /// The volumes that it attaches to its node.
+    pub attachments: Vec<Attachment>,
+    /// The volumes that it has yet to get. They choose in this order.
+    pub claims: Vec<VolumeClaim>,
+    /// Each term's domain must hold a task that all the terms select. If no domain holds one and
+    /// the ask is one itself, it is enough that the node has the terms' labels.
+    pub affinity: Vec<TaskTerm>,
+    /// No term's domain may hold a task that it selects. This also keeps those tasks away from the
+    /// ask once it runs. A node without a term's label passes that term.
+    pub anti_affinity: Vec<TaskTerm>,
+    /// How evenly it and other tasks must lie.
+    pub spread: Vec<Spread>,
 }
 
 /// One alternative of a node affinity. All its requirements must hold; an empty term never does.
@@ -94,7 +110,7 @@ pub struct Toleration {
 impl Constraints {
     /// Whether an ask with these constraints, or with none, accepts the node.
     pub(crate) fn allow(constraints: Option<&Self>, node: &NodeSpec) -> bool {
-        let holds = |all: &Self| all.selects(node) && all.tolerates(node);
+        let holds = |all: &Self| all.selects(node) && all.tolerates(node) && all.reaches(node);
         constraints.map_or_else(|| holds(&Self::default()), holds)
     }
 
@@ -103,6 +119,22 @@ impl Constraints {
         self.required_node.as_ref().is_none_or(|name| *name == node.name)
             && self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
             && self.node_affinity.as_ref().is_none_or(|any| any.iter().any(|term| term.holds(node)))
+    }
+
+    /// Whether the node reaches the ask's volumes.
+    pub(crate) fn reaches(&self, node: &NodeSpec) -> bool {
+        NodeTerm::each_holds(&self.volume_affinity, node)
+    }
+
+    /// Whether any part depends on other tasks, or bears on them.
+    #[inline]
+    pub(crate) fn has_rules(&self) -> bool {
+        !(self.tokens.is_empty()
+            && self.attachments.is_empty()
+            && self.claims.is_empty()
+            && self.affinity.is_empty()
+            && self.anti_affinity.is_empty()
+            && self.spread.is_empty())
     }
 
     /// Whether each of the node's taints is tolerated.
@@ -115,15 +147,29 @@ impl Constraints {
 }
 
 impl NodeTerm {
-    fn holds(&self, node: &NodeSpec) -> bool {
+    /// Whether the node passes.
+    pub fn holds(&self, node: &NodeSpec) -> bool {
         !(self.labels.is_empty() && self.name.is_empty())
-            && self.labels.iter().all(|test| test.operator.holds(node.labels.get(&test.key)))
+            && self.labels.iter().all(|test| test.holds(&node.labels))
             && self.name.iter().all(|test| test.holds(Some(&node.name)))
+    }
+
+    /// Whether some term of every list holds.
+    pub(crate) fn each_holds(lists: &[Vec<Self>], node: &NodeSpec) -> bool {
+        lists.iter().all(|any| any.iter().any(|term| term.holds(node)))
+    }
+}
+
+impl Requirement {
+    /// Whether these labels pass.
+    pub fn holds(&self, labels: &Labels) -> bool {
+        self.operator.holds(labels.get(&self.key))
     }
 }
 
 impl Operator {
-    fn holds(&self, value: Option<&Name>) -> bool {
+    /// Whether a value passes, where `None` is an absent one.
+    pub fn holds(&self, value: Option<&Name>) -> bool {
         let number = || value.and_then(|text| text.parse::<i64>().ok());
         match self {
             Self::In(listed) => value.is_some_and(|value| listed.contains(value)),

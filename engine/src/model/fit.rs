@@ -43,6 +43,8 @@ pub(crate) enum Misfit {
     Unselected,
     Tainted,
     Cordoned,
+    /// It cannot reach the ask's volumes.
+    Unreachable,
     Short,
     /// Enough GPU is free in total, but not on one device, or not as whole devices.
     Fragmented,
@@ -96,6 +98,7 @@ pub(crate) fn permits(node: &NodeSpec, shape: &Shape) -> Result<(), Misfit> {
             Err(Misfit::Tainted)
         }
         _ if !node.schedulable && shape.required_node().is_none() => Err(Misfit::Cordoned),
+        Some(constraints) if !constraints.reaches(node) => Err(Misfit::Unreachable),
         _ => Ok(()),
     }
 }

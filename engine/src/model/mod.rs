@@ -7,13 +7,16 @@ mod config;
 mod constraints;
 mod error;
 mod event;
+mod explanation;
 mod fit;
 mod name;
 mod resources;
 mod room;
+mod rules;
 mod shape;
 mod spec;
 mod time;
+mod volumes;
 mod wait;
 
 pub(crate) use fit::{Misfit, Want, fit, lacks, open_room, permits, still_fits};
@@ -22,6 +25,7 @@ pub(crate) use resources::{GPU_POSITION, INLINE};
 pub(crate) use room::{DEVICE, Hold, Load, Room, Ticket};
 pub(crate) use shape::{Shape, ShapeId};
 pub(crate) use spec::validate_request;
+pub(crate) use volumes::Binding;
 
 /// The part of the model that the crate exports.
 pub(crate) mod public {
@@ -37,9 +41,14 @@ pub(crate) mod public {
     pub use super::event::{
         AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,
     };
+    pub use super::explanation::{Explanation, Holder, Holders};
     pub use super::name::Name;
     pub use super::resources::{Quota, Resources};
-    pub use super::spec::{AppSpec, AskSpec, GangSpec, GangStyle, NodeSpec, NodeUpdate, TaskGroup};
+    pub use super::rules::{Identity, Rule, Sharing, Spread, TaskSelector, TaskTerm, Token};
+    pub use super::spec::{
+        AppSpec, AskSpec, ForeignSpec, GangSpec, GangStyle, NodeSpec, NodeUpdate, TaskGroup,
+    };
     pub use super::time::Time;
+    pub use super::volumes::{Attachment, Volume, VolumeChoice, VolumeClaim, VolumePool};
     pub use super::wait::{NodeTally, Wait};
 }

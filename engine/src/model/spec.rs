@@ -1,12 +1,13 @@
 //! What a driver says about nodes, apps and asks. Build each with `new`, then set its fields.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::time::optional_seconds;
-use super::{Constraints, Error, Labels, Name, Resources, Taint, Time};
+use super::{Constraints, Error, Identity, Labels, Name, Resources, Taint, Time};
 
 /// A machine that can hold asks.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,8 @@ pub struct NodeSpec {
     pub taints: Vec<Taint>,
     /// `false` cordons the node: it keeps what it runs and takes only asks that require it.
     pub schedulable: bool,
+    /// By driver, the most [volumes](super::Attachment) that it attaches. Others have no limit.
+    pub attachment_limits: BTreeMap<Name, u32>,
 }
 
 impl NodeSpec {
@@ -30,8 +33,8 @@ impl NodeSpec {
 
     /// A schedulable node without labels or taints.
     pub fn new(name: impl Into<Name>, capacity: Resources) -> Self {
-        let (labels, taints) = Default::default();
-        Self { name: name.into(), capacity, labels, taints, schedulable: true }
+        let (labels, taints, attachment_limits) = Default::default();
+        Self { name: name.into(), capacity, labels, taints, schedulable: true, attachment_limits }
     }
 
     /// Checks the capacity as the engine will.
@@ -58,6 +61,8 @@ pub struct NodeUpdate {
     pub taints: Option<Vec<Taint>>,
     /// `false` cordons the node and `true` opens it.
     pub schedulable: Option<bool>,
+    /// The whole new set of limits on attached volumes.
+    pub attachment_limits: Option<BTreeMap<Name, u32>>,
 }
 
 impl NodeUpdate {
@@ -68,6 +73,8 @@ impl NodeUpdate {
             labels: self.labels.unwrap_or_else(|| node.labels.clone()),
             taints: self.taints.unwrap_or_else(|| node.taints.clone()),
             schedulable: self.schedulable.unwrap_or(node.schedulable),
+            attachment_limits: (self.attachment_limits)
+                .unwrap_or_else(|| node.attachment_limits.clone()),
         }
     }
 }
@@ -159,12 +166,15 @@ pub struct TaskGroup {
     /// Where they may go. Not part of the event log.
     #[serde(skip)]
     pub constraints: Option<Arc<Constraints>>,
+    /// What rules see of each placeholder. Not part of the event log.
+    #[serde(skip)]
+    pub identity: Option<Arc<Identity>>,
 }
 
 impl TaskGroup {
     /// A group whose members may go on any untainted node.
     pub fn new(name: impl Into<Name>, min_member: u32, min_resource: Resources) -> Self {
-        Self { name: name.into(), min_member, min_resource, constraints: None }
+        Self { name: name.into(), min_member, min_resource, constraints: None, identity: None }
     }
 }
 
@@ -214,6 +224,8 @@ pub struct AskSpec {
     pub request: Resources,
     /// Where it may go. Asks can share one value.
     pub constraints: Option<Arc<Constraints>>,
+    /// What rules see of it, its own included. Asks can share one value.
+    pub identity: Option<Arc<Identity>>,
     /// Larger goes first.
     pub priority: i32,
     /// The task group of its app's gang whose placeholder it takes.
@@ -241,6 +253,7 @@ impl AskSpec {
             name: name.into(),
             request,
             constraints: None,
+            identity: None,
             priority: 0,
             task_group: None,
             estimate: None,
@@ -259,6 +272,25 @@ impl AskSpec {
             return Err(Error::invalid("placeholder", "needs a node and a task group"));
         }
         validate_request("request", &self.request)
+    }
+}
+
+/// Another scheduler's task.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ForeignSpec {
+    /// The room that it takes. At least one amount must be positive.
+    pub request: Resources,
+    /// Its tokens, attachments, claims and anti-affinity bear on asks. The rest is not read.
+    pub constraints: Option<Arc<Constraints>>,
+    /// What rules see of it.
+    pub identity: Option<Arc<Identity>>,
+}
+
+/// A task that only takes room.
+impl From<Resources> for ForeignSpec {
+    fn from(request: Resources) -> Self {
+        Self { request, constraints: None, identity: None }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{AskRef, Name, Resources, Subject, Time};
+use super::{AskRef, Name, Resources, Rule, Subject};
 
 /// The main reason that an ask is not running.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -58,8 +58,6 @@ pub enum Wait {
         nodes: NodeTally,
         /// The node on which it is gathering room.
         reserved: Option<Name>,
-        /// When estimates say that it can start there.
-        start: Option<Time>,
     },
     /// Its gang does not fit whole.
     #[non_exhaustive]
@@ -91,7 +89,11 @@ pub struct NodeTally {
     pub tainted: usize,
     /// Cordoned.
     pub cordoned: usize,
-    /// With too little free, by the first resource that is short.
+    /// Refused by a rule, whatever room they have.
+    pub rules: Vec<(Rule, usize)>,
+    /// With too little even if they were empty, by the first such resource.
+    pub small: Vec<(Name, usize)>,
+    /// Large enough, with too little free, by the first resource that is short.
     pub short: Vec<(Name, usize)>,
     /// With enough GPU free in total, but not on one device or not as whole devices.
     pub fragmented: usize,
@@ -103,7 +105,7 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let owner = |queue, subject: &Option<Subject>| Subject::describe(subject.as_ref(), queue);
         match self {
-            Self::Held => f.write_str("scheduling is on hold"),
+            Self::Held => f.write_str("scheduling is paused"),
             Self::Turn => f.write_str("it fits, and waits for its turn"),
             Self::Limit { queue, subject, resource, max, used, needs } => {
                 let [max, used, needs] =
@@ -117,12 +119,9 @@ impl fmt::Display for Wait {
             Self::QuotaReserved { queue, holder: AskRef { app, ask } } => {
                 write!(f, "what is left in queue {queue} is reserved for {app}/{ask}")
             }
-            Self::Nodes { request, nodes, reserved, start } => {
+            Self::Nodes { request, nodes, reserved } => {
                 write!(f, "needs {request} on one node: {nodes}")?;
-                if let Some(node) = reserved {
-                    write!(f, "; it has reserved {node}")?;
-                }
-                start.map_or(Ok(()), |at| write!(f, " and should start at {}s", at.as_secs_f64()))
+                reserved.iter().try_for_each(|node| write!(f, "; it has reserved {node}"))
             }
             Self::Gang { group, members, fit, request, nodes } => write!(
                 f,
@@ -139,6 +138,8 @@ impl fmt::Display for NodeTally {
             return f.write_str("there are no nodes");
         }
         let short = self.short.iter().map(|(name, count)| (*count, format!("short of {name}")));
+        let small = self.small.iter().map(|(name, count)| (*count, format!("too small in {name}")));
+        let rules = self.rules.iter().map(|(rule, count)| (*count, rule.to_string()));
         let others = [
             (self.fragmented, "without a GPU that is free enough"),
             (self.reserved, "reserved for others"),
@@ -146,13 +147,15 @@ impl fmt::Display for NodeTally {
             (self.tainted, "tainted"),
             (self.cordoned, "cordoned"),
         ];
-        let parts: Vec<_> = (short.chain(others.map(|(count, what)| (count, what.to_owned()))))
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| match count {
-                1 => format!("1 node is {what}"),
-                _ => format!("{count} nodes are {what}"),
-            })
-            .collect();
+        let parts: Vec<_> =
+            (short.chain(rules).chain(others.map(|(count, what)| (count, what.to_owned()))))
+                .chain(small)
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| match count {
+                    1 => format!("1 node is {what}"),
+                    _ => format!("{count} nodes are {what}"),
+                })
+                .collect();
         f.write_str(&parts.join(", "))
     }
 }

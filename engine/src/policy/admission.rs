@@ -46,6 +46,11 @@ impl Ledger {
         self.used.clear();
     }
 
+    /// A ledger on which to plan what will not be committed.
+    pub fn scratch(&self) -> Self {
+        Self { used: HashMap::default(), holds: Arc::clone(&self.holds) }
+    }
+
     #[inline]
     pub fn used(&mut self, account: &Account) -> &mut Charge {
         self.used.entry(account.id).or_insert_with(|| account.used(&Guard::pin()).clone())

@@ -18,7 +18,8 @@ pub(crate) enum Demand {
 }
 
 pub(crate) struct GangDemand {
-    /// Waiting placeholders by task group, the largest shape first. No group is empty.
+    /// Waiting placeholders by task group, the largest shape first, and those that have affinity
+    /// after those that they may need. No group is empty.
     groups: Vec<(Arc<Shape>, Vec<Arc<Ask>>)>,
     total: Resources,
     /// The highest among the real asks that wait for it.
@@ -44,7 +45,7 @@ impl GangDemand {
         groups.retain(|(_, asks)| !asks.is_empty());
         groups.sort_by_key(|(shape, _)| {
             let [cpu, memory, gpu, _] = *shape.request.inline();
-            Reverse((shape.required_node().is_some(), gpu, cpu, memory))
+            Reverse((shape.required_node().is_some(), !shape.has_affinity(), gpu, cpu, memory))
         });
         let shapes = || groups.iter().flat_map(|(shape, asks)| asks.iter().map(move |_| shape));
         let complete = members.clone().count() >= shapes().count();
@@ -91,6 +92,11 @@ impl Demand {
         }
     }
 
+    /// How many asks it has.
+    pub fn len(&self) -> usize {
+        self.groups().iter().map(|(_, asks)| asks.len()).sum()
+    }
+
     pub fn kind(&self) -> Kind {
         self.groups().iter().map(|(shape, asks)| (shape.id, asks.len())).collect()
     }
@@ -132,6 +138,11 @@ impl Demand {
             Self::Ask(ask, _) => ask.may_preempt,
             Self::Gang(gang) => gang.may_preempt,
         }
+    }
+
+    /// Whether a rule could ever bear on it.
+    pub fn is_known_to_rules(&self) -> bool {
+        self.groups().iter().any(|(shape, asks)| shape.rules().is_some() || asks[0].has_identity())
     }
 
     /// Whether it is a single ask that can run on only one node.

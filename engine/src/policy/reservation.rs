@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::Demand;
+use super::rules::{Asker, Rulebook};
 use crate::model::{
     Hold, Load, NodeSpec, Quota, Resources, Room, Shape, Ticket, Time, Want, fit, permits,
 };
@@ -18,6 +19,8 @@ use crate::sync::Guard;
 /// means reading every task on a node, so a large cluster is sampled.
 const SPARE_NODES: usize = 8;
 const SPARE_NODES_WITH_ESTIMATES: usize = 128;
+/// What a member without a seat is missing: more than any seat that is taken.
+const UNSEATED: f64 = 1e9;
 
 pub(crate) struct Request<'a> {
     pub demand: &'a Demand,
@@ -31,6 +34,8 @@ pub(crate) struct Request<'a> {
     pub freed: &'a [Slot],
     /// Whether any task has an estimate.
     pub timed: bool,
+    /// Whether nodes are on their way, so that some members may go without a seat.
+    pub partial: bool,
 }
 
 pub(crate) struct Plan {
@@ -49,6 +54,8 @@ pub(crate) enum NoPlan {
     Hopeless,
     /// It needs nodes that others have reserved.
     Contested,
+    /// Rules refuse it the nodes that it needs, as other tasks now lie.
+    RuledOut,
 }
 
 /// The asks that have reserved each node.
@@ -68,20 +75,32 @@ struct Offer {
     slot: Slot,
 }
 
-pub(crate) fn plan(index: &Index, request: &Request<'_>, guard: &Guard) -> Result<Plan, NoPlan> {
+/// `rules` is there, prepared, if it judges the demand.
+pub(crate) fn plan(
+    index: &Index,
+    mut rules: Option<&mut Rulebook>,
+    request: &Request<'_>,
+    guard: &Guard,
+) -> Result<Plan, NoPlan> {
     // The first group has all nodes to itself, so its offers serve both arrangements.
     let first = &mut None;
-    let best = arrange(index, request, None, first, guard)?;
+    let mut arrange = |deadline| match rules.as_deref_mut() {
+        Some(rules) => {
+            rules.supposing(|rules| arrange((index, Some(rules)), request, deadline, first, guard))
+        }
+        None => arrange((index, None), request, deadline, first, guard),
+    };
+    let best = arrange(None)?;
     let Some(start) = best.start else { return Ok(best) };
     // Any seats that free by then are as good. Keep the present ones, or else take those that free
     // last, which leaves the room that is free now to work that the holder need not wait for.
-    let unhurried = arrange(index, request, Some(start), first, guard).ok();
+    let unhurried = arrange(Some(start)).ok();
     Ok(unhurried.filter(|plan| plan.start.is_some_and(|other| other <= start)).unwrap_or(best))
 }
 
 /// Gives each group the seats that free first, or any that free by `deadline`.
 fn arrange(
-    index: &Index,
+    (index, mut rules): (&Index, Option<&mut Rulebook>),
     request: &Request<'_>,
     deadline: Option<Time>,
     first_offers: &mut Option<Vec<Offer>>,
@@ -100,9 +119,13 @@ fn arrange(
                 Err(_) => homeless.push(ask),
             }
         }
+        let asker = rules.is_some().then(|| Asker::new(&asks[0], shape));
         let mut offers = match first_offers.take_if(|_| number == 0) {
             Some(known) => known,
-            None => offers(index, request, (shape, asks.len()), &held, &taken, guard)?,
+            None => {
+                let ruled = rules.as_deref().zip(asker.as_ref());
+                offers((index, ruled), request, (shape, asks.len()), &held, &taken, guard)?
+            }
         };
         if number == 0 && deadline.is_none() {
             *first_offers = Some(offers.clone());
@@ -113,7 +136,18 @@ fn arrange(
             }
             None => offers.sort_unstable(),
         }
+        if let Some((rules, asker)) = rules.as_deref_mut().zip(asker.as_ref()) {
+            let seats = offers.iter().map(|offer| (*offer, index.view(offer.slot))).collect();
+            offers = rules.pick((asker, request.passes), seats, asks.len());
+            if offers.len() < asks.len() && !request.partial {
+                return Err(NoPlan::RuledOut);
+            }
+        }
         offers.truncate(asks.len());
+        if offers.len() < asks.len() {
+            plan.missing += (asks.len() - offers.len()) as f64 * UNSEATED;
+            last = Time::NEVER;
+        }
         let staying: Vec<_> = offers.iter().map(|offer| held.get_mut(&offer.slot)?.pop()).collect();
         let mut moving: Vec<_> = held.into_values().flatten().chain(homeless).collect();
         moving.sort_by_key(|ask| Reverse(ask.id));
@@ -128,11 +162,14 @@ fn arrange(
             last = last.max(offer.free_at);
         }
     }
+    if plan.seats.is_empty() {
+        return Err(if rules.is_some() { NoPlan::RuledOut } else { NoPlan::Hopeless });
+    }
     Ok(Plan { start: Some(last).filter(|last| *last < Time::NEVER), ..plan })
 }
 
 fn offers(
-    index: &Index,
+    (index, ruled): (&Index, Option<(&Rulebook, &Asker)>),
     request: &Request<'_>,
     (shape, count): (&Shape, usize),
     held: &Held<'_>,
@@ -145,13 +182,21 @@ fn offers(
     let expected = (2 * count + spare_nodes).min(index.len());
     let mut offers = Vec::with_capacity(expected);
     let mut seen = HashSet::with_capacity_and_hasher(expected, Default::default());
-    let (mut spare_seen, mut contested) = (0, 0);
+    let (mut spare_seen, mut contested, mut was_ruled) = (0, 0, false);
+    let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
+    // Members may rule out each other's seats, so no sample is sure to be enough.
+    let is_sampled = judge.is_none() || count == 1;
     for (slot, is_known) in known.chain(index.candidates(shape).map(|slot| (slot, false))) {
         let view = index.view(slot);
         if !could_hold(&view.spec, shape) || !seen.insert(slot) {
             continue;
         }
-        spare_seen += usize::from(!is_known && offers.len() >= count);
+        let objection = judge.as_ref().and_then(|judge| judge.objection(view.node.id, &view.spec));
+        if objection.is_some_and(|objection| is_sampled || !objection.may_lift()) {
+            was_ruled = true;
+            continue;
+        }
+        spare_seen += usize::from(is_sampled && !is_known && offers.len() >= count);
         if spare_seen > spare_nodes + count {
             break;
         }
@@ -175,7 +220,9 @@ fn offers(
     }
     match offers.len() {
         enough if enough >= count => Ok(offers),
-        some if some + contested >= count => Err(NoPlan::Contested),
+        _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
+        some if request.partial || some + contested >= count => Err(NoPlan::Contested),
+        _ if was_ruled => Err(NoPlan::RuledOut),
         _ => Err(NoPlan::Hopeless),
     }
 }

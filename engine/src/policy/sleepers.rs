@@ -8,7 +8,7 @@ use crate::model::{Shape, ShapeId, Want};
 use crate::snapshot::{Index, Slot};
 
 /// Past this many opened nodes, searching again is cheaper than testing each shape on each.
-const NODES_TESTED_MAX: usize = 64;
+pub(super) const NODES_TESTED_MAX: usize = 64;
 
 /// For each shape, the most plain asks of it that the cluster has room for.
 #[derive(Default)]

@@ -23,7 +23,7 @@ struct Findings {
 impl Planner {
     /// Returns whether there were any.
     pub(super) fn absorb(&mut self) -> bool {
-        self.flush();
+        self.count_placed();
         self.ledger.forget();
         let guard = &Guard::pin();
         let marks = self.shared.hub.marks.take(guard);
@@ -67,7 +67,12 @@ impl Planner {
                 Mark::Node(_) | Mark::Queues | Mark::Wake | Mark::Unfinished => {}
             }
         }
-        if found.relief {
+        let news = self.rules.take_news();
+        self.prospects += u64::from(news.moved);
+        if !found.reshaped && self.freed.len() > already_freed {
+            self.rules.wake(&self.draft.index, &self.freed[already_freed..]);
+        }
+        if found.relief || news.relief {
             self.reopen();
             found.apps.extend(self.stalled.iter().map(|&key| (self.order.apps[key].app.id, key)));
         }
@@ -87,6 +92,9 @@ impl Planner {
         let refreshed = self.draft.refresh(node, record, self.now);
         self.prospects += u64::from(refreshed.reshaped || !is_as_planned);
         self.freed.extend(refreshed.opened);
+        if refreshed.reshaped || record.stopping || record.foreign.is_some() {
+            self.rules.follow_node(node, record);
+        }
         found.reshaped |= refreshed.reshaped;
         found.relief |= refreshed.reshaped || refreshed.opened.is_some();
         if node.is_gone() {
@@ -159,11 +167,18 @@ impl Planner {
             self.note_leaving(&ask, state);
         }
         self.timed |= ask.estimate.is_some();
+        if !is_new {
+            self.rules.follow_ask(&ask, guard);
+        }
         let Some(app) = self.touch(&ask.app, found, guard) else { return };
         let shape = ask.shape(guard);
         if let Some(pick) = self.order.find_ask(app, &ask) {
-            let unchanged =
-                matches!(self.order.demand(pick), Demand::Ask(_, s) if s.id == shape.id);
+            let demand = self.order.demand(pick);
+            let likeness = pick.lane.and_then(|lane| self.order.lanes[lane].name.likeness());
+            let unchanged = matches!(demand, Demand::Ask(_, s) if s.id == shape.id)
+                && likeness.is_none_or(|parked| *parked == self.rules.likeness(demand));
+            // A relabelled holder has no like to be told from, and may now be allowed its seat.
+            found.relief |= ask.has_identity() && pick.lane.is_some() && likeness.is_none();
             if state.is_waiting() && unchanged {
                 return;
             }

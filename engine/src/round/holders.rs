@@ -1,254 +1,25 @@
-//! What becomes of a demand that cannot start: it is parked, and may gather room.
-//!
-//! A reservation always covers its demand's whole need, and never waits for a younger one. So no
-//! two demands can each hold a part of what the other needs.
+//! Writes reservations to the round's book, the ledger and the nodes, and takes them back.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use smallvec::SmallVec;
+use foldhash::HashSet;
 
 use super::Planner;
-use super::reservations::{Purpose, RESERVATIONS_MAX, Reservation};
+use super::claims::Claim;
+use super::reservations::{Purpose, Reservation};
 use crate::model::{Ticket, Time};
 use crate::policy::order::{LaneKey, Pick};
-use crate::policy::reservation::{self, NoPlan, Plan, Request};
+use crate::policy::reservation::{self, Plan};
 use crate::policy::{Demand, QuotaHold, placement};
 use crate::snapshot::Choice;
 use crate::state::{Account, Mark};
 use crate::sync::Guard;
 
-/// Most waits end by themselves within this time, and are not worth idling room for.
-const RESERVE_AFTER: Duration = Duration::from_secs(2);
 /// A reservation that has come no closer for this long stops withholding its room.
 const LAPSE_AFTER: Duration = Duration::from_secs(10 * 60);
 
-/// Why a demand cannot start.
-pub(super) enum Obstacle {
-    Limits(Vec<Arc<Account>>),
-    Nodes,
-}
-
-type Tickets = SmallVec<[Ticket; RESERVATIONS_MAX]>;
-
-/// What a demand is to hold from now on.
-pub(super) struct Claim {
-    pub purpose: Purpose,
-    pub plan: Plan,
-    pub accounts: Vec<Arc<Account>>,
-    /// The reservations that give way to it.
-    pub ousts: Tickets,
-}
-
 impl Planner {
-    pub(super) fn block(&mut self, pick: Pick, obstacle: Obstacle) {
-        let demand = self.order.demand(pick).clone();
-        let holds = self.reservations.get(demand.id()).is_some();
-        let (pick, lane) = self.order.park(pick, holds);
-        self.order.close(lane);
-        self.backfill_due |= demand.estimate().is_some();
-        if demand.is_gang() {
-            self.start_gang_timer(pick, &demand);
-        }
-        if self.reservations.get(demand.id()).is_some_and(|own| own.purpose == Purpose::Preempting)
-        {
-            if !self.awaits_victims(&demand, &obstacle) {
-                self.give_up_preempting(&demand);
-                self.absorb();
-            }
-            return;
-        }
-        self.expect_preemptor(pick, &demand);
-        let is_urgent = holds || (demand.is_pinned() && matches!(obstacle, Obstacle::Nodes));
-        if !is_urgent && self.now < pick.rank.created + RESERVE_AFTER {
-            return self.reopen_by(pick.rank.created + RESERVE_AFTER);
-        }
-        if self.order.lanes[lane].hopeless_in == Some(self.layout) {
-            return;
-        }
-        let stands = self.reservations.get(demand.id()).filter(|own| {
-            (own.purpose, own.planned_at) == (Purpose::Nodes, self.prospects)
-                && matches!(obstacle, Obstacle::Nodes)
-                && own.is_whole()
-                && self.now < own.lapses
-        });
-        if let Some(own) = stands {
-            return self.reopen_by(own.lapses);
-        }
-        let claim = match obstacle {
-            Obstacle::Limits(accounts) => self.claim_quota(pick, lane, &demand, accounts),
-            Obstacle::Nodes => self.claim_nodes(pick, lane, &demand),
-        };
-        let changed = match claim {
-            Some(claim) => self.hold(pick, lane, &demand, claim),
-            None => self.revoke(demand.id()),
-        };
-        if changed {
-            self.absorb();
-            self.reopen();
-        }
-    }
-
-    /// The reservations that give way to a demand: those behind it in the order, of lower priority.
-    /// For a demand that can start at once, also those behind it that are no larger, because a
-    /// reservation guards against smaller work and not against the order itself. One whose own
-    /// reservation has lapsed takes its turn back from all that are behind it.
-    pub(super) fn yielding_to(&self, pick: Pick, demand: &Demand, to_start: bool) -> Tickets {
-        let accounts = self.order.apps[pick.app].payer.accounts.iter();
-        let on_accounts =
-            accounts.filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
-        let on_accounts =
-            on_accounts.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
-        let for_quota = on_accounts.filter(|held| held.purpose == Purpose::Quota);
-        let has_lapsed = pick.lane.is_some_and(|lane| self.order.lanes[lane].lapsed.is_some());
-        let yields = |held: &&Reservation| {
-            let holder = self.order.find(held.app, &held.demand).filter(|holder| *holder != pick);
-            holder.is_some_and(|holder| {
-                (demand.is_pinned() && held.purpose == Purpose::Nodes)
-                    || (self.order.ranks_above(pick, holder)
-                        && ((to_start && held.demand.total().within(demand.total()))
-                            || (!to_start && has_lapsed && held.purpose == Purpose::Nodes)
-                            || self.order.outranks_in_priority(pick, holder)))
-            })
-        };
-        self.reservations
-            .ordinary()
-            .chain(for_quota)
-            .filter(yields)
-            .map(|held| held.ticket)
-            .collect()
-    }
-
-    fn claim_nodes(&mut self, pick: Pick, lane: LaneKey, demand: &Demand) -> Option<Claim> {
-        let mut ousts = self.yielding_to(pick, demand, false);
-        ousts.retain(|t| {
-            self.reservations.with_ticket(*t).is_some_and(|r| r.purpose == Purpose::Nodes)
-        });
-        let is_holder = self.reservations.ordinary().any(|held| held.demand.id() == demand.id());
-        let mut full = false;
-        if !is_holder && !demand.is_pinned() {
-            let staying =
-                || self.reservations.ordinary().filter(|held| !ousts.contains(&held.ticket));
-            let is_ahead =
-                |held: &Reservation| held.contested || (demand.is_gang() && held.demand.is_gang());
-            let must_wait = staying().any(|held| is_ahead(held) && self.could_use(demand, held));
-            let no_place_left = staying().count() >= RESERVATIONS_MAX;
-            if must_wait || !self.reservations.admit_contender() || no_place_left {
-                must_wait.then(|| self.contest(demand));
-                return None;
-            }
-            full = self.reservations.ordinary().count() >= RESERVATIONS_MAX;
-        }
-        let passes = |ticket| demand.is_pinned() || ousts.contains(&ticket);
-        let plan = self.plan(lane, demand, &passes)?;
-        let is_in_the_way = |ticket: &Ticket| {
-            self.reservations.with_ticket(*ticket).is_some_and(|held| {
-                let is_rival = !is_holder && demand.is_gang() && held.demand.is_gang();
-                plan.seats.iter().any(|(.., slot)| held.nodes.binary_search(slot).is_ok())
-                    || (is_rival && self.could_use(demand, held))
-            })
-        };
-        let mut ousted: Tickets = ousts.iter().copied().filter(is_in_the_way).collect();
-        if full && ousted.is_empty() {
-            ousted.extend(ousts.last().copied());
-        }
-        let (purpose, accounts) = match demand.is_pinned() {
-            true => (Purpose::Pinned, Vec::new()),
-            false => (Purpose::Nodes, self.order.apps[pick.app].payer.accounts.clone()),
-        };
-        let has_lapsed = self.order.lanes[lane].lapsed.is_some() && !is_holder;
-        (plan.has_moved_on || !has_lapsed).then_some(Claim {
-            purpose,
-            plan,
-            accounts,
-            ousts: ousted,
-        })
-    }
-
-    fn claim_quota(
-        &mut self,
-        pick: Pick,
-        lane: LaneKey,
-        demand: &Demand,
-        accounts: Vec<Arc<Account>>,
-    ) -> Option<Claim> {
-        let (charge, gated) = self.order.apps[pick.app].bill(demand);
-        let slot_only = crate::state::Charge { slots: charge.slots, ..Default::default() };
-        let could_ever = |account: &Arc<Account>| {
-            account.cap.admits(self.ledger.used(account), &slot_only, gated)
-                && account.cap.max.admits(&Default::default(), &charge.resources)
-        };
-        if !accounts.iter().all(could_ever) {
-            return None;
-        }
-        let holds =
-            accounts.iter().filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
-        let others = holds.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
-        let others =
-            others.filter(|held| held.purpose == Purpose::Quota && held.demand.id() != demand.id());
-        let ousts: Tickets = others.map(|held| held.ticket).collect();
-        if !ousts.is_empty() {
-            let yielding = self.yielding_to(pick, demand, false);
-            if !ousts.iter().all(|ticket| yielding.contains(ticket)) {
-                return None;
-            }
-        }
-        let has_freed = |lapsed: Time| {
-            let queues =
-                accounts.iter().filter_map(|account| self.order.queue_at(&account.cap.queue));
-            queues.map(|queue| queue.freed).any(|freed| freed > lapsed)
-        };
-        if !self.order.lanes[lane].lapsed.is_none_or(has_freed) {
-            return None;
-        }
-        // Quota is not gathered for what no nodes could hold.
-        self.plan(lane, demand, &|_| true)?;
-        let plan =
-            Plan { seats: Vec::new(), start: Some(Time::ZERO), missing: 0.0, has_moved_on: true };
-        Some(Claim { purpose: Purpose::Quota, plan, accounts, ousts })
-    }
-
-    fn plan(
-        &mut self,
-        lane: LaneKey,
-        demand: &Demand,
-        passes: &dyn Fn(Ticket) -> bool,
-    ) -> Option<Plan> {
-        self.flush();
-        let guard = &Guard::pin();
-        if let Some(own) = self.reservations.get_mut(demand.id()) {
-            own.find_seats(&self.draft.index, guard);
-        }
-        let own = self.reservations.get(demand.id());
-        let request = Request {
-            demand,
-            current: own.map_or(&[], |own| &own.seats),
-            passes: &|ticket| own.is_some_and(|own| own.ticket == ticket) || passes(ticket),
-            lapsed: own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed),
-            freed: &self.freed[self.freed.len().saturating_sub(RESERVATIONS_MAX)..],
-            timed: self.timed,
-        };
-        match reservation::plan(&self.draft.index, &request, guard) {
-            Ok(plan) => return Some(plan),
-            Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.layout),
-            Err(NoPlan::Contested) => self.contest(demand),
-        }
-        None
-    }
-
-    fn could_use(&self, demand: &Demand, held: &Reservation) -> bool {
-        let groups = demand.groups();
-        let mut nodes = held.nodes.iter().map(|slot| &self.draft.index.view(*slot).spec);
-        nodes.any(|node| groups.iter().any(|(shape, _)| reservation::could_hold(node, shape)))
-    }
-
-    fn contest(&mut self, demand: &Demand) {
-        let wanted = self.reservations.ordinary().filter(|held| self.could_use(demand, held));
-        for id in Vec::from_iter(wanted.map(|held| held.demand.id())) {
-            self.reservations.get_mut(id).expect("just seen").contested = true;
-        }
-    }
-
     /// Makes or updates a reservation. Returns whether anything changed.
     pub(super) fn hold(
         &mut self,
@@ -307,7 +78,8 @@ impl Planner {
         };
         reservation.find_seats(&self.draft.index, &Guard::pin());
         self.reservations.insert(reservation);
-        self.order.park(pick, true);
+        self.order.park(pick, None);
+        plan.seats.iter().for_each(|(ask, ..)| self.rules.follow_ask(ask, &Guard::pin()));
         moved || requoted || !ousts.is_empty() || was != Some(start)
     }
 
@@ -318,9 +90,11 @@ impl Planner {
             let mut changed = false;
             let reserved_on =
                 |ask: &crate::state::Ask| ask.seat.load(op.guard).map(|seat| seat.node.id);
-            if plan.seats.is_empty() {
+            if plan.seats.len() < demand.len() {
+                let seated: HashSet<_> = plan.seats.iter().map(|(ask, ..)| ask.id).collect();
                 let asks = demand.groups().into_iter().flat_map(|(_, asks)| asks);
-                for ask in Vec::from_iter(asks.filter(|ask| reserved_on(ask).is_some())) {
+                let unseated = asks.filter(|ask| !seated.contains(&ask.id));
+                for ask in Vec::from_iter(unseated.filter(|ask| reserved_on(ask).is_some())) {
                     op.unreserve(ask);
                     changed = true;
                 }
@@ -394,7 +168,7 @@ impl Planner {
                 .for_each(|ask| op.unreserve(ask));
         });
         if let Some(pick) = self.order.find(held.app, &held.demand) {
-            let (_, lane) = self.order.park(pick, false);
+            let (_, lane) = self.order.park(pick, Some(self.rules.likeness(&held.demand)));
             let lane = &mut self.order.lanes[lane];
             lane.lapsed = lane.lapsed.max(held.lapsed);
         }

@@ -5,6 +5,7 @@
 //! corrected from them, so a commit that loses a race costs a retry and nothing else.
 
 mod absorb;
+mod claims;
 mod gangs;
 mod holders;
 mod lifecycle;
@@ -12,6 +13,8 @@ mod parallel;
 mod pass;
 mod preemption;
 mod reservations;
+mod ruling;
+mod scale_up;
 mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,12 +25,15 @@ use foldhash::HashMap;
 use lifecycle::Life;
 pub(crate) use parallel::Threads;
 use preemption::Preemptions;
+pub(crate) use preemption::Proposed;
 use reservations::Reservations;
+use scale_up::Arrivals;
 pub(crate) use shared::{Directory, Shared};
 
 use crate::commit::Placement;
 use crate::model::{Resources, Time};
 use crate::policy::order::{AppKey, Order};
+use crate::policy::rules::{LazyRulebook, Rulebook};
 use crate::policy::{Demand, Explainer, Ledger, Sleepers};
 use crate::snapshot::{Draft, Index, Slot};
 use crate::state::Ask;
@@ -54,8 +60,9 @@ pub struct Progress {
 pub(crate) struct Published {
     pub index: Index,
     pub explainer: Explainer,
+    pub rules: LazyRulebook,
     pub held: bool,
-    at: Time,
+    pub at: Time,
 }
 
 /// An ask that was told to go.
@@ -78,14 +85,18 @@ pub(crate) struct Planner {
     draft: Draft,
     ledger: Ledger,
     sleepers: Sleepers,
+    rules: Rulebook,
     reservations: Reservations,
     preemptions: Preemptions,
+    arrivals: Arrivals,
     lives: HashMap<AppKey, Life>,
 
     /// Planned on the draft and not yet committed.
     staged: Vec<Placement>,
     /// Taken from the order and not yet searched for.
     drawn: Vec<(Demand, Time)>,
+    /// Asks that the rulebook counts, started since it last looked.
+    uncounted: Vec<Arc<Ask>>,
     /// Placements since a search last failed.
     streak: usize,
 
@@ -132,11 +143,14 @@ impl Planner {
             order,
             ledger: Ledger::default(),
             sleepers: Sleepers::default(),
+            rules: Rulebook::default(),
             reservations: Reservations::default(),
             preemptions: Preemptions::default(),
+            arrivals: Arrivals::default(),
             lives: HashMap::default(),
             staged: Vec::new(),
             drawn: Vec::new(),
+            uncounted: Vec::new(),
             streak: 0,
             layout: 0,
             prospects: 1,
@@ -160,6 +174,8 @@ impl Planner {
             if self.reopen_at.is_some_and(|due| due <= self.now) {
                 self.reopen();
             }
+            self.close_stale_plans();
+            self.follow_arrivals();
             self.pass();
             if self.progress.placed > 0 {
                 self.preemptions.note_change();
@@ -169,6 +185,7 @@ impl Planner {
             }
             // Timers come last, so that room freed at a deadline still counts.
             self.fire_timers();
+            self.rules.tidy(self.now);
             self.progress.more |= self.order.has_work();
         }
         self.progress.more |= self.shared.hub.marks.totals(&Guard::pin()).unread > 0;
@@ -196,7 +213,14 @@ impl Planner {
 
     pub fn publish(&self) -> Published {
         let explainer = Explainer::new(Arc::clone(&self.ledger.holds));
-        Published { index: self.draft.index.clone(), explainer, held: self.is_held(), at: self.now }
+        let rules = self.rules.publish();
+        Published {
+            index: self.draft.index.clone(),
+            explainer,
+            rules,
+            held: self.is_held(),
+            at: self.now,
+        }
     }
 
     /// Whether a snapshot is too old to hand out, or keeps mostly nodes that have left.
@@ -209,7 +233,13 @@ impl Planner {
         let confirmations =
             self.leaving.values().map(|leaver| leaver.due).filter(|t| *t < Time::NEVER);
         let apps = self.app_timers.first().map(|(due, ..)| *due);
-        let all = [apps, self.reopen_at, self.preemptions.due, self.prune_at];
+        let all = [
+            apps,
+            self.reopen_at,
+            self.preemptions.next_timer(),
+            self.arrivals.until,
+            self.prune_at,
+        ];
         let all = all.into_iter().flatten().chain(confirmations);
         all.min().filter(|_| !self.is_held())
     }
@@ -232,6 +262,13 @@ impl Planner {
     }
 
     fn reopen_by(&mut self, due: Time) {
-        self.reopen_at = Some(self.reopen_at.map_or(due, |earlier| earlier.min(due)));
+        bring_forward(&mut self.reopen_at, due);
+    }
+}
+
+/// Sets a timer, unless it is set to an earlier time.
+fn bring_forward(timer: &mut Option<Time>, due: Time) {
+    if due < timer.unwrap_or(Time::NEVER) {
+        *timer = Some(due);
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::holders::Obstacle;
+use super::claims::Obstacle;
 use super::reservations::Reservations;
 use super::{Planner, Progress};
 use crate::commit::Together;
 use crate::model::{Load, Ticket, Time};
 use crate::policy::order::{Lane, LaneName, Pick};
+use crate::policy::rules::Concern;
 use crate::policy::{Access, Demand, Sleepers, Standing, placement, seat_all};
 use crate::snapshot::Slot;
 use crate::state::Mark;
@@ -53,7 +54,8 @@ impl Planner {
             }
         }
         self.search_drawn(false);
-        self.flush();
+        self.count_placed();
+        self.heed_rules();
     }
 
     /// Draws the next ask, if it is a plain one. It reads no record that a commit writes, except
@@ -63,7 +65,8 @@ impl Planner {
         self.drawn.len() < self.window()
             && !self.is_spent(in_flight)
             && self.next_pick().is_some_and(|pick| {
-                !self.order.demand(pick).is_pinned() && self.start_plain(pick, true)
+                let demand = self.order.demand(pick);
+                !demand.is_pinned() && !self.rules.judges(demand) && self.start_plain(pick, true)
             })
     }
 
@@ -94,6 +97,10 @@ impl Planner {
         {
             return false;
         }
+        let concern = self.rules.concern(ask, shape);
+        if concern == Concern::Judged {
+            return self.drawn.is_empty() && self.start_judged(pick, &charge);
+        }
         let ends = if self.timed { ask.ends(self.now) } else { Time::NEVER };
         let choice = match defers && !demand.is_pinned() {
             false if !self.drawn.is_empty() => return false,
@@ -108,6 +115,9 @@ impl Planner {
             true => None,
         };
         self.ledger.charge(&entry.payer, &charge, ends);
+        if concern == Concern::Counted {
+            self.uncounted.push(Arc::clone(ask));
+        }
         if entry.app.spec.gang.is_some() {
             self.gang(pick.app).real_ran = true;
         }
@@ -132,6 +142,7 @@ impl Planner {
     /// includes room that is not needed before its estimate ends.
     fn start(&mut self, pick: Pick, borrows: bool) -> Result<(), Obstacle> {
         let demand = self.order.demand(pick).clone();
+        let is_judged = self.prepare_rules(&demand);
         let (entry, ends) = (&self.order.apps[pick.app], demand.ends(self.now));
         let overrides = self.yielding_to(pick, &demand, true);
         let own = self.reservations.get(demand.id());
@@ -153,13 +164,15 @@ impl Planner {
         };
         let nodes = nodes_of(&|other| other.start.is_some_and(|start| lent_until <= start));
         let access = Access { nodes: &nodes, own: seats, ticket, overrides: &[], borrows };
-        let (draft, sleepers) = (&mut self.draft, &mut self.sleepers);
-        let placements = seat_all(draft, sleepers, &demand, access, self.now)
+        let mut seat = |access: Access<'_>| {
+            let rules = is_judged.then_some(&mut self.rules);
+            seat_all((&mut self.draft, &mut self.sleepers, rules), &demand, access, self.now)
+        };
+        let placements = seat(access)
             .or_else(|| {
                 let nodes = nodes_of(&|other| overrides.contains(&other.ticket));
                 let access = Access { nodes: &nodes, overrides: &overrides, ..access };
-                (nodes.len() > own_nodes.len())
-                    .then(|| seat_all(draft, sleepers, &demand, access, self.now))?
+                (nodes.len() > own_nodes.len()).then(|| seat(access))?
             })
             .ok_or(Obstacle::Nodes)?;
 
@@ -172,6 +185,9 @@ impl Planner {
         }
         self.order.start(pick);
         self.forget_reservation(demand.id());
+        if is_judged {
+            self.bind_volumes(&placements, None);
+        }
         let together = if demand.is_gang() { Together::AsGang } else { Together::ForSpeed };
         let committed = self.shared.act(|op| {
             let committed = op.place(&placements, together);

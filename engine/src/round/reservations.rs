@@ -64,7 +64,7 @@ pub(super) struct Reservation {
 impl Reservation {
     /// Whether every ask of its demand has a seat.
     pub fn is_whole(&self) -> bool {
-        self.seats.len() == self.demand.groups().iter().map(|(_, asks)| asks.len()).sum::<usize>()
+        self.seats.len() == self.demand.len()
     }
 
     /// Reads where its asks are reserved.
@@ -162,6 +162,11 @@ impl Reservations {
     pub fn admit_contender(&mut self) -> bool {
         self.contenders += 1;
         self.contenders <= CONTENDERS_PER_PASS
+    }
+
+    /// Takes back the count of one that rules leave no node, so that it keeps no other from trying.
+    pub fn excuse_contender(&mut self) {
+        self.contenders = self.contenders.saturating_sub(1);
     }
 
     /// Whether an ask that fits nowhere could still reserve, or take over its equal's reservation.

@@ -27,6 +27,8 @@ pub(crate) struct Shared {
     pub nodes: DashMap<Name, Arc<Node>, RandomState>,
     /// With two-step releases, how long a confirmation is waited for.
     pub confirm_within: Option<Duration>,
+    /// Whether a plan to preempt needs the driver's consent.
+    pub vets_evictions: bool,
     /// Not zero while scheduling is on hold.
     pub held: Counter,
 }

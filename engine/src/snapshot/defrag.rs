@@ -36,13 +36,18 @@ pub(super) fn least_loss(
     cursors: &mut [Cursors],
     buckets: u64,
     (shape, need): (&Shape, &Amounts),
+    admits: &impl Fn(&NodeView) -> bool,
 ) -> Option<Choice> {
     let mut best = None::<(u32, Hit)>;
     for bucket in in_policy_order(buckets, NodePolicy::Defrag) {
         let mut wanted = if bucket == EMPTY_GPU_NODES { EMPTY_CANDIDATES } else { CANDIDATES };
         for (shard, cursors) in index.shards.iter().zip(&mut *cursors) {
             shard.fits_in(bucket, (shape, need), cursors.of(shape.id), |hit| {
-                let loss = index.mix.loss(index.view(hit.choice.slot), shape, hit.choice.device);
+                let view = index.view(hit.choice.slot);
+                if !admits(view) {
+                    return true;
+                }
+                let loss = index.mix.loss(view, shape, hit.choice.device);
                 let wins = |(least, other): (u32, Hit)| {
                     loss < least || (loss == least && hit.beats(&other, NodePolicy::Defrag))
                 };

@@ -96,14 +96,26 @@ impl Draft {
     /// The best node for a plain ask under `policy`, looking everywhere.
     #[inline]
     pub fn choose(&mut self, shape: &Shape, policy: NodePolicy) -> Option<Choice> {
+        self.choose_among(shape, policy, &|_| true)
+    }
+
+    /// The same among the nodes that `admits` accepts. It is asked only about nodes that fit.
+    #[inline]
+    pub fn choose_among(
+        &mut self,
+        shape: &Shape,
+        policy: NodePolicy,
+        admits: &impl Fn(&NodeView) -> bool,
+    ) -> Option<Choice> {
         if let Some(name) = shape.required_node() {
-            return self.index.fit(self.index.slot_named(name)?, Want::plain(shape));
+            let choice = self.index.fit(self.index.slot_named(name)?, Want::plain(shape));
+            return choice.filter(|choice| admits(self.index.view(choice.slot)));
         }
         let need = scan::amounts(shape.request.inline());
         let promising = self.index.shards.iter().fold(0, |all, shard| all | shard.promising(&need));
         match policy {
-            NodePolicy::Defrag => self.least_stranding(promising, (shape, &need)),
-            _ => self.by_load(promising, (shape, &need), policy),
+            NodePolicy::Defrag => self.least_stranding(promising, (shape, &need), admits),
+            _ => self.by_load(promising, (shape, &need), policy, admits),
         }
     }
 
@@ -111,6 +123,7 @@ impl Draft {
         &mut self,
         buckets: u64,
         (shape, need): (&Shape, &scan::Amounts),
+        admits: &impl Fn(&NodeView) -> bool,
     ) -> Option<Choice> {
         if shape.request.gpu() > 0
             && let Some(mix) = self.census.as_mut().and_then(|census| census.count(shape))
@@ -118,8 +131,14 @@ impl Draft {
             self.index.mix = Arc::new(mix);
         }
         let harmless = buckets & defrag::WITHOUT_OPEN_GPU;
-        self.by_load(harmless, (shape, need), NodePolicy::BinPacking).or_else(|| {
-            defrag::least_loss(&self.index, &mut self.cursors, buckets & !harmless, (shape, need))
+        self.by_load(harmless, (shape, need), NodePolicy::BinPacking, admits).or_else(|| {
+            defrag::least_loss(
+                &self.index,
+                &mut self.cursors,
+                buckets & !harmless,
+                (shape, need),
+                admits,
+            )
         })
     }
 
@@ -129,11 +148,12 @@ impl Draft {
         buckets: u64,
         (shape, need): (&Shape, &scan::Amounts),
         policy: NodePolicy,
+        admits: &impl Fn(&NodeView) -> bool,
     ) -> Option<Choice> {
         let shards = &self.index.shards;
         in_policy_order(buckets, policy).find_map(|bucket| {
             let hits = shards.iter().zip(&mut self.cursors).filter_map(|(shard, cursors)| {
-                shard.best_in(bucket, (shape, need), policy, cursors.of(shape.id))
+                shard.best_in(bucket, (shape, need), policy, cursors.of(shape.id), admits)
             });
             let best = |best: Hit, hit: Hit| if hit.beats(&best, policy) { hit } else { best };
             hits.reduce(best).map(|hit| hit.choice)
@@ -231,7 +251,9 @@ impl Worker<'_> {
         }
         let cursors = self.cursors.of(shape.id);
         let (bucket, Hit { choice, .. }) = in_policy_order(self.shard.promising(&need), policy)
-            .find_map(|b| Some((b, self.shard.best_in(b, (shape, &need), policy, cursors)?)))?;
+            .find_map(|b| {
+                Some((b, self.shard.best_in(b, (shape, &need), policy, cursors, &|_| true)?))
+            })?;
         if policy == NodePolicy::BinPacking && bucket == EMPTY_NODES && self.fits_elsewhere(shape) {
             return None;
         }

@@ -100,6 +100,7 @@ impl Shard {
         (shape, need): (&Shape, &Amounts),
         policy: NodePolicy,
         cursors: &mut ShapeCursors,
+        admits: &impl Fn(&NodeView) -> bool,
     ) -> Option<Hit> {
         let rows = &self.buckets[bucket];
         let (mut best, mut first_fit) = (None::<Hit>, rows.end());
@@ -107,7 +108,11 @@ impl Shard {
             if best.is_none_or(|best| prefers(policy, tag, best.tag))
                 && let Some(choice) = self.fit(tag.row, shape)
             {
-                (best, first_fit) = (Some(Hit { choice, tag }), first_fit.min(cursor));
+                // A cursor is about room alone: `admits` may say otherwise for the shape's next ask.
+                first_fit = first_fit.min(cursor);
+                if admits(self.view(tag.row)) {
+                    best = Some(Hit { choice, tag });
+                }
             }
             best.is_none() || rows.live <= EXACT_UP_TO
         });

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use super::word::AskWord;
 use super::{App, Node};
-use crate::model::{AskRef, AskSpec, Load, Name, Shape, Ticket, Time};
+use crate::model::{AskRef, AskSpec, Binding, Identity, Load, Name, Shape, Ticket, Time};
 use crate::sync::{Counter, Guard, SwapOption};
 
 /// The one record of an ask. Its allocation or reservation is a state of this record.
@@ -26,6 +26,12 @@ pub(crate) struct Ask {
     shape: Arc<Shape>,
     /// Replaces `shape` after a resize. Only the claimant writes it.
     resized: SwapOption<Arc<Shape>>,
+    /// An ask that starts without one never gets one.
+    identity: Option<Arc<Identity>>,
+    /// Replaces `identity`. No commit reads it, so it is written without a claim.
+    relabelled: SwapOption<Arc<Identity>>,
+    /// What its claims get. Only the round writes it, just before it commits the ask.
+    bindings: SwapOption<Arc<[Binding]>>,
 }
 
 /// What an ask is to its app's gang. The number is the task group's position.
@@ -80,6 +86,9 @@ impl Ask {
             filed: Counter::default(),
             shape,
             resized: SwapOption::empty(),
+            identity: spec.identity.clone(),
+            relabelled: SwapOption::empty(),
+            bindings: SwapOption::empty(),
         }
     }
 
@@ -90,6 +99,30 @@ impl Ask {
 
     pub fn set_shape(&self, shape: Arc<Shape>, guard: &Guard) {
         self.resized.replace(Some(shape), guard);
+    }
+
+    #[inline]
+    pub fn identity<'g>(&'g self, guard: &'g Guard) -> Option<&'g Arc<Identity>> {
+        self.identity.as_ref().map(|first| self.relabelled.load(guard).unwrap_or(first))
+    }
+
+    #[inline]
+    pub fn has_identity(&self) -> bool {
+        self.identity.is_some()
+    }
+
+    /// Those of a commit that was refused mean nothing once the ask is bound by someone else.
+    pub fn bindings<'g>(&'g self, guard: &'g Guard) -> Option<&'g Arc<[Binding]>> {
+        let is_recovered = |seat: &Seat| seat.arrival == Arrival::Recovered;
+        self.bindings.load(guard).filter(|_| !self.seat.load(guard).is_some_and(is_recovered))
+    }
+
+    pub fn set_bindings(&self, bindings: Option<Arc<[Binding]>>, guard: &Guard) {
+        self.bindings.replace(bindings, guard);
+    }
+
+    pub fn set_identity(&self, identity: Arc<Identity>, guard: &Guard) {
+        self.relabelled.replace(Some(identity), guard);
     }
 
     /// Whether the round has it in the order.

@@ -3,7 +3,9 @@ use std::sync::Arc;
 
 use super::roster::Roster;
 use super::{Ask, Phase};
-use crate::model::{Load, Name, NodeSpec, Refusal, Resources, Room, Time};
+use crate::model::{
+    Constraints, ForeignSpec, Identity, Load, Name, NodeSpec, Refusal, Resources, Room, Time,
+};
 use crate::sync::{AtomicU64, Counter, Guard, Mutex, Ordering, Swap};
 
 pub(crate) struct Node {
@@ -46,6 +48,9 @@ pub(crate) struct ForeignTask {
     pub request: Resources,
     pub device: Option<u16>,
     pub since: Time,
+    pub identity: Option<Arc<Identity>>,
+    /// Its constraints, if any bears on other tasks.
+    pub rules: Option<Arc<Constraints>>,
 }
 
 impl Node {
@@ -130,6 +135,17 @@ impl Holder {
 }
 
 impl ForeignTask {
+    pub fn new(spec: &ForeignSpec, device: Option<u16>, since: Time) -> Self {
+        let rules = spec.constraints.clone().filter(|constraints| constraints.has_rules());
+        Self {
+            request: spec.request.clone(),
+            device,
+            since,
+            identity: spec.identity.clone(),
+            rules,
+        }
+    }
+
     pub fn load(&self) -> Load<'_> {
         Load { request: &self.request, device: self.device, ends: Time::NEVER }
     }

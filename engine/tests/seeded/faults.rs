@@ -327,7 +327,7 @@ impl<'r> Driver<'r> {
         let snapshot = self.cluster.engine.snapshot();
         for (name, _) in self.waiting() {
             let why = snapshot.explain(&self.cluster.handle(name).unwrap());
-            assert!(why.is_some_and(|why| why != Wait::Turn), "{name:?} fits, and waits");
+            assert!(why.is_some_and(|why| why.wait != Wait::Turn), "{name:?} fits, and waits");
         }
         for node in snapshot.nodes() {
             let tasks = self.cluster.running.values().filter(|task| task.node == node.spec.name);
@@ -372,7 +372,8 @@ impl<'r> Driver<'r> {
                 && (groups.is_empty() || self.could_run(app, &groups));
             let why = self.cluster.engine.snapshot().explain(&self.cluster.handle(name).unwrap());
             // An app that waits for the impossible keeps its slot.
-            let lacks_a_slot = matches!(why, Some(Wait::Applications { .. }));
+            let lacks_a_slot =
+                why.as_ref().is_some_and(|why| matches!(why.wait, Wait::Applications { .. }));
             assert!(!is_possible || lacks_a_slot, "{name:?} could run, but {}", why.unwrap());
         }
     }

@@ -8,6 +8,7 @@ mod draw;
 mod faults;
 mod parallel;
 mod preemption;
+mod rules;
 
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, catch_unwind};

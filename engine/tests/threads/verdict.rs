@@ -42,7 +42,8 @@ pub fn assert_books_agree(world: &World) {
             AskStatus::Running(node) => assert_eq!(logged, Some(AskView::Placed(node))),
             AskStatus::Pending => {
                 assert_eq!(logged, Some(AskView::Pending));
-                assert_ne!(snapshot.explain(&ask), Some(Wait::Turn), "{ask:?} fits, and waits");
+                let wait = snapshot.explain(&ask).map(|why| why.wait);
+                assert_ne!(wait, Some(Wait::Turn), "{ask:?} fits, and waits");
             }
             status => panic!("{ask:?} is {status:?}, and no thread runs"),
         }

@@ -67,7 +67,7 @@ impl Auditor {
         }
     }
 
-    /// The first [`VIOLATIONS_KEPT`](crate::VIOLATIONS_KEPT) violations, in order.
+    /// The first 100 violations, in order.
     pub fn violations(&self) -> &[Violation] {
         &self.findings.kept
     }

@@ -22,6 +22,7 @@ pub struct AppView {
 
 /// Where a live ask or a placed placeholder is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum AskView {
     /// It waits, with or without a reservation.
     Pending,

@@ -1,5 +1,5 @@
+use longshore_audit::AskView;
 use longshore_audit::Promise::NoOvercommit;
-use longshore_audit::{AskView, VIOLATIONS_KEPT};
 use longshore_engine::AppState;
 use serde_json::{Value, json};
 
@@ -40,7 +40,7 @@ fn a_violation_reads_as_text_and_as_json() {
 #[test]
 fn the_first_violations_are_kept_and_the_rest_counted() {
     let auditor = log(vec![app_removed(); 250]).audit();
-    assert_eq!((auditor.violations().len(), auditor.violation_count()), (VIOLATIONS_KEPT, 250));
+    assert_eq!((auditor.violations().len(), auditor.violation_count()), (100, 250));
     assert_eq!(auditor.violations()[0].seq, 1);
 }
 

@@ -10,7 +10,14 @@ use crate::exit::{Fault, Finding};
 use crate::input;
 use crate::terminal::{self, units};
 
+const EXAMPLES: &str = "\
+Examples:
+  longshore check queues.yaml
+  longshore check capacity-scheduler.xml
+  kubectl get configmap yunikorn-configs -n yunikorn -o yaml | longshore check - --yunikorn";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// queues.yaml, a ConfigMap, its data or Helm values holding one, or capacity-scheduler.xml;
     /// - is standard input

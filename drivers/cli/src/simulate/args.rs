@@ -1,3 +1,4 @@
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,8 +13,10 @@ const THREADS_MAX: u64 = 1024;
 const EXAMPLES: &str = "\
 Examples:
   longshore simulate
+  longshore simulate --until 32m --listen 127.0.0.1:9080
   longshore simulate scenario.yaml --threads 1 --events run.jsonl
   longshore simulate jobs/ --queues queues.yaml --nodes 100:cpu=32,memory=128Gi
+  longshore simulate dump.yaml --queues now.yaml --queues planned.yaml --report change.html
   kubectl get nodes,pods -A -o yaml | longshore simulate - --json";
 
 #[derive(clap::Args)]
@@ -24,10 +27,10 @@ pub struct Args {
     #[arg(value_name = "FILE|DIR|-")]
     pub inputs: Vec<PathBuf>,
 
-    /// queues.yaml, a ConfigMap, its data or Helm values holding one, or capacity-scheduler.xml
-    /// [default: every app gets the queue that it names, else root.default]
+    /// queues.yaml, a ConfigMap, its data or Helm values holding one, or capacity-scheduler.xml.
+    /// Give it twice to run both and see the difference [default: every app gets the queue that it names, else root.default]
     #[arg(long, value_name = "FILE", help_heading = "Cluster")]
-    pub queues: Option<PathBuf>,
+    pub queues: Vec<PathBuf>,
     /// The partition of the queue configuration to run [default: default, else the only one]
     #[arg(long, value_name = "NAME", help_heading = "Cluster")]
     pub partition: Option<String>,
@@ -42,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", ignore_case = true, help_heading = "Cluster")]
     node_policy: Option<PolicyName>,
 
-    /// Threads that search for nodes; 1 is reproducible [default: all cores]
+    /// Threads that search for nodes; 1 is reproducible [default: all cores; 1 when comparing]
     #[arg(long, value_name = "N", help_heading = "Run")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=THREADS_MAX))]
     threads: Option<usize>,
@@ -56,12 +59,22 @@ pub struct Args {
     #[arg(long, help_heading = "Run")]
     pack: bool,
 
-    /// Write the event log, as JSON Lines
+    /// Write the event log, as JSON Lines; when comparing, that of the second run
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub events: Option<PathBuf>,
     /// Print the summary as JSON instead of tables
     #[arg(long, help_heading = "Output")]
     pub json: bool,
+    /// Write one self-contained HTML page with charts
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+    /// Serve the dashboard and the REST API on the state in which the run ends, until Ctrl-C, as in
+    /// 127.0.0.1:9080; when comparing, the second run's
+    #[arg(long, value_name = "ADDR", help_heading = "Output")]
+    pub listen: Option<SocketAddr>,
+    /// Have --listen require the bearer token in this file
+    #[arg(long, value_name = "FILE", requires = "listen", help_heading = "Output")]
+    pub token_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -72,12 +85,25 @@ enum PolicyName {
 }
 
 impl Args {
+    pub fn compares(&self) -> bool {
+        self.queues.len() == 2
+    }
+
+    pub fn needs_history(&self) -> bool {
+        self.compares() || self.report.is_some()
+    }
+
     pub fn settings(&self) -> Settings {
         let node_policy = self.node_policy.map(|name| match name {
             PolicyName::Fair => NodePolicy::Fair,
             PolicyName::Binpacking => NodePolicy::BinPacking,
             PolicyName::Defrag => NodePolicy::Defrag,
         });
-        Settings { threads: self.threads, until: self.until, pack: self.pack, node_policy }
+        // A difference should come from the queues, not from a race between threads.
+        let threads = self.threads.or(self.compares().then_some(1));
+        let mut settings = Settings::default();
+        (settings.threads, settings.node_policy) = (threads, node_policy);
+        (settings.until, settings.pack) = (self.until, self.pack);
+        settings
     }
 }

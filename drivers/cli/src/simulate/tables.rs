@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use longshore_engine::Name;
 use longshore_formats::printable;
 use longshore_sim::{Figures, Fractions, Summary};
 
@@ -64,14 +65,21 @@ fn resources(summary: &Summary) -> Option<String> {
     (!summary.capacity.is_zero()).then(|| table.to_string())
 }
 
-/// The queues that had apps, with what they hold at the end.
-fn queues(summary: &Summary) -> Option<String> {
+/// The queues that had apps, in the order of their tree.
+pub fn used_queues(summary: &Summary) -> Vec<(&Name, &Figures)> {
     let mut used: Vec<_> = summary.queues.iter().filter(|(_, q)| q.apps.submitted > 0).collect();
     used.sort_by(|(one, _), (other, _)| one.split('.').cmp(other.split('.')));
-    let in_use = |name: &&str| used.iter().any(|(_, queue)| queue.allocated[*name] > 0.0);
-    let held = summary.capacity.iter().map(|(name, _)| name).filter(in_use);
-    let held: Vec<_> = held.take(RESOURCES_SHOWN).collect();
+    used
+}
 
+/// The first few resources of which queues hold any at the end.
+pub fn held_resources(summary: &Summary) -> Vec<&str> {
+    let in_use = |name: &&str| summary.queues.values().any(|queue| queue.allocated[*name] > 0.0);
+    summary.capacity.iter().map(|(name, _)| name).filter(in_use).take(RESOURCES_SHOWN).collect()
+}
+
+fn queues(summary: &Summary) -> Option<String> {
+    let (used, held) = (used_queues(summary), held_resources(summary));
     let header = ["QUEUE", "APPS", "PLACED", "PENDING", "PREEMPTED", "MEAN WAIT", "MAX WAIT"];
     let short = |name: &&str| name.rsplit('/').next().unwrap_or_default().to_uppercase();
     let mut table =
@@ -88,7 +96,7 @@ fn queues(summary: &Summary) -> Option<String> {
     (!used.is_empty()).then(|| format!("{table}{}", rest(used.len(), QUEUES_SHOWN)))
 }
 
-fn waiting(Summary { waiting, .. }: &Summary) -> Option<String> {
+pub fn waiting(Summary { waiting, .. }: &Summary) -> Option<String> {
     let mut text = format!("Still waiting: {}", counted(waiting.len() as u64, "app"));
     for app in waiting.iter().take(WAITING_SHOWN) {
         let line = format!("{} ({} pending): {}", app.app, count(app.pending), app.reason);
@@ -97,7 +105,7 @@ fn waiting(Summary { waiting, .. }: &Summary) -> Option<String> {
     (!waiting.is_empty()).then(|| text + &rest(waiting.len(), WAITING_SHOWN))
 }
 
-fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
+pub fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
     let steps = counted(expectations.checked, "step");
     let expectations = match (expectations.checked, expectations.failed.len() as u64) {
         (0, _) => String::new(),
@@ -109,11 +117,11 @@ fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
     format!("{expectations}{}", audit::describe(audit))
 }
 
-fn share(fractions: &Fractions, resource: &str) -> String {
+pub fn share(fractions: &Fractions, resource: &str) -> String {
     percent(fractions.get(resource).copied().unwrap_or_default())
 }
 
-fn rest(all: usize, shown: usize) -> String {
+pub fn rest(all: usize, shown: usize) -> String {
     match all.saturating_sub(shown) {
         0 => String::new(),
         more => format!("\n  and {} more, which --json lists", count(more as u64)),

@@ -1,58 +1,83 @@
-//! What happens during a run: the event log is written, and a terminal shows a progress bar.
+//! What happens during a run: the event log is written, a history is kept, a server is fed,
+//! and a terminal shows a progress bar.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use longshore_engine::Event;
-use longshore_sim::{Error, EventLog, Observer, Status, Summary};
+use longshore_engine::{Engine, Event};
+use longshore_http::Feed;
+use longshore_sim::{Chronicler, Error, EventLog, History, Observer, Status, Summary};
 
 use crate::exit::Fault;
+use crate::output::OutputFile;
 use crate::terminal::units;
 
 /// Also the wait before the first drawing, so that a short run shows no bar.
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Watcher<'a> {
-    log: Option<(&'a Path, EventLog<File>)>,
+    log: Option<(&'a Path, EventLog<OutputFile>)>,
+    chronicler: Option<Chronicler>,
+    /// With the events of the drain in progress, which a server must get together.
+    feed: Option<(Feed, Vec<Event>)>,
     /// Only if standard error is a terminal.
     bar: Option<ProgressBar>,
     drawn: Instant,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn start(log: Option<&'a Path>) -> Result<Self, Fault> {
-        let create = |path| match File::create(path) {
+    pub fn start(
+        log: Option<&'a Path>,
+        keeps_history: bool,
+        feed: Option<Feed>,
+    ) -> Result<Self, Fault> {
+        let create = |path| match OutputFile::create(path) {
             Ok(file) => Ok((path, EventLog::new(file))),
             Err(error) => Err(unwritable(path, error)),
         };
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} asks, {msg}");
         let bar = ProgressBar::new(1).with_style(style.expect("a valid template"));
         let bar = (!bar.is_hidden()).then_some(bar);
-        Ok(Self { log: log.map(create).transpose()?, bar, drawn: Instant::now() })
+        Ok(Self {
+            log: log.map(create).transpose()?,
+            chronicler: keeps_history.then(Chronicler::default),
+            feed: feed.map(|feed| (feed, Vec::new())),
+            bar,
+            drawn: Instant::now(),
+        })
     }
 
-    pub fn finish(self, result: Result<Summary, Error>) -> Result<Summary, Fault> {
+    pub fn finish(
+        self,
+        result: Result<Summary, Error>,
+    ) -> Result<(Summary, Option<History>), Fault> {
         self.bar.inspect(ProgressBar::finish_and_clear);
-        match (result, self.log) {
+        let summary = match (result, self.log) {
             (Ok(summary), None) => Ok(summary),
             (Ok(summary), Some((path, log))) => {
-                log.finish().map(|()| summary).map_err(|error| unwritable(path, error))
+                let written = log.finish().and_then(OutputFile::finish);
+                written.map(|()| summary).map_err(|error| unwritable(path, error))
             }
             (Err(Error::Observer(error)), Some((path, _))) => Err(unwritable(path, error)),
             (Err(error), _) => Err(Fault::new(error)),
-        }
+        }?;
+        let history = self.chronicler.map(|chronicler| chronicler.finish(summary.seconds));
+        Ok((summary, history))
     }
 }
 
 impl Observer for Watcher<'_> {
     fn event(&mut self, event: Event) -> io::Result<()> {
+        self.chronicler.iter_mut().for_each(|chronicler| chronicler.record(&event));
+        self.feed.iter_mut().for_each(|(_, drain)| drain.push(event.clone()));
         self.log.as_mut().map_or(Ok(()), |(_, log)| log.event(event))
     }
 
     fn status(&mut self, Status { now, decided, asks, .. }: Status) {
+        self.feed.iter_mut().for_each(|(feed, drain)| feed.events(std::mem::take(drain)));
         if let Some(bar) = self.bar.as_ref().filter(|_| self.drawn.elapsed() >= REDRAW_EVERY) {
             bar.set_message(format!("at {}", units::span(now.as_secs_f64())));
             bar.update(|state| {
@@ -60,6 +85,12 @@ impl Observer for Watcher<'_> {
                 state.set_pos(decided);
             });
             self.drawn = Instant::now();
+        }
+    }
+
+    fn ended(&mut self, engine: Engine) {
+        if let Some((feed, _)) = &self.feed {
+            feed.set_engine(Arc::new(engine));
         }
     }
 }

@@ -8,10 +8,15 @@ use std::io::{self, ErrorKind, Write};
 
 pub use table::Table;
 
-/// Writes a result to standard output. A reader that has seen enough, like `head`, is no error.
+/// Writes a result to standard output.
 pub fn print(text: impl Display) -> io::Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    match writeln!(out, "{text}").and_then(|()| out.flush()) {
+    printed(writeln!(out, "{text}").and_then(|()| out.flush()))
+}
+
+/// Judges a write to standard output. A reader that has seen enough, like `head`, is no error.
+pub fn printed(written: io::Result<()>) -> io::Result<()> {
+    match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(io::Error::new(error.kind(), format!("cannot write to standard output: {error}")))
         }

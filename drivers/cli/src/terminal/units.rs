@@ -44,7 +44,8 @@ pub fn amount(resource: &str, stored: i64) -> String {
     }
 }
 
-fn decimals(number: f64, most: usize) -> String {
+/// With no trailing zeros. `most` is at least 1.
+pub fn decimals(number: f64, most: usize) -> String {
     format!("{number:.most$}").trim_end_matches('0').trim_end_matches('.').into()
 }
 

@@ -26,6 +26,24 @@ fn a_written_log_passes_from_a_file_a_pipe_or_gzip() {
 }
 
 #[test]
+fn a_log_that_went_through_powershell_passes() {
+    let (folder, log) = written_log();
+    let text = format!("\u{feff}{}", log.replace('\n', "\r\n"));
+    folder.write("wide", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(folder.run("audit wide").exits(0).stdout, folder.run("audit log").stdout);
+}
+
+#[test]
+fn a_gzipped_log_without_its_end_does_not_pass() {
+    let (folder, log) = written_log();
+    let mut gzip = GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(log.as_bytes()).unwrap();
+    gzip.flush().unwrap();
+    folder.write("cut", gzip.get_ref());
+    folder.run("audit cut").exits(2).remarks("cut-off gzip");
+}
+
+#[test]
 fn a_tampered_log_fails() {
     let (folder, log) = written_log();
     folder.write("shrunk", log.replace(r#""capacity":{"cpu":4}"#, r#""capacity":{"cpu":2}"#));
@@ -51,5 +69,6 @@ fn an_unreadable_log_is_bad_input() {
     folder.run("audit cut").exits(2).remarks(&format!("cut:{last}: the event is cut short"));
     folder.run("audit empty").exits(2).remarks("holds no events");
     folder.run("audit missing").exits(2).remarks("missing: cannot be read");
-    folder.run("audit s.yaml").exits(2).remarks("s.yaml:1: malformed event");
+    folder.run("audit s.yaml").exits(2).remarks("s.yaml:1: malformed event").remarks("--events");
+    folder.run("audit .").exits(2).remarks("a directory, not an event log");
 }

@@ -3,9 +3,16 @@
 mod audit;
 mod check;
 mod clock;
+mod comparing;
 mod defrag;
 mod docs;
 mod expectations;
+mod explain;
+mod filters;
+mod help;
+mod listening;
+mod output;
 mod packing;
+mod report;
 mod simulate;
 mod support;

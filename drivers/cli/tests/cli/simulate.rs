@@ -29,7 +29,10 @@ fn pending_work_is_a_result_with_a_reason() {
     assert_eq!(summary["asks"]["pending"], 1);
     assert_eq!(summary["queues"]["root.q"]["allocated"]["cpu"], 0.75);
     assert_eq!(summary["waiting"][0]["app"], "b");
-    assert_eq!(summary["waiting"][0]["reason"], "needs cpu=3 on one node: 1 node is short of cpu");
+    assert_eq!(
+        summary["waiting"][0]["reason"],
+        "needs cpu=3 on one node: 1 node is short of cpu; cpu is held by a (3)"
+    );
 
     let tables = simulate(TWO_IN_TURN, "--until 1s").exits(0);
     assert_eq!(tables.stderr, "", "a pipe gets no progress bar");
@@ -45,7 +48,7 @@ steps:
     addApp: {id: g, gang: {timeout: never, groups: [{name: w, minMember: 2, minResource: {cpu: 1}}]}}
 ";
     let waiting = &summary(scenario, "")["waiting"][0];
-    assert_eq!((&waiting["app"], &waiting["cause"]["kind"]), (&json!("g"), &json!("gang")));
+    assert_eq!((&waiting["app"], &waiting["cause"]["wait"]["kind"]), (&json!("g"), &json!("gang")));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -40,6 +41,18 @@ impl Folder {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Of all its files, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.path()).unwrap().map(|entry| entry.unwrap().file_name());
+        let mut names = Vec::from_iter(entries.map(|name| name.into_string().unwrap()));
+        names.sort();
+        names
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_longshore"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
@@ -54,10 +67,15 @@ impl Folder {
     pub fn pipe(&self, input: &str, line: &str) -> Output {
         let mut child = self.command(line).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
-        Output { status: output.status.code(), stdout, stderr }
+        Self { status: output.status.code(), stdout, stderr }
     }
 }
 

@@ -1,89 +1,148 @@
-//! The one place where a pod becomes an ask and an app, given its namespace and priority class.
+//! The one place where a pod becomes an ask and an app, given the objects that it refers to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use longshore_engine::{AppSpec, AskSpec, Name};
+use longshore_engine::{
+    AppSpec, AskSpec, Constraints, GangSpec, Identity, Labels, Name, Requirement,
+};
 
+use super::dependents::Topic;
+use super::gang::Gang;
+use super::kind::ObjectKind;
 use super::metadata::Metadata;
 use super::namespace::Namespace;
-use super::pod::{ALLOW_PREEMPTION, Pod};
-use crate::report::{Parsed, Problem, Report, quoted};
+use super::placement::Placement;
+use super::pod::Pod;
+use super::ports;
+use super::priority::PriorityClass;
+use super::storage::Storage;
+use super::template::{APP_ID, QUEUE, UNIQUE_SUFFIX};
+use crate::report::{Parsed, Report};
 use crate::timeline::User;
 use crate::tree::Node;
+use crate::values::Shared;
 
-#[derive(Clone, Copy, Debug)]
-struct PriorityClass {
-    value: i32,
-    may_preempt: bool,
-    allow_preemption: bool,
-}
+/// An id is also the value of a label.
+const APP_ID_BYTES_MAX: usize = 63;
+/// What that leaves for the namespace in front of a UID.
+const NAMESPACE_BYTES_MAX: usize = 26;
 
-impl PriorityClass {
-    const fn of(value: i32) -> Self {
-        Self { value, may_preempt: true, allow_preemption: true }
-    }
-}
-
-/// The objects that pods refer to.
+/// The objects that pods refer to. Each change returns the topics that it touches.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Cluster {
-    namespaces: HashMap<Name, Namespace>,
-    classes: HashMap<Name, PriorityClass>,
-    default_class: Option<Name>,
+    pub namespaces: BTreeMap<Name, Namespace>,
+    pub classes: HashMap<Name, PriorityClass>,
+    pub storage: Storage,
+    /// A pod that names no app is an app of its own.
+    pub unique_app_ids: bool,
+    constraints: Shared<Constraints>,
 }
 
 impl Cluster {
-    pub fn add_namespace(&mut self, object: &Node, report: &mut Report) -> Parsed<()> {
-        let metadata = Metadata::of(object)?;
-        self.namespaces.insert(metadata.name(object)?, Namespace::read(metadata, report));
-        Ok(())
-    }
-
-    pub fn remove_namespace(&mut self, name: &str) {
-        self.namespaces.remove(name);
-    }
-
-    pub fn add_priority_class(&mut self, object: &Node) -> Parsed<()> {
+    pub fn add(
+        &mut self,
+        kind: ObjectKind,
+        object: &Node,
+        report: &mut Report,
+    ) -> Parsed<Vec<Topic>> {
         let metadata = Metadata::of(object)?;
         let name = metadata.name(object)?;
-        let class = PriorityClass {
-            value: object.need("value")?.signed()?,
-            may_preempt: object.text_at("preemptionPolicy")? != "Never",
-            allow_preemption: !matches!(
-                metadata.annotation(ALLOW_PREEMPTION).map(Node::text),
-                Some(Ok("false"))
-            ),
-        };
-        self.remove_priority_class(&name);
-        if object.flag("globalDefault", false)? {
-            self.default_class = Some(name.clone());
+        match kind {
+            ObjectKind::Namespace => {
+                let new = Namespace::read(&name, metadata, report);
+                let is_same =
+                    self.namespaces.get(&name).is_some_and(|old| old.labels == new.labels);
+                self.namespaces.insert(name, new);
+                Ok(if is_same { Vec::new() } else { vec![Topic::Namespaces] })
+            }
+            ObjectKind::PriorityClass => {
+                self.classes.insert(name, PriorityClass::read(object)?);
+                Ok(Vec::new())
+            }
+            _ => self.storage.set(kind, (metadata.namespace()?, name), Some(object)),
         }
-        self.classes.insert(name, class);
-        Ok(())
     }
 
-    pub fn remove_priority_class(&mut self, name: &str) {
-        self.classes.remove(name);
-        self.default_class.take_if(|default| *default == name);
+    pub fn remove(&mut self, kind: ObjectKind, namespace: &str, name: &str) -> Vec<Topic> {
+        match kind {
+            ObjectKind::Namespace => {
+                Vec::from_iter(self.namespaces.remove(name).map(|_| Topic::Namespaces))
+            }
+            ObjectKind::PriorityClass => {
+                self.classes.remove(name);
+                Vec::new()
+            }
+            // Only reading an object can fail.
+            _ => self.storage.set(kind, (namespace.into(), name.into()), None).unwrap_or_default(),
+        }
     }
 
-    pub fn ask(&self, pod: &Pod, report: &mut Report) -> AskSpec {
-        let class = self.class(pod, report);
-        let mut ask = pod.ask.clone();
-        ask.priority = pod.priority.unwrap_or(class.value);
-        ask.may_preempt = pod.may_preempt.unwrap_or(class.may_preempt);
-        ask.protected = !pod.allow_preemption.unwrap_or(class.allow_preemption);
-        ask.placeholder = pod.is_placeholder && ask.bound_to.is_some() && ask.task_group.is_some();
+    /// The ask, or why a pod that is not bound can start nowhere.
+    /// `topics` gets all that either answer rests on.
+    pub fn ask(&mut self, pod: &Pod, topics: &mut Vec<Topic>) -> Result<AskSpec, String> {
+        let template = &pod.template;
+        if pod.node.is_some() {
+            return Ok(self.bound_ask(pod, topics));
+        }
+        if let Some(flaw) = &template.flaw {
+            return Err(format!("its spec cannot be read: {flaw}"));
+        }
+        if template.claims_devices {
+            return Err("it has DRA resource claims, which are not supported".into());
+        }
+        let mut constraints = self.resolve(&template.placement, &pod.identity, topics);
+        self.storage.add_usage(pod.consumer(), &mut constraints, topics);
+        self.storage.add_needs(pod.consumer(), &mut constraints, topics)?;
+        Ok(self.ask_with(pod, constraints))
+    }
+
+    /// What a pod takes up where it already runs, which nothing can refuse.
+    pub fn bound_ask(&mut self, pod: &Pod, topics: &mut Vec<Topic>) -> AskSpec {
+        let mut constraints = self.resolve(&pod.template.placement, &pod.identity, topics);
+        self.storage.add_usage(pod.consumer(), &mut constraints, topics);
+        // A simulation asks for it again if it is evicted.
+        constraints.volume_affinity = self.storage.reach(pod.consumer());
+        self.ask_with(pod, constraints)
+    }
+
+    fn ask_with(&mut self, pod: &Pod, mut constraints: Constraints) -> AskSpec {
+        let template = &pod.template;
+        let class = PriorityClass::find(&self.classes, template).unwrap_or(PriorityClass::of(0));
+        ports::merge(&mut constraints.tokens);
+        let mut ask = AskSpec::new(pod.name.clone(), template.request.clone());
+        ask.constraints = self.constraints.share(constraints);
+        ask.identity = Some(Arc::clone(&pod.identity));
+        ask.bound_to = pod.node.clone();
+        ask.task_group = template.task_group.clone();
+        ask.estimate = template.estimate;
+        ask.priority = template.priority.unwrap_or(class.value);
+        ask.may_preempt = template.may_preempt.unwrap_or(class.may_preempt);
+        ask.protected = !template.allow_preemption.unwrap_or(class.allow_preemption);
+        ask.placeholder = pod.placeholder && ask.bound_to.is_some() && ask.task_group.is_some();
         ask
     }
 
+    pub fn app_id(&self, pod: &Pod) -> Name {
+        let cut = |text: &str, most| Name::from(&text[..text.floor_char_boundary(most)]);
+        let unique = |stem: &str| Name::from(format_args!("{stem}-{}", pod.key()));
+        match &pod.template.app_id {
+            Some(id) => id.strip_suffix(UNIQUE_SUFFIX).map_or_else(|| id.clone(), unique),
+            None if self.unique_app_ids => {
+                cut(&unique(&cut(&pod.namespace, NAMESPACE_BYTES_MAX)), APP_ID_BYTES_MAX)
+            }
+            None => cut(&format!("yunikorn-{}-autogen", pod.namespace), APP_ID_BYTES_MAX),
+        }
+    }
+
     /// The app that the pod starts, if it is the first with its id.
-    pub fn app(&self, pod: &Pod, default_user: &User) -> AppSpec {
-        let mut app = pod.user.as_deref().unwrap_or(default_user).app(pod.app_id());
-        app.queue = pod.queue.clone();
-        app.gang = pod.gang.as_deref().cloned();
-        app.rigid = pod.rigid;
-        app.recovered = pod.ask.bound_to.is_some();
+    pub fn app(&mut self, pod: &Pod, default_user: &User) -> AppSpec {
+        let template = &pod.template;
+        let mut app = template.user.as_deref().unwrap_or(default_user).app(self.app_id(pod));
+        app.queue = template.queue.clone();
+        app.gang = template.gang.as_ref().map(|gang| self.gang(gang, &app, &pod.namespace));
+        app.rigid = template.rigid;
+        app.recovered = pod.node.is_some();
         app.tags.insert("namespace".into(), pod.namespace.clone());
         if let Some(namespace) = self.namespaces.get(&pod.namespace) {
             let parent = namespace.parent_queue.clone();
@@ -93,27 +152,32 @@ impl Cluster {
         app
     }
 
-    fn class(&self, pod: &Pod, report: &mut Report) -> PriorityClass {
-        // A pod with a priority has been through admission, which applies the default class.
-        let default = self.default_class.as_ref().filter(|_| pod.priority.is_none());
-        let Some(name) = pod.priority_class.as_ref().or(default) else {
-            return PriorityClass::of(0);
-        };
-        match (self.classes.get(name), name.as_str()) {
-            (Some(class), _) => *class,
-            (None, "system-cluster-critical") => PriorityClass::of(2_000_000_000),
-            (None, "system-node-critical") => PriorityClass::of(2_000_001_000),
-            (None, _) => {
-                if pod.priority.is_none() {
-                    let cause =
-                        format!("there is no PriorityClass {}, so the priority is 0", quoted(name));
-                    report.warn_once(
-                        &cause,
-                        Problem::new(pod.line, &cause).fix("add it to the inputs"),
-                    );
-                }
-                PriorityClass::of(0)
-            }
+    /// Each group's placeholders have the labels that their pods get.
+    fn gang(&mut self, gang: &Gang, app: &AppSpec, namespace: &Name) -> GangSpec {
+        let mut spec = gang.spec.clone();
+        for (group, member) in spec.groups.iter_mut().zip(&gang.members) {
+            let mut labels: Labels = member.labels.clone();
+            labels.insert(APP_ID.into(), app.id.clone());
+            labels.insert(QUEUE.into(), app.queue.clone().unwrap_or_default());
+            let identity = Identity::new(namespace.clone(), labels);
+            let constraints = self.resolve(&member.placement, &identity, &mut Vec::new());
+            group.constraints = self.constraints.share(constraints);
+            group.identity = Some(Arc::new(identity));
         }
+        spec
+    }
+
+    fn resolve(
+        &self,
+        placement: &Placement,
+        own: &Identity,
+        topics: &mut Vec<Topic>,
+    ) -> Constraints {
+        placement.resolve(own, &mut |tests: &[Requirement]| {
+            topics.push(Topic::Namespaces);
+            let passes = |labels| tests.iter().all(|test| test.holds(labels));
+            let found = self.namespaces.iter().filter(|(_, namespace)| passes(&namespace.labels));
+            found.map(|(name, _)| name.clone()).collect()
+        })
     }
 }

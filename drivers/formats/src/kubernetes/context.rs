@@ -1,77 +1,172 @@
 //! Reads objects one at a time, as a live scheduler gets them.
 
-use longshore_engine::{AppSpec, AskSpec};
+use std::collections::BTreeMap;
+use std::fmt;
+
+use longshore_engine::{AppSpec, AskSpec, ForeignSpec, Name, NodeSpec, VolumeChoice};
 
 use super::cluster::Cluster;
-use super::pod::{Pod, has_finished};
-use crate::diagnostic::Diagnostic;
+use super::dependents::{Dependents, Topic};
+use super::kind::ObjectKind;
+use super::pod::Pod;
+use super::storage::VolumePlan;
+use crate::diagnostic::{Diagnostic, printable};
 use crate::timeline::User;
 use crate::tree::read_object;
-use crate::values::SharedConstraints;
 
-/// The namespaces and priority classes of a cluster, against which its pods are read.
+/// The objects of a cluster that its pods refer to. It turns pods into asks and apps, and says
+/// which of its answers a later change has [outdated](Self::take_stale).
 ///
 /// [`load`](crate::load) converts pods with the same code.
 ///
 /// ```
-/// # use longshore_formats::PodContext;
-/// let pod = r#"{"metadata": {"name": "web", "labels": {"applicationId": "shop"}},
+/// # use longshore_formats::{PodContext, PodReader};
+/// let json = r#"{"metadata": {"name": "web", "labels": {"applicationId": "shop"}},
 ///     "spec": {"containers": [{"resources": {"limits": {"cpu": "500m"}}}]}}"#;
-/// let submission = PodContext::default().read_pod(pod)?.expect("it is neither gated nor finished");
-/// assert_eq!(submission.app.id, "shop");
-/// assert_eq!(submission.ask.request.to_string(), "cpu=0.5, pods=1");
-/// # Ok::<(), longshore_formats::Diagnostic>(())
+/// let (pod, _warnings) = PodReader::default().read(json)?;
+/// let mut context = PodContext::default();
+/// assert_eq!(context.app(&pod).id, "shop");
+/// assert_eq!(context.ask(&pod)?.request.to_string(), "cpu=0.5, pods=1");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct PodContext(Cluster);
+pub struct PodContext {
+    cluster: Cluster,
+    pods: Dependents,
+    nodes: Dependents,
+}
 
-/// What one pod asks of the engine.
-#[derive(Clone, Debug)]
+/// Why a pod cannot start, whatever room there is. `Display` is safe to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Held(String);
+
+/// What may get another answer than it last got.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Submission {
-    /// To be submitted first, unless an app with its id is live.
-    pub app: AppSpec,
-    /// Named like the pod. The caller sets `originator` and `created`, and may rename it.
-    pub ask: AskSpec,
-    /// It is a placeholder pod. Unless it is bound, its gang already asks for its room.
-    pub placeholder: bool,
-    /// What was ignored, such as a gang annotation with an error.
-    pub warnings: Vec<Diagnostic>,
+pub struct Stale {
+    /// The UIDs of pods.
+    pub pods: Vec<Name>,
+    /// The names of nodes.
+    pub nodes: Vec<Name>,
 }
 
 impl PodContext {
-    /// Adds or replaces a Namespace, given as JSON. Returns warnings of what was ignored.
-    pub fn add_namespace(&mut self, json: &str) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let added =
-            read_object("Namespace", json, |object, report| self.0.add_namespace(object, report));
-        added.map(|((), warnings)| warnings)
-    }
-
-    /// Forgets a Namespace.
-    pub fn remove_namespace(&mut self, name: &str) {
-        self.0.remove_namespace(name);
-    }
-
-    /// Adds or replaces a PriorityClass, given as JSON.
-    pub fn add_priority_class(&mut self, json: &str) -> Result<(), Diagnostic> {
-        read_object("PriorityClass", json, |object, _| self.0.add_priority_class(object)).map(drop)
-    }
-
-    /// Forgets a PriorityClass.
-    pub fn remove_priority_class(&mut self, name: &str) {
-        self.0.remove_priority_class(name);
-    }
-
-    /// The ask and app of a Pod, given as JSON, or `None` if it has finished or is gated.
-    pub fn read_pod(&self, json: &str) -> Result<Option<Submission>, Diagnostic> {
-        let (read, warnings) = read_object("Pod", json, |object, report| {
-            if has_finished(object)? {
-                return Ok(None);
-            }
-            let pod = Pod::read(object, object, &mut SharedConstraints::default(), report)?;
-            let (app, ask) = (self.0.app(&pod, &User::default()), self.0.ask(&pod, report));
-            Ok((!pod.gated).then_some((app, ask, pod.is_placeholder)))
+    /// Adds or replaces an object, given as JSON. Returns warnings of what was ignored.
+    pub fn set(&mut self, kind: ObjectKind, json: &str) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let (touched, warnings) = read_object(kind.name(), json, |object, report| {
+            self.cluster.add(kind, object, report)
         })?;
-        Ok(read.map(|(app, ask, placeholder)| Submission { app, ask, placeholder, warnings }))
+        self.touch(&touched);
+        Ok(warnings)
+    }
+
+    /// Forgets an object. The namespace is not read for a kind that has none.
+    pub fn remove(&mut self, kind: ObjectKind, namespace: &str, name: &str) {
+        let touched = self.cluster.remove(kind, namespace, name);
+        self.touch(&touched);
+    }
+
+    /// The namespace, which may be empty, and the name of each object of a kind.
+    pub fn keys(&self, kind: ObjectKind) -> Vec<(Name, Name)> {
+        let global = |name: &Name| (Name::default(), name.clone());
+        match kind {
+            ObjectKind::Namespace => self.cluster.namespaces.keys().map(global).collect(),
+            ObjectKind::PriorityClass => self.cluster.classes.keys().map(global).collect(),
+            _ => self.cluster.storage.keys(kind),
+        }
+    }
+
+    /// Whether a pod that names no app is an app of its own, or joins that of its namespace.
+    pub fn set_unique_app_ids(&mut self, unique: bool) {
+        self.cluster.unique_app_ids = unique;
+    }
+
+    /// The id of a pod's app.
+    pub fn app_id(&self, pod: &Pod) -> Name {
+        self.cluster.app_id(pod)
+    }
+
+    /// The app that a pod starts, if it is the first with its id. The caller sets `created`.
+    pub fn app(&mut self, pod: &Pod) -> AppSpec {
+        self.cluster.app(pod, &User::default())
+    }
+
+    /// A pod's ask, named like the pod. The caller sets `originator` and `created`.
+    /// A pod that is bound is never held.
+    pub fn ask(&mut self, pod: &Pod) -> Result<AskSpec, Held> {
+        let mut topics = Vec::new();
+        let ask = self.cluster.ask(pod, &mut topics);
+        self.note(pod, topics, ask.as_ref().ok());
+        ask.map_err(Held)
+    }
+
+    /// What another scheduler's pod takes up on its node.
+    pub fn foreign(&mut self, pod: &Pod) -> ForeignSpec {
+        let mut topics = Vec::new();
+        let ask = self.cluster.bound_ask(pod, &mut topics);
+        self.note(pod, topics, Some(&ask));
+        let mut task = ForeignSpec::from(ask.request);
+        (task.constraints, task.identity) = (ask.constraints, ask.identity);
+        task
+    }
+
+    /// Forgets a pod that has finished or is gone.
+    pub fn forget(&mut self, uid: &str) {
+        self.pods.forget(uid);
+        let touched = self.cluster.storage.set_mounted(uid, None);
+        self.touch(&touched);
+    }
+
+    /// How many volumes of each driver the pods on a node may have.
+    pub fn attachment_limits(&mut self, node: &Name) -> BTreeMap<Name, u32> {
+        let mut topics = Vec::new();
+        let limits = self.cluster.storage.limits(node, &mut topics);
+        self.nodes.note(node, topics);
+        limits
+    }
+
+    /// Forgets a node that is gone.
+    pub fn forget_node(&mut self, name: &str) {
+        self.nodes.forget(name);
+    }
+
+    /// The pods and nodes whose answers have been outdated since the last call. Each is named
+    /// once, and then no more until it has been asked about again.
+    pub fn take_stale(&mut self) -> Stale {
+        Stale { pods: self.pods.take_stale(), nodes: self.nodes.take_stale() }
+    }
+
+    /// The claims to bind before a placed pod is bound, if any. It checks the engine's choices
+    /// against the objects as they now are.
+    pub fn volume_plan(
+        &self,
+        pod: &Pod,
+        node: &NodeSpec,
+        chosen: &[VolumeChoice],
+    ) -> Result<Option<VolumePlan>, Held> {
+        self.cluster.storage.plan(pod.consumer(), node, chosen).map_err(Held)
+    }
+
+    fn note(&mut self, pod: &Pod, topics: Vec<Topic>, ask: Option<&AskSpec>) {
+        self.pods.note(&pod.uid, topics);
+        if !pod.template.mounts.is_empty() {
+            let touched = self.cluster.storage.set_mounted(&pod.uid, ask);
+            self.touch(&touched);
+        }
+    }
+
+    fn touch(&mut self, topics: &[Topic]) {
+        for topic in topics {
+            self.pods.touch(topic);
+            self.nodes.touch(topic);
+        }
     }
 }
+
+impl fmt::Display for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        printable(&self.0).fmt(f)
+    }
+}
+
+impl std::error::Error for Held {}

@@ -9,8 +9,8 @@ use crate::tree::Node;
 #[derive(Clone, Copy)]
 pub(super) struct Metadata<'a> {
     pub node: &'a Node,
-    labels: &'a Node,
-    annotations: &'a Node,
+    pub labels: &'a Node,
+    pub annotations: &'a Node,
 }
 
 /// A controller's kind, namespace and name.
@@ -43,6 +43,16 @@ impl<'a> Metadata<'a> {
 
     pub fn namespace(self) -> Parsed<Name> {
         Ok(self.node.name_at("namespace")?.unwrap_or_else(|| "default".into()))
+    }
+
+    pub fn is_deleted(self) -> bool {
+        self.node.get("deletionTimestamp").is_some()
+    }
+
+    /// The reference to the owner that manages it.
+    pub fn controller(self) -> Parsed<Option<&'a Node>> {
+        let manages = |owner: &&Node| matches!(owner.flag("controller", false), Ok(true));
+        Ok(self.node.maps("ownerReferences")?.iter().find(manages))
     }
 
     /// Its owners, and the Deployment behind a ReplicaSet, which a dump may leave out.

@@ -1,19 +1,31 @@
-//! Kubernetes objects: manifests, and dumps of a cluster.
+//! Kubernetes objects: manifests, dumps of a cluster, and what a live scheduler watches.
 
+mod capture;
 mod cluster;
 mod command;
 mod context;
 mod controller;
+mod dependents;
 mod gang;
+mod kind;
 mod metadata;
 mod namespace;
 mod node;
 mod objects;
+mod placement;
 mod pod;
+mod ports;
+mod priority;
+mod replicas;
 mod request;
+mod storage;
 mod submit;
-mod unevaluated;
+mod template;
 
-pub use context::{PodContext, Submission};
+pub use context::{Held, PodContext, Stale};
+pub use gang::GangText;
+pub use kind::ObjectKind;
 pub use node::read_node;
 pub(crate) use objects::Objects;
+pub use pod::{Owner, Phase, Pod, PodReader};
+pub use storage::{ClaimPlan, VolumePlan};

@@ -1,22 +1,29 @@
 //! What a Namespace's annotations give to the apps in it.
 
-use longshore_engine::{Name, QueueTemplate, Quota};
+use longshore_engine::{Labels, Name, QueueTemplate, Quota};
 
 use super::metadata::Metadata;
 use crate::report::{Parsed, Report};
 use crate::scalar::parse_quantity;
 use crate::tree::{self, Node};
-use crate::values::quota;
+use crate::values::{labels, quota};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Namespace {
+    pub labels: Labels,
     pub parent_queue: Option<Name>,
     pub quota: Option<Box<QueueTemplate>>,
 }
 
 impl Namespace {
+    /// One with only the label that the API server gives to each.
+    pub fn named(name: &Name) -> Self {
+        let labels = Labels::from([("kubernetes.io/metadata.name".into(), name.clone())]);
+        Self { labels, ..Self::default() }
+    }
+
     /// An annotation with an error is reported and left out.
-    pub fn read(metadata: Metadata<'_>, report: &mut Report) -> Self {
+    pub fn read(name: &Name, metadata: Metadata<'_>, report: &mut Report) -> Self {
         let annotation = |key: &str| metadata.annotation(&format!("yunikorn.apache.org/{key}"));
         let mut template = QueueTemplate::default();
         if let Some(max) = annotation("namespace.quota") {
@@ -41,7 +48,10 @@ impl Namespace {
         }
         let apps = annotation("namespace.maxApps").and_then(|apps| report.ok(apps.big_count()));
         template.max_applications = apps.filter(|&apps| apps > 0);
+        let mut labels = report.or_default(labels(metadata.labels));
+        labels.append(&mut Self::named(name).labels);
         Self {
+            labels,
             parent_queue: annotation("parentqueue").and_then(|queue| report.ok(queue.name())),
             quota: (template != QueueTemplate::default()).then(|| Box::new(template)),
         }

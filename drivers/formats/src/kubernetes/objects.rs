@@ -3,14 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use longshore_engine::{GangSpec, Name};
+use longshore_engine::Name;
 
+use super::capture::{self, Capture};
 use super::cluster::Cluster;
 use super::controller::{self, Replicas, replicas};
+use super::kind::ObjectKind;
 use super::metadata::{Metadata, ObjectKey};
-use super::pod::{Pod, has_finished};
-use super::submit::{PodSet, submit};
-use super::{node, unevaluated};
+use super::node;
+use super::pod::{Phase, PodReader};
+use super::replicas::PodSet;
+use super::submit::submit;
 use crate::report::{Parsed, Problem, Report, quoted};
 use crate::timeline::Timeline;
 use crate::tree::Node;
@@ -23,7 +26,10 @@ pub(crate) struct Objects {
     /// The controllers that own a pod of the inputs.
     with_pods: HashSet<ObjectKey>,
     uids: HashSet<Name>,
-    last_gang: Option<Arc<GangSpec>>,
+    reader: PodReader,
+    capture: Capture,
+    /// The last file that `serve` wrote.
+    captured: Option<Arc<str>>,
 }
 
 struct Controller {
@@ -49,22 +55,38 @@ impl Objects {
         timeline: &mut Timeline,
         report: &mut Report,
     ) -> Parsed<()> {
+        // Nobody can mend what a cluster held, so it is read as its scheduler read it.
+        let is_captured = self.captured.as_ref() == Some(&report.file);
+        report.leniently(is_captured, |report| self.add_by_kind(kind, object, timeline, report))
+    }
+
+    fn add_by_kind(
+        &mut self,
+        kind: &str,
+        object: &Node,
+        timeline: &mut Timeline,
+        report: &mut Report,
+    ) -> Parsed<()> {
         // Other projects have a Job or a Node of their own.
         let group = object.text_at("apiVersion")?.rsplit_once('/').map_or("", |(group, _)| group);
-        let built_in = ["", "apps", "batch", "extensions", "scheduling.k8s.io"].contains(&group);
+        let built_in = ["", "apps", "batch", "extensions", "scheduling.k8s.io", "storage.k8s.io"]
+            .contains(&group);
         match kind {
+            _ if group == capture::GROUP => {
+                self.capture.add(kind, object)?;
+                self.captured = Some(report.file.clone());
+            }
             _ if !built_in => skip(&format!("{kind} ({group})"), kind, object, report),
             "Node" => timeline.add_node(node::node(object, report)?, report.origin(object.line))?,
-            "Namespace" => self.cluster.add_namespace(object, report)?,
-            "PriorityClass" => self.cluster.add_priority_class(object)?,
             "Pod" => self.add_pod(object, timeline, report)?,
-            _ if controller::KINDS.contains(&kind) => {
-                self.add_controller(kind, object, timeline, report)?
-            }
-            _ => {
-                refuse_misspelling(kind, object)?;
-                skip(kind, kind, object, report);
-            }
+            _ if controller::KINDS.contains(&kind) => self.add_controller(kind, object, report)?,
+            _ => match ObjectKind::named(kind) {
+                Some(kind) => drop(self.cluster.add(kind, object, report)?),
+                None => {
+                    refuse_misspelling(kind, object)?;
+                    skip(kind, kind, object, report);
+                }
+            },
         }
         Ok(())
     }
@@ -81,66 +103,56 @@ impl Objects {
             .iter()
             .any(|(kind, ..)| *kind != "DaemonSet" && controller::KINDS.contains(&&**kind));
         self.with_pods.extend(owners);
-        let skipped = if has_finished(object)? {
+        let skipped = if Phase::of(object)?.has_finished() {
             "a pod that has finished is skipped"
         } else if object.map("spec")?.maps("containers")?.is_empty() {
-            "a pod without containers is skipped: it is a template for a tool, such as Spark, to complete"
+            let cause = "a pod without containers is skipped: it is a template for a tool, such as Spark, to complete";
+            let fix = "give the pods that the tool makes of it: kubectl get pods -o yaml";
+            report.warn_once(cause, object.problem(cause).fix(fix));
+            return Ok(());
         } else if metadata.node.name_at("uid")?.is_some_and(|uid| !self.uids.insert(uid)) {
             "a pod is skipped because its UID came before"
         } else {
-            let pod = Pod::read(object, object, &mut timeline.constraints, report)?;
+            let pod = self.reader.read_in(object, object, report)?;
             timeline.count_asks(1, object.line)?;
-            self.keep(pod, Replicas::Itself, replaced, None, report);
+            let origin = report.origin(object.line);
+            let mut set = PodSet::new(pod, Replicas::Itself, replaced, origin);
+            if let Some(foreign) = metadata.annotation("longshore.io/foreign") {
+                set.is_foreign = foreign.boolean()?;
+            }
+            self.keep(set, None, report);
             return Ok(());
         };
         report.warn_once(skipped, object.problem(skipped));
         Ok(())
     }
 
-    fn add_controller(
-        &mut self,
-        kind: &str,
-        object: &Node,
-        timeline: &mut Timeline,
-        report: &mut Report,
-    ) -> Parsed<()> {
-        let spec = object.need("spec")?;
-        let pod = Pod::read(spec.need("template")?, object, &mut timeline.constraints, report)?;
-        unevaluated::warn(spec, report)?;
-        let key = (kind.into(), pod.namespace.clone(), pod.ask.name.clone());
+    fn add_controller(&mut self, kind: &str, object: &Node, report: &mut Report) -> Parsed<()> {
+        let pod = self.reader.read_in(object.need("spec")?.need("template")?, object, report)?;
+        let key = (kind.into(), pod.namespace.clone(), pod.name.clone());
         let controller = Controller { key, owners: Metadata::of(object)?.owners()? };
-        self.keep(pod, replicas(kind, object)?, kind != "DaemonSet", Some(controller), report);
+        let origin = report.origin(object.line);
+        let set = PodSet::new(pod, replicas(kind, object)?, kind != "DaemonSet", origin);
+        self.keep(set, Some(controller), report);
         Ok(())
     }
 
-    fn keep(
-        &mut self,
-        mut pod: Pod,
-        replicas: Replicas,
-        replaced: bool,
-        controller: Option<Controller>,
-        report: &mut Report,
-    ) {
-        if pod.gated {
+    fn keep(&mut self, set: PodSet, controller: Option<Controller>, report: &mut Report) {
+        if !set.pod.gates.is_empty() {
             let cause = "a pod with scheduling gates is skipped, since nothing here lifts them";
-            return report.warn_once(cause, Problem::new(pod.line, cause));
+            return report.warn_once(cause, Problem::new(set.origin.line, cause));
         }
-        // Every member of a gang repeats its definition.
-        if pod.gang == self.last_gang {
-            pod.gang = self.last_gang.clone();
-        } else if pod.gang.is_some() {
-            self.last_gang = pod.gang.clone();
-        }
-        self.sets.push((PodSet { pod, replicas, replaced, file: report.file.clone() }, controller));
+        self.sets.push((set, controller));
     }
 
     /// Adds the pods, once every node and every other object is known.
-    pub fn finish(self, timeline: &mut Timeline, report: &mut Report) {
+    pub fn finish(mut self, timeline: &mut Timeline, report: &mut Report) {
         let controllers = self.sets.iter().filter_map(|(_, controller)| controller.as_ref());
         let given: HashSet<ObjectKey> =
             controllers.map(|controller| controller.key.clone()).collect();
         let mut sets = Vec::with_capacity(self.sets.len());
-        for (set, controller) in self.sets {
+        for (mut set, controller) in self.sets {
+            set.end = self.capture.end_of(&set.pod.uid);
             let skipped = match controller {
                 Some(controller) if self.with_pods.contains(&controller.key) => {
                     "adds no pods, since pods of it are in the inputs"
@@ -157,11 +169,12 @@ impl Objects {
                 }
             };
             let problem =
-                Problem::new(set.pod.line, format!("{} {skipped}", quoted(&set.pod.ask.name)));
-            report.in_file(&set.file, |report| report.warn_once(skipped, problem));
+                Problem::new(set.origin.line, format!("{} {skipped}", quoted(&set.pod.name)));
+            report.in_file(&set.origin.file, |report| report.warn_once(skipped, problem));
         }
         if !sets.is_empty() {
-            submit(sets, &self.cluster, timeline, report);
+            self.cluster.unique_app_ids = self.capture.unique_app_ids;
+            submit(sets, &mut self.cluster, timeline, report);
         }
     }
 }
@@ -169,8 +182,8 @@ impl Objects {
 /// `kind: pod` is a mistake, not a kind that has no bearing on scheduling.
 fn refuse_misspelling(kind: &str, object: &Node) -> Parsed<()> {
     let letters = kind.trim_matches(|c: char| !c.is_alphabetic());
-    let mut known =
-        ["Node", "Namespace", "PriorityClass", "Pod", "ConfigMap"].iter().chain(&controller::KINDS);
+    let others = ObjectKind::ALL.map(ObjectKind::name);
+    let mut known = ["Node", "Pod", "ConfigMap"].iter().chain(&others).chain(&controller::KINDS);
     match known.find(|known| **known != kind && known.eq_ignore_ascii_case(letters)) {
         Some(meant) => Err(object
             .problem(format!("there is no kind {}", quoted(kind)))

@@ -1,159 +1,208 @@
-//! What a Pod or a pod template says, before the rest of the cluster is known.
+//! A pod: what is its own, and the template that it shares with its replicas.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use longshore_engine::{AskSpec, Constraints, GangSpec, Name, Operator};
+use longshore_engine::{Identity, Name};
 
-use super::command::sleep_time;
-use super::gang::gang;
+use super::gang::{Gang, GangText};
 use super::metadata::Metadata;
-use super::request::request;
-use super::unevaluated;
-use crate::report::{Parsed, Report, quoted};
-use crate::timeline::User;
-use crate::tree::{self, Node};
-use crate::values::{SharedConstraints, constraints};
+use super::storage::Consumer;
+use super::template::Template;
+use crate::diagnostic::Diagnostic;
+use crate::report::{Parsed, Report};
+use crate::tree::{Node, read_object};
+use crate::values::{Shared, labels};
 
-const APP_ID: &str = "yunikorn.apache.org/app-id";
-const QUEUE: &str = "yunikorn.apache.org/queue";
-const USER_INFO: &str = "yunikorn.apache.org/user.info";
 const PLACEHOLDER: &str = "internal.yunikorn.apache.org/placeholder";
-pub(super) const ALLOW_PREEMPTION: &str = "yunikorn.apache.org/allow-preemption";
-/// An app id that ends so stands for one app for each pod.
-pub(super) const UNIQUE_SUFFIX: &str = "-uniqueautogen";
+/// The API server adds these to a Job's template, and rules often select by them.
+const JOB_NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 
-#[derive(Clone)]
-pub(super) struct Pod {
-    /// Lacks what depends on its priority class.
-    pub ask: AskSpec,
-    pub line: u32,
+/// All that scheduling needs of a Pod. Two are equal if nothing of that has changed.
+///
+/// A [`PodContext`](crate::PodContext) turns it into an app and an ask.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Pod {
+    /// Empty for a manifest.
+    pub uid: Name,
+    /// Its namespace.
     pub namespace: Name,
-    pub uid: Option<Name>,
+    /// Its name.
+    pub name: Name,
+    /// The scheduler that it asks for.
+    pub scheduler_name: Name,
     /// In RFC 3339 and UTC, so that text order is time order.
     pub created: Option<Name>,
-    pub app_id: Option<Name>,
-    pub queue: Option<Name>,
-    pub user: Option<Arc<User>>,
-    pub gang: Option<Arc<GangSpec>>,
-    pub rigid: bool,
-    pub is_placeholder: bool,
-    pub gated: bool,
-    pub priority: Option<i32>,
-    pub priority_class: Option<Name>,
-    pub may_preempt: Option<bool>,
-    pub allow_preemption: Option<bool>,
-    pub submit_at: Duration,
-    pub run_for: Option<Duration>,
+    /// The node to which it is bound.
+    pub node: Option<Name>,
+    /// How far it has got.
+    pub phase: Phase,
+    /// It has been deleted, and holds its room until it has stopped.
+    pub terminating: bool,
+    /// It is not to be scheduled while it has any.
+    pub gates: Vec<Name>,
+    /// Its controller, else its first owner.
+    pub owner: Option<Box<Owner>>,
+    /// It carries the condition that makes autoscalers add nodes.
+    pub unschedulable: bool,
+    /// It stands in for a member of a gang.
+    pub placeholder: bool,
+    pub(super) identity: Arc<Identity>,
+    pub(super) template: Arc<Template>,
+}
+
+/// The `status.phase` of a pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Not all its containers have started.
+    Pending,
+    /// They have.
+    Running,
+    /// All have ended well.
+    Succeeded,
+    /// All have ended, and one has failed.
+    Failed,
+    /// Its node does not answer.
+    Unknown,
+}
+
+impl Phase {
+    /// Whether it has given back its room.
+    pub fn has_finished(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+
+    pub(super) fn of(pod: &Node) -> Parsed<Self> {
+        Ok(match pod.map("status")?.text_at("phase")? {
+            "Pending" | "" => Self::Pending,
+            "Running" => Self::Running,
+            "Succeeded" => Self::Succeeded,
+            "Failed" => Self::Failed,
+            _ => Self::Unknown,
+        })
+    }
+}
+
+/// An object that owns a pod.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Owner {
+    /// Such as `Job`. A `Node` owns its static pods.
+    pub kind: Name,
+    /// Its name.
+    pub name: Name,
+    /// Its UID.
+    pub uid: Name,
 }
 
 impl Pod {
+    /// The task group whose place it takes.
+    pub fn task_group(&self) -> Option<&Name> {
+        self.template.task_group.as_ref()
+    }
+
+    /// The name of its PriorityClass.
+    pub fn priority_class(&self) -> Option<&Name> {
+        self.template.priority_class.as_ref()
+    }
+
+    /// The names of its `imagePullSecrets`.
+    pub fn pull_secrets(&self) -> &[Name] {
+        &self.template.pull_secrets
+    }
+
+    /// The queue that it asks for.
+    pub fn queue(&self) -> Option<&Name> {
+        self.template.queue.as_ref()
+    }
+
+    /// The definition of its gang, if it has one without errors.
+    pub fn gang_text(&self) -> Option<&GangText> {
+        self.template.gang.as_ref().map(|gang| &gang.text)
+    }
+
+    /// Its UID, or the name of a manifest.
+    pub(super) fn key(&self) -> &Name {
+        if self.uid.is_empty() { &self.name } else { &self.uid }
+    }
+
+    pub(super) fn consumer(&self) -> Consumer<'_> {
+        let Self { uid, namespace, name, .. } = self;
+        Consumer { uid, namespace, name, mounts: &self.template.mounts }
+    }
+}
+
+/// Reads pods, and keeps one copy of what they have in common.
+#[derive(Debug, Default)]
+pub struct PodReader {
+    templates: Shared<Template>,
+    gangs: Shared<Gang>,
+    identities: Shared<Identity>,
+}
+
+impl PodReader {
+    /// A Pod, given as JSON, and warnings of what was ignored.
+    ///
+    /// A spec that cannot be read is no error, since a pod that runs must still be counted. One
+    /// that waits will be [held](crate::Held).
+    pub fn read(&mut self, json: &str) -> Result<(Pod, Vec<Diagnostic>), Diagnostic> {
+        read_object("Pod", json, |object, report| self.read_in(object, object, report))
+    }
+
     /// `object` is the Pod itself, or the controller that holds the template.
-    /// An error in the gang annotation is reported, and the pod is read as if it had none.
-    pub fn read(
+    pub(super) fn read_in(
+        &mut self,
         template: &Node,
         object: &Node,
-        shared: &mut SharedConstraints,
         report: &mut Report,
-    ) -> Parsed<Self> {
+    ) -> Parsed<Pod> {
         let (own, outer) = (Metadata::of(template)?, Metadata::of(object)?);
         let spec = template.need("spec")?;
         spec.entries()?;
-        let ours = |key: &str| own.annotation(key).or(outer.annotation(key));
-        let span = |key| ours(key).map(Node::duration).transpose();
-
-        let mut ask = AskSpec::new(outer.name(object)?, request(spec, template.map("status")?)?);
-        ask.validate().map_err(|error| spec.problem(error))?;
-        let mut constraints = constraints(spec)?;
-        if own.owners()?.iter().any(|(kind, ..)| *kind == "DaemonSet") {
-            constraints.required_node = pinned_node(&constraints);
+        let owner = |owner: &Node| {
+            let [kind, name, uid] =
+                ["kind", "name", "uid"].map(|key| owner.text_at(key).map(Name::from));
+            Ok(Box::new(Owner { kind: kind?, name: name?, uid: uid? }))
+        };
+        let is_unschedulable = |condition: &Node| {
+            let texts = ["type", "status", "reason"].map(|key| condition.text_at(key));
+            matches!(texts, [Ok("PodScheduled"), Ok("False"), Ok("Unschedulable")])
+        };
+        let gate = |gate: &Node| gate.text_at("name").map(Name::from);
+        let (namespace, name) = (outer.namespace()?, outer.name(object)?);
+        let mut identity = Identity::new(namespace.clone(), labels(own.labels)?);
+        identity.terminating = own.is_deleted();
+        if object.text_at("kind")? == "Job" {
+            identity.labels.extend(JOB_NAME_LABELS.map(|key| (key.into(), name.clone())));
         }
-        ask.constraints = shared.share(constraints);
-        ask.bound_to = spec.name_at("nodeName")?;
-        ask.task_group =
-            own.annotation("yunikorn.apache.org/task-group-name").map(Node::name).transpose()?;
-        ask.estimate = span("longshore.io/estimate")?;
-        unevaluated::warn(spec, report)?;
-
-        let ids = [own.label(APP_ID), own.annotation(APP_ID), own.label("applicationId")];
-        let app_id = first_of(&ids, "app id", report)?;
-        let queues = [own.label(QUEUE), own.annotation(QUEUE), own.label("queue")];
-        let gang = gang(own, shared, report);
-        Ok(Self {
-            ask,
-            line: object.line,
-            namespace: outer.namespace()?,
-            uid: own.node.name_at("uid")?,
+        Ok(Pod {
+            uid: own.node.name_at("uid")?.unwrap_or_default(),
+            namespace,
+            name,
+            scheduler_name: spec
+                .name_at("schedulerName")?
+                .unwrap_or_else(|| "default-scheduler".into()),
             created: outer.node.name_at("creationTimestamp")?,
-            app_id: app_id.or(own.label("spark-app-selector").map(Node::name).transpose()?),
-            queue: first_of(&queues, "queue", report)?,
-            user: own.annotation(USER_INFO).and_then(|info| user(info, report)).map(Arc::new),
-            gang: report.or_default(gang).map(Arc::new),
-            rigid: ours("longshore.io/rigid").map_or(Ok(false), Node::boolean)?,
-            is_placeholder: own.annotation(PLACEHOLDER).is_some_and(|value| {
+            node: spec.name_at("nodeName")?,
+            phase: Phase::of(template)?,
+            terminating: own.is_deleted(),
+            gates: spec.list("schedulingGates")?.iter().map(gate).collect::<Parsed<_>>()?,
+            owner: own
+                .controller()?
+                .or(own.node.maps("ownerReferences")?.first())
+                .map(owner)
+                .transpose()?,
+            unschedulable: template.map("status")?.maps("conditions")?.iter().any(is_unschedulable),
+            placeholder: own.annotation(PLACEHOLDER).is_some_and(|value| {
                 matches!(value.text(), Ok("1" | "t" | "T" | "TRUE" | "true" | "True"))
             }),
-            gated: !spec.list("schedulingGates")?.is_empty(),
-            priority: spec.optional("priority", Node::signed)?,
-            priority_class: spec.name_at("priorityClassName")?,
-            may_preempt: spec.name_at("preemptionPolicy")?.map(|policy| policy != "Never"),
-            allow_preemption: own
-                .annotation(ALLOW_PREEMPTION)
-                .and_then(|v| v.text().ok()?.parse().ok()),
-            submit_at: span("longshore.io/submit-at")?.unwrap_or_default(),
-            run_for: span("longshore.io/run-for")?.or(sleep_time(spec)?),
+            identity: self.identities.intern(identity),
+            template: self.templates.intern(Template::read(
+                template,
+                object,
+                &mut self.gangs,
+                report,
+            )?),
         })
     }
-
-    pub fn app_id(&self) -> Name {
-        match &self.app_id {
-            None => {
-                let id = format!("yunikorn-{}-autogen", self.namespace);
-                id[..id.floor_char_boundary(63)].into()
-            }
-            Some(id) => match id.strip_suffix(UNIQUE_SUFFIX) {
-                Some(stem) => {
-                    format_args!("{stem}-{}", self.uid.as_ref().unwrap_or(&self.ask.name)).into()
-                }
-                None => id.clone(),
-            },
-        }
-    }
-}
-
-pub(super) fn has_finished(pod: &Node) -> Parsed<bool> {
-    Ok(matches!(pod.map("status")?.text_at("phase")?, "Succeeded" | "Failed"))
-}
-
-fn first_of(sources: &[Option<&Node>], what: &str, report: &mut Report) -> Parsed<Option<Name>> {
-    let mut given = sources.iter().flatten();
-    let Some(first) = given.next() else { return Ok(None) };
-    let name = first.name()?;
-    if let Some(other) = given.find(|other| other.text().ok() != Some(&name)) {
-        let cause = format!(
-            "`{}` is ignored: `{}` gives the {what} {}",
-            other.key,
-            first.key,
-            quoted(&name)
-        );
-        report.warn_once(what, other.problem(cause));
-    }
-    Ok(Some(name))
-}
-
-fn user(info: &Node, report: &mut Report) -> Option<User> {
-    let read = tree::json_in(info).and_then(|json| {
-        let json = json.respelled(&["user", "groups"]);
-        let groups = json.optional("groups", Node::names)?.unwrap_or_default();
-        Ok(User { name: json.need("user")?.name()?, groups })
-    });
-    let ignored = format_args!("{USER_INFO} is ignored");
-    read.map_err(|problem| report.warn_once(USER_INFO, problem.within(ignored))).ok()
-}
-
-/// The DaemonSet controller names each pod's node in its affinity.
-fn pinned_node(constraints: &Constraints) -> Option<Name> {
-    let mut tests = constraints.node_affinity.iter().flatten().flat_map(|term| &term.name);
-    tests
-        .find_map(|test| if let Operator::In(names) = test { names.first().cloned() } else { None })
 }

@@ -3,27 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use longshore_engine::{AppSpec, Name, Resources, Time};
+use longshore_engine::{AppSpec, AskRef, AskSpec, Name, Resources, Time};
 
 use super::cluster::Cluster;
-use super::controller::{Replicas, add_daemon_tolerations};
-use super::pod::{Pod, UNIQUE_SUFFIX};
-use crate::report::{Parsed, Problem, Report, quoted};
+use super::controller::Replicas;
+use super::gang::GangText;
+use super::namespace::Namespace;
+use super::priority::PriorityClass;
+use super::replicas::PodSet;
+use crate::report::{Problem, Report, quoted};
 use crate::timeline::Timeline;
-use crate::workload::Task;
-
-/// A Pod, or the equal pods of a controller.
-#[derive(Clone)]
-pub(super) struct PodSet {
-    pub pod: Pod,
-    pub replicas: Replicas,
-    /// Whether a controller makes another when one is evicted.
-    pub replaced: bool,
-    pub file: Arc<str>,
-}
+use crate::workload::{Action, Task};
 
 struct App {
     spec: Arc<AppSpec>,
+    gang: Option<GangText>,
     has_originator: bool,
     names: HashSet<Name>,
     renamed: u32,
@@ -31,7 +25,7 @@ struct App {
 
 pub(super) fn submit(
     sets: Vec<PodSet>,
-    cluster: &Cluster,
+    cluster: &mut Cluster,
     timeline: &mut Timeline,
     report: &mut Report,
 ) {
@@ -47,101 +41,120 @@ pub(super) fn submit(
     }
     let mut all = Vec::with_capacity(sets.len());
     for set in sets {
-        report.file = set.file.clone();
-        if set.pod.ask.bound_to.as_ref().is_some_and(|node| !nodes.contains(node)) {
+        report.file = set.origin.file.clone();
+        if set.pod.node.as_ref().is_some_and(|node| !nodes.contains(node)) {
             let cause = "a pod is skipped because it is bound to a node that no input has";
             let fix = "add the nodes to the inputs: kubectl get nodes -o yaml";
-            report.warn_once(cause, Problem::new(set.pod.line, cause).fix(fix));
-        } else if let Err(problem) = expand(set, &mut all, timeline, report) {
+            report.warn_once(cause, Problem::new(set.origin.line, cause).fix(fix));
+        } else if let Err(problem) = set.expand(&mut all, timeline, report) {
             return report.error(problem);
         }
     }
     if !timeline.ignore_times {
         // What has no time of creation is a manifest that is yet to be applied, so it is newest.
-        all.sort_by_cached_key(|PodSet { pod, .. }| {
-            (pod.submit_at, pod.created.is_none(), pod.created.clone())
+        all.sort_by_cached_key(|PodSet { pod, submit_at, .. }| {
+            (*submit_at, pod.created.is_none(), pod.created.clone())
         });
     }
 
-    let running: HashSet<Name> = all
-        .iter()
-        .filter(|set| set.pod.ask.bound_to.is_some())
-        .map(|set| set.pod.app_id())
-        .collect();
+    let asks = asks(&all, cluster, report);
+    let bound = all.iter().filter(|set| set.pod.node.is_some() && !set.is_foreign);
+    let running: HashSet<Name> = bound.map(|set| cluster.app_id(&set.pod)).collect();
     let mut apps: HashMap<Name, App> = HashMap::new();
     let mut unbound = Vec::new();
-    for set in all {
-        report.file = set.file.clone();
-        let app = apps.entry(set.pod.app_id()).or_insert_with(|| {
+    for (set, ask) in all.iter().zip(asks) {
+        let Some(ask) = ask else { continue };
+        report.file = set.origin.file.clone();
+        if set.is_foreign {
+            add_foreign(set, ask, timeline, report);
+            continue;
+        }
+        let app = apps.entry(cluster.app_id(&set.pod)).or_insert_with(|| {
             let mut spec = cluster.app(&set.pod, &timeline.user);
             spec.recovered = running.contains(&spec.id);
-            App { spec: Arc::new(spec), has_originator: false, names: HashSet::new(), renamed: 0 }
-        });
-        let (at, origin) = (Time::ZERO + set.pod.submit_at, report.origin(set.pod.line));
-        for task in app.tasks(&set, cluster, report) {
-            match task.ask.bound_to {
-                Some(_) => timeline.add_pod(at, task, origin.clone()),
-                None => unbound.push((at, task, origin.clone())),
+            let gang = set.pod.gang_text().cloned();
+            App {
+                spec: Arc::new(spec),
+                gang,
+                has_originator: false,
+                names: HashSet::new(),
+                renamed: 0,
             }
+        });
+        let at = Time::ZERO + set.submit_at;
+        for task in app.tasks(set, ask, report) {
+            let withdrawal = set.withdrawn_at().map(|at| {
+                (
+                    at,
+                    Action::RemoveAsk(AskRef { app: task.app.clone(), ask: task.ask.name.clone() }),
+                )
+            });
+            match task.ask.bound_to {
+                Some(_) => timeline.add_pod_step(at, Action::AddAsk(Box::new(task)), &set.origin),
+                None => unbound.push((at, Action::AddAsk(Box::new(task)), &set.origin)),
+            }
+            unbound.extend(withdrawal.map(|(at, action)| (at, action, &set.origin)));
         }
     }
-    unbound.into_iter().for_each(|(at, task, origin)| timeline.add_pod(at, task, origin));
+    unbound.into_iter().for_each(|(at, action, origin)| timeline.add_pod_step(at, action, origin));
+    for node in timeline.nodes_mut() {
+        node.attachment_limits.append(&mut cluster.storage.limits(&node.name, &mut Vec::new()));
+    }
 }
 
-/// Writes out the pods of a controller where they differ in more than their names.
-fn expand(
-    set: PodSet,
-    all: &mut Vec<PodSet>,
-    timeline: &mut Timeline,
-    report: &mut Report,
-) -> Parsed<()> {
-    let (line, before) = (set.pod.line, all.len());
-    let single = |suffix: &dyn std::fmt::Display| {
-        let mut single = PodSet { replicas: Replicas::Itself, ..set.clone() };
-        single.pod.ask.name = format_args!("{}-{suffix}", set.pod.ask.name).into();
-        single
+fn add_foreign(set: &PodSet, ask: AskSpec, timeline: &mut Timeline, report: &mut Report) {
+    let AskSpec { bound_to: Some(node), request, constraints, identity, .. } = ask else {
+        let cause = "a foreign pod that is not bound is skipped";
+        return report.warn_once(cause, Problem::new(set.origin.line, cause));
     };
-    match set.replicas {
-        Replicas::Itself => all.push(set),
-        Replicas::Count { total, at_once } => {
-            timeline.count_asks(total, line)?;
-            if total == at_once
-                && set.pod.app_id.as_ref().is_some_and(|id| id.ends_with(UNIQUE_SUFFIX))
-            {
-                all.extend((0..total).map(|index| single(&index)));
-            } else {
-                all.push(set);
-            }
-        }
-        Replicas::PerNode { host_network } => {
-            let mut wanted = set.pod.ask.constraints.as_deref().cloned().unwrap_or_default();
-            add_daemon_tolerations(&mut wanted, host_network);
-            for (step, node) in
-                timeline.nodes().filter(|(_, n)| wanted.selects(n) && wanted.tolerates(n))
-            {
-                let (mut daemon, mut pinned) = (single(&node.name), wanted.clone());
-                pinned.required_node = Some(node.name.clone());
-                daemon.pod.ask.constraints = Some(Arc::new(pinned));
-                daemon.pod.submit_at = daemon.pod.submit_at.max(step.at.since(Time::ZERO));
-                all.push(daemon);
-            }
-            timeline.count_asks((all.len() - before) as u32, line)?;
-            if all.len() == before {
-                let cause = "the DaemonSet adds no pods, since no node suits it";
-                report.warn_once(cause, Problem::new(line, cause));
-            }
-        }
+    let name = Name::from(format_args!("{}/{}", set.pod.namespace, set.pod.name));
+    let at = Time::ZERO + set.submit_at;
+    let removal = Action::RemoveForeign { node: node.clone(), name: name.clone() };
+    let arrival = Action::AddForeign { node, name, request, constraints, identity };
+    timeline.add_pod_step(at, arrival, &set.origin);
+    if let Some(span) = set.run_for() {
+        timeline.add_pod_step(at + span, removal, &set.origin);
     }
-    Ok(())
+}
+
+/// The ask of each set, or `None` if a live scheduler would hold its pods back.
+fn asks(all: &[PodSet], cluster: &mut Cluster, report: &mut Report) -> Vec<Option<AskSpec>> {
+    cluster.storage.presume_bindings();
+    for PodSet { pod, .. } in all {
+        cluster.namespaces.entry(pod.namespace.clone()).or_insert_with_key(Namespace::named);
+    }
+    let ask = |PodSet { pod, origin, .. }: &PodSet| {
+        report.file = origin.file.clone();
+        if let (None, Err(name)) =
+            (pod.template.priority, PriorityClass::find(&cluster.classes, &pod.template))
+        {
+            let cause = format!("there is no PriorityClass {}, so the priority is 0", quoted(name));
+            report.warn_once(&cause, Problem::new(origin.line, &cause).fix("add it to the inputs"));
+        }
+        if pod.node.is_none() {
+            cluster.storage.presume(pod.consumer(), origin.line, report);
+        }
+        let ask = cluster.ask(pod, &mut Vec::new());
+        cluster.storage.set_mounted(pod.key(), ask.as_ref().ok());
+        // A flaw has been reported as an error.
+        if let (Err(why), None) = (&ask, &pod.template.flaw) {
+            let cause = format!("the pod {} is skipped: {why}", quoted(&pod.name));
+            let fix = "to simulate it without its claims, take them out of its spec";
+            report.warn_once(why, Problem::new(origin.line, cause).fix(fix));
+        }
+        ask.ok()
+    };
+    all.iter().map(ask).collect()
 }
 
 impl App {
-    fn tasks(&mut self, set: &PodSet, cluster: &Cluster, report: &mut Report) -> Vec<Task> {
-        let pod = &set.pod;
-        self.warn_of_disagreement(pod, report);
-        let mut task = Task::new(self.spec.id.clone(), cluster.ask(pod, report));
+    fn tasks(&mut self, set: &PodSet, ask: AskSpec, report: &mut Report) -> Vec<Task> {
+        let (pod, line) = (&set.pod, set.origin.line);
+        self.warn_of_disagreement(set, report);
+        let mut task = Task::new(self.spec.id.clone(), ask);
         task.app_spec = Some(self.spec.clone());
-        (task.run_for, task.resubmit) = (pod.run_for, set.replaced);
+        (task.run_for, task.resubmit) =
+            (set.run_for(), set.replaced && set.withdrawn_at().is_none());
         let groups = self.spec.gang.as_ref().map_or(&[][..], |gang| &gang.groups);
         if let Some(name) =
             task.ask.task_group.take_if(|name| groups.iter().all(|g| g.name != *name))
@@ -150,20 +163,20 @@ impl App {
                 "its app has no task group {}, so the pod is scheduled singly",
                 quoted(&name)
             );
-            report.warn_once("unknown task group", Problem::new(pod.line, cause));
+            report.warn_once("unknown task group", Problem::new(line, cause));
             task.ask.placeholder = false;
         }
-        if pod.is_placeholder && task.ask.bound_to.is_none() {
+        if pod.placeholder && task.ask.bound_to.is_none() {
             let cause =
                 "a placeholder pod that is not bound is skipped: its gang asks for that room";
-            report.warn_once(cause, Problem::new(pod.line, cause));
+            report.warn_once(cause, Problem::new(line, cause));
             return Vec::new();
         }
         if let Replicas::Count { total, at_once } = set.replicas {
             (task.count, task.parallelism) = (Some(total), (at_once < total).then_some(at_once));
         }
-        self.claim_names(&mut task, pod, report);
-        if pod.is_placeholder || std::mem::replace(&mut self.has_originator, true) {
+        self.claim_names(&mut task, set, report);
+        if pod.placeholder || std::mem::replace(&mut self.has_originator, true) {
             return vec![task];
         }
         // Only the first pod is the originator, and the asks of one task are all alike.
@@ -184,32 +197,29 @@ impl App {
     }
 
     /// Pods of one app can share a name if they lie in different namespaces or files.
-    fn claim_names(&mut self, task: &mut Task, pod: &Pod, report: &mut Report) {
+    fn claim_names(&mut self, task: &mut Task, set: &PodSet, report: &mut Report) {
+        let (pod, line) = (&set.pod, set.origin.line);
         while names_of(task).any(|name| self.names.contains(&name)) {
             self.renamed += 1;
-            task.ask.name = format_args!("{}~{}", pod.ask.name, self.renamed + 1).into();
+            task.ask.name = format_args!("{}~{}", pod.name, self.renamed + 1).into();
         }
         self.names.extend(names_of(task));
-        if task.ask.name != pod.ask.name {
+        if task.ask.name != pod.name {
             let [app, old, new] =
-                [&self.spec.id, &pod.ask.name, &task.ask.name].map(|name| quoted(name));
+                [&self.spec.id, &pod.name, &task.ask.name].map(|name| quoted(name));
             let cause =
                 format!("the app {app} already has a pod {old}, so this one is called {new}");
-            report.warn_once("renamed pod", Problem::new(pod.line, cause));
+            report.warn_once("renamed pod", Problem::new(line, cause));
         }
     }
 
-    fn warn_of_disagreement(&self, pod: &Pod, report: &mut Report) {
-        let app = &self.spec;
+    fn warn_of_disagreement(&self, set: &PodSet, report: &mut Report) {
+        let (app, pod, line) = (&self.spec, &set.pod.template, set.origin.line);
+        let groups = self.gang.as_ref().map(|text| &text.task_groups);
         let differences = [
             ("queue", pod.queue.is_some() && pod.queue != app.queue),
             ("user", pod.user.as_ref().is_some_and(|user| user.name != app.user)),
-            (
-                "gang",
-                pod.gang
-                    .as_ref()
-                    .is_some_and(|own| Some(&own.groups) != app.gang.as_ref().map(|g| &g.groups)),
-            ),
+            ("gang", pod.gang.as_ref().is_some_and(|own| Some(&own.text.task_groups) != groups)),
         ];
         for (what, _) in differences.into_iter().filter(|&(_, differs)| differs) {
             let cause = format!(
@@ -217,7 +227,7 @@ impl App {
                 quoted(&app.id)
             );
             let problem =
-                Problem::new(pod.line, cause).fix("give it an `applicationId` label of its own");
+                Problem::new(line, cause).fix("give it an `applicationId` label of its own");
             report.warn_once(&format!("ignored {what}"), problem);
         }
     }

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use longshore_engine::Config;
 
-use super::kind::{Kind, unused_text};
-use super::queue_file::{choose, one_partition};
+use super::configs::{only_config, scenario_config};
+use super::kind::{Kind, STATE_DUMP_OBJECTS};
+use super::other_text;
+use super::queue_file::choose;
 use crate::kubernetes::Objects;
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions};
 use crate::report::{Parsed, Problem, Report};
@@ -85,6 +87,10 @@ impl<'a> Inputs<'a> {
         reading: &mut Reading<'_>,
         report: &mut Report,
     ) -> Parsed<()> {
+        if let Some(problem) = other_text::mistaken(text.head()) {
+            reading.unused(problem, report);
+            return Ok(());
+        }
         let syntax = Syntax::of(text.head());
         reading.recognised = matches!(syntax, Syntax::Swf | Syntax::Openb);
         match syntax {
@@ -110,7 +116,7 @@ impl<'a> Inputs<'a> {
             }
             Syntax::Swf => self.logs.push(swf::Log::read(text, &mut self.timeline, report)?),
             Syntax::Openb => openb::read(text, &mut self.timeline, report)?,
-            syntax => reading.unused(unused_text(syntax, text.head()), report),
+            Syntax::Other => reading.unused(other_text::unknown(text.head()), report),
         }
         Ok(())
     }
@@ -121,7 +127,8 @@ impl<'a> Inputs<'a> {
         reading: &mut Reading<'_>,
         report: &mut Report,
     ) -> Parsed<()> {
-        let Part { node, preceding, repeated_keys } = part;
+        let Part { node, preceding, repeated_keys, runs_on } = part;
+        runs_on.into_iter().for_each(|problem| report.warn_once("runs on", problem));
         let kind = match preceding {
             Some(_) if node.key == "steps" => Kind::Scenario,
             Some(_) => Kind::Object,
@@ -151,8 +158,16 @@ impl<'a> Inputs<'a> {
             }
             (Kind::Object, None) => {
                 let kind = node.text_at("kind")?;
+                if kind.is_empty() && node.has("apiVersion") && node.has("items") {
+                    let cause =
+                        "the list may be cut off: it lacks `kind`, which kubectl writes last";
+                    report.warn(node.problem(cause).fix("get it again, or add `kind: List`"));
+                }
                 self.read_items(&std::mem::take(&mut reading.kindless), kind, report);
                 self.read_object(kind, &node, report)?;
+            }
+            (Kind::StateDump, _) => {
+                self.read_object("List", node.need(STATE_DUMP_OBJECTS)?, report)?
             }
             (Kind::Queues, _) => {
                 let all = partitions(&node, &mut Judge::new(report, Some(Dialect::Longshore)));
@@ -253,54 +268,4 @@ fn kind_of_item<'n>(item: &'n Node, list_kind: &'n str) -> Parsed<Option<&'n str
     item.entries()?;
     let stated = [item.text_at("kind")?, list_kind.strip_suffix("List").unwrap_or("")];
     Ok(stated.into_iter().find(|kind| !kind.is_empty()).or(Objects::apparent_kind(item)))
-}
-
-/// A scenario's `queues` or `reload`: a path, or the configuration itself.
-fn scenario_config(
-    node: &Node,
-    directory: Option<&Path>,
-    partition: Option<&str>,
-    report: &mut Report,
-) -> Option<Config> {
-    if !node.is_scalar() {
-        let all = partitions(node, &mut Judge::new(report, None));
-        return choose(all, partition, node.line, report);
-    }
-    if node.text().is_ok_and(|text| text.contains('\n')) {
-        let problem =
-            node.problem(format!("`{}` takes a path or a mapping, not lines of text", node.key));
-        return report.ok(Err(problem.fix("remove the `|`")));
-    }
-    let Some(directory) = directory else {
-        let problem = node.problem("a scenario that is given in memory cannot name a file");
-        return report.ok(Err(problem.fix("write the configuration here, as a mapping")));
-    };
-    let path = directory.join(&*report.ok(node.name())?);
-    if !path.is_file() {
-        let problem = node.problem(format!("there is no file {}", path.display()));
-        return report.ok(Err(problem.fix("give a path relative to the scenario")));
-    }
-    one_partition(Source::file(path), partition, report)
-}
-
-fn only_config(
-    overriding: Option<Config>,
-    given: Vec<(Origin, Config)>,
-    report: &mut Report,
-) -> Option<Config> {
-    let first = given.first().cloned();
-    let chosen = overriding.as_ref().or(first.as_ref().map(|(_, config)| config))?;
-    for (origin, _) in given.iter().filter(|(_, config)| config != chosen) {
-        report.file = origin.file.clone();
-        match first.as_ref().filter(|_| overriding.is_none()) {
-            None => {
-                report.warn(Problem::new(origin.line, "--queues replaces this queue configuration"))
-            }
-            Some((first, _)) => {
-                let cause = format!("this queue configuration differs from the one at {first}");
-                report.error(Problem::new(origin.line, cause).fix("choose one with --queues"));
-            }
-        }
-    }
-    Some(chosen.clone())
 }

@@ -1,15 +1,19 @@
 //! Tells what a YAML or JSON document is from its keys.
 
+use super::other_text::INPUTS;
 use crate::queues::Settings;
-use crate::report::Problem;
+use crate::report::{Problem, quoted};
 use crate::scalar::suggestion;
-use crate::source::Syntax;
 use crate::tree::Node;
 use crate::yarn::Sls;
+
+pub(super) const STATE_DUMP_OBJECTS: &str = "rmDiagnostics";
 
 pub(super) enum Kind {
     /// A Kubernetes object, or a list of them.
     Object,
+    /// The reply of `/debug/fullstatedump`, which holds such a list.
+    StateDump,
     Scenario,
     Queues,
     /// Helm values, or the data of a ConfigMap.
@@ -19,17 +23,26 @@ pub(super) enum Kind {
     Unused(Problem),
 }
 
-const INPUTS: &str = "the inputs are scenarios, Kubernetes objects, queue configurations, openb CSV, \
-                      Standard Workload Format and YARN SLS files";
-
 impl Kind {
     pub fn of(document: &Node) -> Self {
         let has = |key| document.has(key);
         let unused = |what: &str, fix: &str| Self::Unused(document.problem(what).fix(fix));
-        if has("kind") || has("items") {
+        let text = |key| document.text_at(key).unwrap_or_default();
+        if (text("kind"), text("status")) == ("Status", "Failure") {
+            let what =
+                format!("this is a refusal from the API server: {}", quoted(text("message")));
+            unused(&what, "get the objects again")
+        } else if has("kind") || has("items") {
             Self::Object
         } else if has("steps") {
             Self::Scenario
+        } else if document.get(STATE_DUMP_OBJECTS).is_some_and(|list| list.has("items")) {
+            Self::StateDump
+        } else if has("partitions") && has("clusterInfo") {
+            unused(
+                "this state dump lacks the cluster's objects, which only `longshore serve` adds",
+                "give `kubectl get nodes,pods -A -o yaml` and the queue configuration",
+            )
         } else if has("partitions") || has("checksum") {
             Self::Queues
         } else if Settings::is_fragment(document) {
@@ -48,6 +61,8 @@ impl Kind {
             )
         } else if has("seq") && has("event") {
             unused("this is an event log, not a workload", "check it with `longshore audit`")
+        } else if has("type") && has("object") {
+            unused("this is an event of a watch", "get the objects without --watch")
         } else if has("apiVersion") {
             unused("the object has no `kind`", "add one, as in `kind: Pod`")
         } else if has("at") {
@@ -65,18 +80,4 @@ impl Kind {
             unused("this is no kind of input that is known", guess.as_deref().unwrap_or(INPUTS))
         }
     }
-}
-
-/// What to say of text that is neither a tree nor a trace.
-pub(super) fn unused_text(syntax: Syntax, head: &str) -> Problem {
-    if syntax != Syntax::AleaMachines {
-        return Problem::new(0, "this is no kind of input that is known").fix(INPUTS);
-    }
-    let flag = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, nodes, processors, ..] => Some(format!("--nodes {nodes}:cpu={processors}")),
-        _ => None,
-    };
-    let flags: Vec<String> = head.lines().filter_map(flag).take(20).collect();
-    Problem::new(0, "this is a machine list of the Alea simulator, which is not read")
-        .fix(format!("give its machines as {}", flags.join(" ")))
 }

@@ -1,14 +1,17 @@
 //! The entry points: all inputs of a simulation, or one queue configuration.
 
+mod config_maps;
+mod configs;
 mod flags;
 mod inputs;
 mod kind;
+mod other_text;
 mod queue_file;
 
+pub use config_maps::{ConfigMaps, read_config_maps};
 pub use queue_file::{QueueFile, read_queues};
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
-
 use crate::report::{Problem, Report};
 use crate::source::Source;
 use crate::timeline::Timeline;

@@ -3,6 +3,7 @@
 use longshore_engine::{Config, Name};
 
 use super::kind::Kind;
+use super::other_text;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions, unconfigured};
 use crate::report::{Parsed, Problem, Report, quoted};
@@ -79,6 +80,7 @@ pub(super) fn choose(
 fn read(source: Source, dialect: Dialect, report: &mut Report) -> Option<Partitions> {
     let errors = report.error_count();
     let all = source.into_text().and_then(|mut text| {
+        other_text::mistaken(text.head()).map_or(Ok(()), Err)?;
         let all = match Syntax::of(text.head()) {
             Syntax::Xml => read_xml(&mut text, dialect, report),
             Syntax::Tree | Syntax::Other => read_documents(&mut text, dialect, report),
@@ -102,7 +104,9 @@ fn read_xml(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Pa
 
 fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
     let (mut settings, mut bare, mut other) = (Settings::default(), None, None);
-    tree::stream(text, &mut |Part { node, preceding, repeated_keys }| {
+    let mut unread = Vec::new();
+    tree::stream(text, &mut |Part { node, preceding, repeated_keys, runs_on }| {
+        runs_on.into_iter().for_each(|problem| report.warn_once("runs on", problem));
         if bare.is_some() {
             report.warn_once(
                 "later document",
@@ -118,6 +122,7 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
             Kind::Settings => settings.add(&node, report)?,
             Kind::Object if Settings::is_scheduler_map(&node) => settings.add(&node, report)?,
             kind => {
+                unread.extend((!node.has("items")).then_some(node.line));
                 other.get_or_insert(match kind {
                     _ if preceding.is_some() && node.key == "steps" => not_queues("a scenario"),
                     Kind::Object => not_queues("a Kubernetes object without `queues.yaml`"),
@@ -136,9 +141,17 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
     })?;
     let judge = &mut Judge::new(report, Some(dialect));
     match (bare.or_else(|| Some(settings.finish(judge)?.1)), other) {
-        (Some(all), _) => Ok(all),
+        (Some(all), _) => {
+            let cause = "this is skipped, since the queue configuration is elsewhere in the file";
+            unread.into_iter().for_each(|line| report.warn_once(cause, Problem::new(line, cause)));
+            Ok(all)
+        }
         (None, Some(problem)) => Err(problem),
         (None, None) if text.has_failed() => Ok(Vec::new()),
-        (None, None) => Ok(unconfigured(0, judge)),
+        (None, None) => {
+            let problem = Problem::new(0, "the input is empty");
+            report.warn(problem.fix("if a command wrote it, see whether that failed"));
+            Ok(unconfigured(0, &mut Judge::new(report, Some(dialect))))
+        }
     }
 }

@@ -17,6 +17,8 @@ use table::{Row, Table};
 
 /// The label that a node's `model` becomes, and that a pod's `gpu_spec` tests.
 const MODEL_LABEL: &str = "alibabacloud.com/gpu-card-model";
+pub(crate) const COLUMNS_NEEDED: &str = "an openb node list needs sn, cpu_milli, memory_mib and gpu; \
+                                         a pod list name, cpu_milli, memory_mib and num_gpu";
 const NODE_COLUMNS: [&str; 5] = ["sn", "cpu_milli", "memory_mib", "gpu", "model"];
 const POD_COLUMNS: [&str; 11] = [
     "name",
@@ -34,8 +36,21 @@ const POD_COLUMNS: [&str; 11] = [
 
 pub(crate) fn read(text: &mut Text, timeline: &mut Timeline, report: &mut Report) -> Parsed<()> {
     let mut table = Table::find(text)?;
+    while !report.is_full() && table.next_list() {
+        read_list(&mut table, timeline, report)?;
+    }
+    Ok(())
+}
+
+fn read_list(table: &mut Table<'_>, timeline: &mut Timeline, report: &mut Report) -> Parsed<()> {
     let is_node_list = table.has("sn");
-    table.check_columns(if is_node_list { &NODE_COLUMNS } else { &POD_COLUMNS }, 4, report)?;
+    let known: &[&str] = if is_node_list { &NODE_COLUMNS } else { &POD_COLUMNS };
+    if let Some(missing) = known[..4].iter().find(|column| !table.has(column)) {
+        return Err(table
+            .problem(format!("the column `{missing}` is missing"))
+            .fix(COLUMNS_NEEDED));
+    }
+    table.check_columns(known, report)?;
     let mut has_rows = false;
     while let Some(row) = table.next_row()?.filter(|_| !report.is_full()) {
         has_rows = true;
@@ -51,7 +66,7 @@ pub(crate) fn read(text: &mut Text, timeline: &mut Timeline, report: &mut Report
         report.ok(added);
     }
     if !has_rows {
-        report.warn(Problem::new(0, "the list has a header and no rows"));
+        report.warn(table.problem("the list has a header and no rows"));
     }
     Ok(())
 }
@@ -76,7 +91,8 @@ fn add_pod(row: &Row<'_>, timeline: &mut Timeline, report: &Report) -> Parsed<()
     let name = row.parse("name", parse_name)?;
     let mut ask = AskSpec::new(&name, processors_and_memory(row)?.with(Resources::GPU, gpu(row)?));
     let models = row.cell("gpu_spec").split('|').map(str::trim).filter(|model| !model.is_empty());
-    let models: BTreeSet<Name> = models.map(Name::from).collect();
+    let models = models.map(parse_name).collect::<Result<BTreeSet<Name>, _>>();
+    let models = models.map_err(|invalid| invalid.at(row.line, "`gpu_spec`"))?;
     if !models.is_empty() {
         let operator = Operator::In(models.into_iter().collect());
         let labels = vec![Requirement { key: MODEL_LABEL.into(), operator }];

@@ -1,6 +1,7 @@
 //! Delimited rows under a header, as spreadsheets save them.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::io::{self, Read};
 use std::time::Duration;
 
@@ -8,14 +9,17 @@ use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
 use crate::report::{Parsed, Problem, Report, quoted};
 use crate::scalar::{InvalidValue, parse_count, parse_duration, suggestion};
-use crate::source::{Text, column_key, openb_delimiter};
+use crate::source::{Text, column_key, is_openb_title, openb_delimiter};
 
 pub(super) struct Table<'a> {
     reader: Reader<Lines<'a>>,
+    /// Those above the first header, which the reader never sees.
+    title_lines: u32,
     /// Each column's key, and its title as written.
     columns: Vec<(String, String)>,
     header_line: u32,
     record: StringRecord,
+    next_header: Option<StringRecord>,
 }
 
 pub(super) struct Row<'a> {
@@ -25,7 +29,7 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// Skips titles and blank rows up to the header.
+    /// Skips titles and blank rows up to the first header.
     pub fn find(text: &'a mut Text) -> Parsed<Self> {
         let (header_line, header, delimiter) = (1..)
             .zip(std::iter::from_fn(|| text.line()))
@@ -35,11 +39,11 @@ impl<'a> Table<'a> {
         builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
         let reader =
             builder.from_reader(Lines { text, ready: (header + "\n").into_bytes().into() });
-        let mut table =
-            Self { reader, columns: Vec::new(), header_line, record: StringRecord::new() };
+        let (columns, record, next_header) = Default::default();
+        let title_lines = header_line - 1;
+        let mut table = Self { reader, title_lines, columns, header_line, record, next_header };
         table.advance()?;
-        table.columns =
-            table.record.iter().map(|title| (column_key(title), title.into())).collect();
+        table.next_header = Some(table.record.clone());
         Ok(table)
     }
 
@@ -47,44 +51,44 @@ impl<'a> Table<'a> {
         self.columns.iter().any(|(key, _)| is_column(key, column))
     }
 
-    /// The first `required` of the known columns must be there, and none may be there twice.
-    pub fn check_columns(
-        &self,
-        known: &[&str],
-        required: usize,
-        report: &mut Report,
-    ) -> Parsed<()> {
-        let problem = |cause: String| Problem::new(self.header_line, cause);
+    /// A problem with the header.
+    pub fn problem(&self, cause: impl fmt::Display) -> Problem {
+        Problem::new(self.header_line, cause)
+    }
+
+    /// Warns of columns that are not known, and refuses a known one that is there twice.
+    pub fn check_columns(&self, known: &[&str], report: &mut Report) -> Parsed<()> {
         for (key, title) in self.columns.iter().filter(|(key, _)| !key.is_empty()) {
             if !known.iter().any(|column| is_column(key, column)) {
                 let cause = format!("the column {} is ignored", quoted(title));
-                report.warn(problem(cause).fix(suggestion(title, known)));
+                report.warn(self.problem(cause).fix(suggestion(title, known)));
             }
         }
-        for (place, column) in known.iter().enumerate() {
-            match self.columns.iter().filter(|(key, _)| is_column(key, column)).count() {
-                0 if place < required => {
-                    let fix = "a node list needs sn, cpu_milli, memory_mib and gpu; \
-                               a pod list name, cpu_milli, memory_mib and num_gpu";
-                    return Err(problem(format!("the column `{column}` is missing")).fix(fix));
-                }
-                0 | 1 => {}
-                _ => return Err(problem(format!("two columns are named `{column}`"))),
-            }
+        let count = |column| self.columns.iter().filter(|(key, _)| is_column(key, column)).count();
+        match known.iter().find(|column| count(column) > 1) {
+            Some(column) => Err(self.problem(format!("two columns are named `{column}`"))),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    /// Skips blank rows, and the header where files were joined.
+    /// Takes the columns from the next header, if there is one. Joined files have several.
+    pub fn next_list(&mut self) -> bool {
+        let Some(header) = self.next_header.take() else { return false };
+        self.header_line = self.line();
+        self.columns = header.iter().map(|title| (column_key(title), title.into())).collect();
+        true
+    }
+
+    /// Skips blank rows, and stops at a header.
     pub fn next_row(&mut self) -> Parsed<Option<Row<'_>>> {
         while self.advance()? {
-            let is_header = self.record.iter().eq(self.columns.iter().map(|(_, title)| title));
-            if !is_header && !self.record.iter().all(str::is_empty) {
-                return Ok(Some(Row {
-                    line: self.line(),
-                    columns: &self.columns,
-                    cells: &self.record,
-                }));
+            if self.record.iter().any(is_openb_title) {
+                self.next_header = Some(self.record.clone());
+                break;
+            }
+            if !self.record.iter().all(str::is_empty) {
+                let (line, columns, cells) = (self.line(), &self.columns, &self.record);
+                return Ok(Some(Row { line, columns, cells }));
             }
         }
         Ok(None)
@@ -97,7 +101,7 @@ impl<'a> Table<'a> {
     /// Where the last record ended. Its recorded start lies before any blank lines above it.
     fn line(&self) -> u32 {
         let lines_read = self.reader.position().line().saturating_sub(1) as u32;
-        (self.header_line - 1).saturating_add(lines_read)
+        self.title_lines.saturating_add(lines_read)
     }
 }
 
@@ -107,7 +111,7 @@ impl Row<'_> {
         let titled =
             self.columns.iter().rposition(|(key, _)| !key.is_empty()).map_or(0, |at| at + 1);
         if cells < titled || self.cells.iter().skip(columns).any(|cell| !cell.is_empty()) {
-            let cause = format!("the row has {cells} cells and the header has {columns}");
+            let cause = format!("the header has {columns} cells and this row has {cells}");
             return Err(Problem::new(self.line, cause));
         }
         Ok(())

@@ -14,6 +14,14 @@ pub(super) enum Subject {
     Group,
 }
 
+/// Whether a queue configuration could name this user or group.
+pub fn is_legal_subject(subject: &longshore_engine::Subject) -> bool {
+    match subject {
+        longshore_engine::Subject::User(name) => Subject::User.is_legal(name),
+        longshore_engine::Subject::Group(name) => Subject::Group.is_legal(name),
+    }
+}
+
 impl Subject {
     pub fn list_key(self) -> &'static str {
         if self == Self::User { "users" } else { "groups" }

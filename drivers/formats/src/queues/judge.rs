@@ -5,6 +5,7 @@ use crate::tree::Node;
 
 /// Whose rules a queue configuration must meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Dialect {
     /// Accepts every file that YuniKorn runs with, and others whose meaning is plain.
     #[default]

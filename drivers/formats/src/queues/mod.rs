@@ -10,6 +10,7 @@ mod queue;
 mod quotas;
 mod settings;
 
+pub use access::is_legal_subject;
 pub use judge::Dialect;
 pub(crate) use judge::Judge;
 pub(crate) use partition::{Partitions, partitions, unconfigured};

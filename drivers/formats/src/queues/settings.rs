@@ -89,13 +89,35 @@ impl Settings {
         Ok(())
     }
 
+    /// Lets the keys of a later map replace those of its layer.
+    pub fn overlay(&mut self, later: Self) {
+        self.first = self.first.take().or(later.first);
+        self.defaults.extend(later.defaults);
+        self.overrides.extend(later.overrides);
+    }
+
+    /// Takes out the keys that neither hold nor choose the queue configuration.
+    pub fn take_others(&mut self) -> BTreeMap<Name, String> {
+        let wanted = self.queues_key();
+        let is_other = |key: &Name, _: &mut _| *key != POLICY_GROUP && *key != *wanted;
+        let others =
+            self.defaults.extract_if(.., is_other).chain(self.overrides.extract_if(.., is_other));
+        others.map(|(key, (_, entry))| (key, entry.text().unwrap_or_default().into())).collect()
+    }
+
+    fn queues_key(&self) -> String {
+        let group = self.overrides.get(POLICY_GROUP).or(self.defaults.get(POLICY_GROUP));
+        let group = group.and_then(|(_, group)| group.name().ok());
+        group.map_or(QUEUES.into(), |group| format!("{group}.yaml"))
+    }
+
     /// The configuration and where it lies, if any map was added.
     pub fn finish(self, judge: &mut Judge<'_>) -> Option<(Origin, Partitions)> {
+        let wanted = self.queues_key();
         let first = self.first?;
         let mut keys = self.defaults;
         keys.extend(self.overrides);
-        let group = keys.remove(POLICY_GROUP).and_then(|(_, group)| group.name().ok());
-        let wanted = group.map_or(QUEUES.into(), |group| format!("{group}.yaml"));
+        keys.remove(POLICY_GROUP);
         let found = keys.remove(wanted.as_str());
         let outer = judge.report.file.clone();
         if let Some((file, entry)) = keys.values().next() {

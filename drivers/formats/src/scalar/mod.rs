@@ -29,6 +29,10 @@ impl InvalidValue {
         Self { cause: format!("{} {cause}", quoted(text)), fix: None }
     }
 
+    fn empty() -> Self {
+        Self { cause: "must not be empty".into(), fix: None }
+    }
+
     fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }
@@ -50,7 +54,7 @@ impl std::error::Error for InvalidValue {}
 /// A name, an id or a label's key.
 pub(crate) fn parse_name(text: &str) -> Result<longshore_engine::Name, InvalidValue> {
     match text.len() {
-        0 => Err(InvalidValue { cause: "must not be empty".into(), fix: None }),
+        0 => Err(InvalidValue::empty()),
         1..=NAME_BYTES_MAX => Ok(text.into()),
         _ => Err(InvalidValue::new(text, format!("is longer than {NAME_BYTES_MAX} bytes"))),
     }
@@ -59,6 +63,7 @@ pub(crate) fn parse_name(text: &str) -> Result<longshore_engine::Name, InvalidVa
 /// A number without a sign or a fraction. `3.0` and `3e2`, as spreadsheets write them, pass.
 pub(crate) fn parse_count(text: &str, most: u64) -> Result<u64, InvalidValue> {
     let invalid = || match most {
+        _ if text.is_empty() => InvalidValue::empty(),
         u64::MAX => InvalidValue::new(text, "is not a whole number, or is negative or too large"),
         _ => InvalidValue::new(text, format!("is not a whole number from 0 to {most}")),
     };

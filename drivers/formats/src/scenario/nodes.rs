@@ -41,7 +41,8 @@ pub(super) fn update(body: &Node) -> Parsed<Action> {
 pub(super) fn add_foreign(body: &Node) -> Parsed<Action> {
     body.only(&["node", "name", "request"])?;
     let (node, name) = (body.need("node")?.name()?, body.need("name")?.name()?);
-    Ok(Action::AddForeign { node, name, request: super::apps::request(body)? })
+    let request = super::apps::request(body)?;
+    Ok(Action::AddForeign { node, name, request, constraints: None, identity: None })
 }
 
 pub(super) fn remove_foreign(body: &Node) -> Parsed<Action> {

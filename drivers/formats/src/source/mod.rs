@@ -5,15 +5,18 @@ mod text;
 mod unpack;
 
 use std::fs::{self, File};
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use syntax::{Syntax, column_key, is_json, openb_delimiter};
+pub(crate) use syntax::{
+    SWF_FIELDS, Syntax, column_key, is_json, is_openb_title, openb_delimiter, swf_fields,
+};
 pub(crate) use text::Text;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::report::{Parsed, Problem};
+use crate::limits::FILE_BYTES_MAX;
+use crate::report::{Parsed, Problem, Report};
 
 /// One input. A file is read when it is loaded, piece by piece.
 #[derive(Clone, Debug)]
@@ -67,6 +70,24 @@ impl Source {
         &self.name
     }
 
+    /// Hands `read` the content for a format that this crate does not know: unpacked, in UTF-8 and
+    /// with `\n` to end each line. Nothing is kept, so it may be of any length.
+    ///
+    /// Returns what `read` made of it and any warnings, unless the content itself was damaged.
+    pub fn read_text<T>(
+        self,
+        read: impl FnOnce(&mut dyn BufRead) -> T,
+    ) -> Result<(T, Vec<Diagnostic>), Diagnostic> {
+        let mut report = Report::default();
+        report.file = self.name.clone();
+        let value = self.text_up_to(u64::MAX).and_then(|mut text| {
+            let value = read(&mut text);
+            text.finish(Ok(value), &mut report)
+        });
+        let value = value.map_err(|problem| problem.in_file(&report.file, Severity::Error))?;
+        Ok((value, report.into_list()))
+    }
+
     pub(crate) fn file(path: PathBuf) -> Self {
         let name = path.display().to_string().into();
         Self { name, incidental: false, content: Content::File(path) }
@@ -94,12 +115,21 @@ impl Source {
     }
 
     pub(crate) fn into_text(self) -> Parsed<Text> {
+        self.text_up_to(FILE_BYTES_MAX)
+    }
+
+    fn text_up_to(self, bytes_max: u64) -> Parsed<Text> {
         let bytes: Box<dyn Read> = match self.content {
-            Content::File(path) => Box::new(File::open(path).map_err(unreadable)?),
+            Content::File(path) => {
+                let file = File::open(path).map_err(unreadable)?;
+                let length = file.metadata().map_or(0, |found| found.len());
+                unpack::check_length(length, bytes_max).map_err(unreadable)?;
+                Box::new(file)
+            }
             Content::StandardInput => Box::new(io::stdin()),
             Content::Bytes(bytes) => Box::new(Cursor::new(bytes)),
         };
-        unpack::unpacked(bytes).and_then(Text::new).map_err(unreadable)
+        unpack::unpacked(bytes, bytes_max).and_then(Text::new).map_err(unreadable)
     }
 }
 

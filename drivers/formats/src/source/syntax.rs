@@ -1,5 +1,10 @@
 //! Tells the syntax of an input from how it starts.
 
+/// In a row of the Standard Workload Format.
+pub(crate) const SWF_FIELDS: usize = 18;
+/// Lines of titles and column names that may come before the first job of a log.
+const TITLE_LINES_MAX: usize = 5;
+
 /// How an input is written. What a YAML or JSON document is shows only in its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Syntax {
@@ -10,8 +15,6 @@ pub(crate) enum Syntax {
     Swf,
     /// Delimited rows under a header that names the column `cpu_milli`.
     Openb,
-    /// The machine list of the Alea simulator: id, name, nodes, processors, speed, memory.
-    AleaMachines,
     /// Prose, or a table of another kind.
     Other,
 }
@@ -24,19 +27,18 @@ impl Syntax {
         if first.starts_with('<') {
             return Self::Xml;
         }
-        if first.starts_with(['{', '[', '%', '&', '!']) || first.starts_with("---") {
+        if first.starts_with(['{', '[', '%', '&', '!']) || first.starts_with("---") || is_json(head)
+        {
             return Self::Tree;
         }
         if lines.clone().take(50).any(|line| openb_delimiter(line).is_some()) {
             return Self::Openb;
         }
-        if first.starts_with(';') || first.split_whitespace().take(5).filter(is_number).count() == 5
-        {
+        let is_job = |row| swf_fields(row).take_while(is_number).count() == SWF_FIELDS;
+        let mut rows = lines.clone().filter(|line| !line.starts_with(';')).take(TITLE_LINES_MAX);
+        let starts_as_a_job = first.split_whitespace().take_while(is_number).count() >= 5;
+        if first.starts_with(';') || starts_as_a_job || rows.any(is_job) {
             return Self::Swf;
-        }
-        let numbers: Vec<bool> = first.split_whitespace().map(|field| is_number(&field)).collect();
-        if numbers == [true, false, true, true, true, true] {
-            return Self::AleaMachines;
         }
         // A first line that is no key is a mistake in YAML if keys follow, and otherwise prose.
         let is_key = |line: &str| {
@@ -52,8 +54,24 @@ impl Syntax {
 
 /// Whether a tree starts as JSON does. YAML in flow style seldom quotes its first key.
 pub(crate) fn is_json(head: &str) -> bool {
-    let inner = head.trim_start_matches(|c: char| c == '[' || c.is_ascii_whitespace());
+    let mut inner = head.trim_start();
+    // JSON has no comments, but its reader is the one to say so.
+    while let Some((_, after)) = inner.strip_prefix("//").and_then(|rest| rest.split_once('\n')) {
+        inner = after.trim_start();
+    }
+    let inner = inner.trim_start_matches(|c: char| c == '[' || c.is_ascii_whitespace());
     inner.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+}
+
+/// The fields of a job's row. Blanks separate them, or else what a spreadsheet put in their place.
+pub(crate) fn swf_fields(row: &str) -> impl Iterator<Item = &str> {
+    let first = row.split_whitespace().next().unwrap_or_default();
+    let delimiter = [';', ','].into_iter().find(|&delimiter| first.contains(delimiter));
+    let separates = move |c: char| delimiter.map_or(c.is_whitespace(), |delimiter| c == delimiter);
+    // An empty cell keeps its place, so that it cannot shift the fields after it.
+    row.split(separates)
+        .map(str::trim)
+        .filter(move |field| delimiter.is_some() || !field.is_empty())
 }
 
 fn is_number(field: &&str) -> bool {
@@ -62,14 +80,23 @@ fn is_number(field: &&str) -> bool {
 
 /// A column's title without letter case, blanks and punctuation.
 pub(crate) fn column_key(title: &str) -> String {
-    title.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    key_letters(title).collect()
+}
+
+fn key_letters(title: &str) -> impl Iterator<Item = char> {
+    title.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+/// Whether it is the title that every openb list has.
+pub(crate) fn is_openb_title(cell: &str) -> bool {
+    key_letters(cell).eq("cpumilli".chars())
 }
 
 /// What separates the cells of the line, if it is the header of an openb list.
 pub(crate) fn openb_delimiter(line: &str) -> Option<u8> {
     let splits = |&delimiter: &u8| {
         let delimiter = char::from(delimiter);
-        line.contains(delimiter) && line.split(delimiter).any(|cell| column_key(cell) == "cpumilli")
+        line.contains(delimiter) && line.split(delimiter).any(is_openb_title)
     };
     (*b",;\t|").into_iter().find(splits).filter(|_| !line.contains(": "))
 }

@@ -1,7 +1,7 @@
 //! Decodes bytes a chunk at a time, so that no reader sees an encoding, a byte-order mark or a CR.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use crate::limits::HELD_BYTES_MAX;
 use crate::report::{Parsed, Problem, Report};
@@ -149,8 +149,10 @@ impl Text {
             Encoding::Utf8 => self.decode_utf8(&bytes),
             Encoding::Utf16(unit) => self.decode_utf16(&bytes, unit),
         }
-        if self.chunk.contains('\0') {
-            let problem = Problem::new(0, "this is binary data, not text");
+        if let Some((_, after)) = self.chunk.split_once('\0') {
+            let line = self.last_line.saturating_sub(after.matches('\n').count() as u32);
+            let cause = format!("this is binary data, not text: line {line} has a NUL byte");
+            let problem = Problem::new(0, cause);
             self.fail(problem.fix("unpack it, or export it as text; only gzip is unpacked here"));
             self.binary = true;
             self.chunk.clear();
@@ -200,5 +202,22 @@ impl Text {
         }
         let lines = self.chunk[start..].bytes().filter(|&byte| byte == b'\n').count();
         self.last_line = self.last_line.saturating_add(lines as u32);
+    }
+}
+
+impl BufRead for Text {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.position == self.chunk.len() && self.refill() {}
+        Ok(&self.chunk.as_bytes()[self.position..])
+    }
+
+    fn consume(&mut self, bytes: usize) {
+        self.position += bytes;
+    }
+}
+
+impl Read for Text {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.fill_buf()?.read(buffer).inspect(|&read| self.consume(read))
     }
 }

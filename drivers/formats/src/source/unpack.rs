@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::limits::{FILE_BYTES_MAX, GZIP_RATIO_MAX, HELD_BYTES_MAX};
+use crate::limits::{GZIP_RATIO_MAX, HELD_BYTES_MAX};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-pub(super) fn unpacked(mut bytes: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
+pub(super) fn unpacked(mut bytes: Box<dyn Read>, bytes_max: u64) -> io::Result<Box<dyn Read>> {
     let mut magic = Vec::new();
     bytes.by_ref().take(2).read_to_end(&mut magic)?;
     let gzipped = magic == GZIP_MAGIC;
@@ -18,7 +18,14 @@ pub(super) fn unpacked(mut bytes: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
     let counted = Counted { bytes: Cursor::new(magic).chain(bytes), count: stored.clone() };
     let bytes: Box<dyn Read> =
         if gzipped { Box::new(MultiGzDecoder::new(counted)) } else { Box::new(counted) };
-    Ok(Box::new(Bounded { bytes, gzipped, stored, delivered: 0 }))
+    Ok(Box::new(Bounded { bytes, gzipped, stored, delivered: 0, bytes_max }))
+}
+
+pub(super) fn check_length(bytes: u64, bytes_max: u64) -> io::Result<()> {
+    if bytes > bytes_max {
+        return Err(io::Error::other(format!("it is over {} GiB", bytes_max >> 30)));
+    }
+    Ok(())
 }
 
 struct Counted<R> {
@@ -37,6 +44,7 @@ struct Bounded {
     gzipped: bool,
     stored: Rc<Cell<u64>>,
     delivered: u64,
+    bytes_max: u64,
 }
 
 impl Read for Bounded {
@@ -46,9 +54,7 @@ impl Read for Bounded {
             false => error,
         })?;
         self.delivered += read as u64;
-        if self.delivered > FILE_BYTES_MAX {
-            return Err(io::Error::other(format!("it is over {} GiB", FILE_BYTES_MAX >> 30)));
-        }
+        check_length(self.delivered, self.bytes_max)?;
         if self.delivered > (self.stored.get() * GZIP_RATIO_MAX).max(HELD_BYTES_MAX as u64) {
             let cause = format!("it unpacks to over {GZIP_RATIO_MAX} times its size");
             return Err(io::Error::other(cause));

@@ -6,8 +6,7 @@ use longshore_engine::{GangSpec, Name};
 
 use crate::report::{Parsed, Problem, Report};
 use crate::scalar::{InvalidValue, parse_count, parse_duration, parse_name};
-
-const FIELDS: usize = 18;
+use crate::source::{SWF_FIELDS, swf_fields};
 
 pub(super) struct Job {
     pub line: u32,
@@ -32,9 +31,10 @@ impl Job {
     /// `None`, with a warning, if the log does not know enough about the job to replay it.
     pub fn read(text: &str, line: u32, report: &mut Report) -> Parsed<Option<Self>> {
         let text = text.split_once(" ;").map_or(text, |(data, _comment)| data);
-        let row = Row { line, fields: text.split_whitespace().take(32).collect() };
-        if row.fields.len() < FIELDS {
-            let cause = format!("the row has {} fields, and SWF has {FIELDS}", row.fields.len());
+        let row = Row { line, fields: swf_fields(text).take(32).collect() };
+        if row.fields.len() < SWF_FIELDS {
+            let cause =
+                format!("the row has {} fields, and SWF has {SWF_FIELDS}", row.fields.len());
             return Err(
                 Problem::new(line, cause).fix("write -1 for what is unknown; `;` starts a comment")
             );
@@ -63,7 +63,7 @@ impl Job {
         });
         let number = row.field(1, "job number", |text| parse_count(text, u64::MAX))?;
         // Logs with hosts in field 19 have the queue's name in field 20.
-        let has_hosts = row.fields.get(FIELDS).is_some_and(|hosts| hosts.starts_with('{'));
+        let has_hosts = row.fields.get(SWF_FIELDS).is_some_and(|hosts| hosts.starts_with('{'));
         Ok(Some(Self {
             line,
             number: number.ok_or_else(|| Problem::new(line, "the job has no number"))?,

@@ -11,7 +11,7 @@ use longshore_engine::{AskSpec, GangSpec, GangStyle, NodeSpec, Resources, TaskGr
 use crate::limits::NODES_MAX;
 use crate::report::{Parsed, Problem, Report};
 use crate::scalar::parse_count;
-use crate::source::Text;
+use crate::source::{Text, swf_fields};
 use crate::timeline::{Timeline, unix_start};
 use crate::workload::Task;
 use job::Job;
@@ -32,17 +32,24 @@ impl Log {
         let (mut jobs, mut numbers) = (Vec::new(), HashSet::new());
         let (mut max_procs, mut max_nodes) = (None, None);
         for (line, row) in (1..u32::MAX).zip(std::iter::from_fn(|| text.line())) {
-            if let Some(comment) = row.trim_start().strip_prefix([';', '#']) {
+            let row = row.trim_start();
+            if let Some(comment) = row.strip_prefix('"').unwrap_or(row).strip_prefix([';', '#']) {
                 let (key, value) = comment.split_once(':').unwrap_or_default();
-                let value = value.split_whitespace().next().unwrap_or_default();
+                let value =
+                    value.trim_start().split([' ', '\t', ',', ';', '"']).next().unwrap_or("");
                 let count = parse_count(value, u32::MAX.into()).ok().filter(|&count| count > 0);
                 match key.trim().to_ascii_lowercase().as_str() {
                     "maxprocs" => max_procs = count.map(|count| (count as u32, line)),
                     "maxnodes" => max_nodes = count.map(|count| (count as u32, line)),
                     _ => {}
                 }
-            } else if !row.trim().is_empty() {
-                let job = Job::read(&row, line, report);
+            } else if swf_fields(row).all(str::is_empty) {
+                continue;
+            } else if numbers.is_empty() && is_title(row) {
+                let cause = "a title is skipped; fields are read by their place, not by name";
+                report.warn_once(cause, Problem::new(line, cause));
+            } else {
+                let job = Job::read(row, line, report);
                 let Some(job) = report.or_default(job) else {
                     if report.is_full() {
                         break;
@@ -58,7 +65,7 @@ impl Log {
                 jobs.push(job);
             }
         }
-        if jobs.is_empty() {
+        if jobs.is_empty() && report.error_count() == 0 {
             report.warn(Problem::new(0, "the log has no jobs"));
         }
         Ok(Self { file: report.file.clone(), jobs, processors: max_procs.or(max_nodes) })
@@ -93,6 +100,12 @@ impl Log {
             timeline.add_trace_node(node, report.origin(line))
         })
     }
+}
+
+/// Words, where even a damaged job would have mostly numbers.
+fn is_title(row: &str) -> bool {
+    let numbers = swf_fields(row).filter(|field| field.parse::<f64>().is_ok()).count();
+    numbers < 5 && !row.starts_with(|c: char| c.is_ascii_digit())
 }
 
 fn add_job(

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use longshore_engine::Name;
 
 use super::Lines;
+use super::keys::{drop_repeated, entries_to_merge, refuse_false_indent, starts_another_object};
 use super::node::{Node, Value};
 use super::token::{Kind, Style, Token, Tokens};
 use crate::limits::{ALIAS_ALLOWANCE, ALIAS_RATIO_MAX, NESTING_MAX, VALUES_MAX};
-use crate::report::{Parsed, Problem, quoted};
+use crate::report::{Parsed, Problem};
 
 /// The top-level lists that can be too long to hold.
 const STREAMED: [&str; 2] = ["items", "steps"];
@@ -20,6 +21,8 @@ pub(crate) struct Part<'a> {
     pub preceding: Option<&'a [Node]>,
     /// Keys that a map has twice. The tree holds the last value, and each format judges the rest.
     pub repeated_keys: Vec<Problem>,
+    /// It is an object that the next one follows without a `---`.
+    pub runs_on: Option<Problem>,
 }
 
 /// Takes a part. An error ends the reading.
@@ -53,9 +56,8 @@ impl<'a> Builder<'a> {
         let mut documents = Vec::new();
         while let Some(token) = self.token()? {
             let node = self.node(token, Name::default(), 0, None)?;
-            let repeated_keys = std::mem::take(&mut self.repeated_keys);
             if !node.is_null() {
-                documents.push(Part { node, preceding: None, repeated_keys });
+                documents.push(self.part(node, None));
             }
         }
         Ok(documents)
@@ -79,8 +81,12 @@ impl<'a> Builder<'a> {
     fn document(&mut self, token: Token, visit: Visit<'_>) -> Parsed<()> {
         self.held = 0;
         let node = self.node(token, Name::default(), 0, Some(visit))?;
+        if node.is_null() { Ok(()) } else { visit(self.part(node, None)) }
+    }
+
+    fn part<'p>(&mut self, node: Node, preceding: Option<&'p [Node]>) -> Part<'p> {
         let repeated_keys = std::mem::take(&mut self.repeated_keys);
-        if node.is_null() { Ok(()) } else { visit(Part { node, preceding: None, repeated_keys }) }
+        Part { node, preceding, repeated_keys, runs_on: None }
     }
 
     fn token(&mut self) -> Parsed<Option<Token>> {
@@ -144,6 +150,12 @@ impl<'a> Builder<'a> {
                 return Err(Problem::new(line, "a key must be text, not a list or a map")
                     .fix("if this is a template with {{ }}, render it first"));
             };
+            if style == Style::Plain {
+                refuse_false_indent(&key, line)?;
+            }
+            if let Some(visit) = visit.as_mut().filter(|_| starts_another_object(&key, &entries)) {
+                self.visit_unseparated(std::mem::take(&mut entries), line, visit)?;
+            }
             let streamed = matches!(token.kind, Kind::ListStart) && STREAMED.contains(&&*key);
             if let Some(visit) = visit.as_mut().filter(|_| streamed && token.anchor == 0) {
                 self.visit_items(&key, &entries, visit)?;
@@ -157,7 +169,7 @@ impl<'a> Builder<'a> {
                 entries.push(entry);
             }
         }
-        self.drop_repeated(&mut entries);
+        drop_repeated(&mut entries, &mut self.repeated_keys);
         if !merged.is_empty() {
             let mut keys: HashSet<Name> = entries.iter().map(|entry| entry.key.clone()).collect();
             entries.extend(merged.into_iter().filter(|entry| keys.insert(entry.key.clone())));
@@ -169,31 +181,25 @@ impl<'a> Builder<'a> {
         let held = self.held;
         while let Some(token) = self.token_before_end()? {
             let node = self.node(token, list.clone(), 2, None)?;
-            let repeated_keys = std::mem::take(&mut self.repeated_keys);
-            visit(Part { node, preceding: Some(preceding), repeated_keys })?;
+            visit(self.part(node, Some(preceding)))?;
             self.held = held;
         }
         Ok(())
     }
 
-    fn drop_repeated(&mut self, entries: &mut Vec<Node>) {
-        // Most maps are so small that comparing all pairs beats hashing.
-        let is_new = |at: usize| entries[..at].iter().all(|other| other.key != entries[at].key);
-        if entries.len() <= 16 && (1..entries.len()).all(is_new) {
-            return;
-        }
-        let mut places: HashMap<Name, usize> = HashMap::new();
-        for entry in std::mem::take(entries) {
-            let place = *places.entry(entry.key.clone()).or_insert(entries.len());
-            let Some(first) = entries.get_mut(place) else {
-                entries.push(entry);
-                continue;
-            };
-            let cause =
-                format!("duplicate key {}, first on line {}", quoted(&entry.key), first.line);
-            self.repeated_keys.push(entry.problem(cause).fix("keep one of them"));
-            *first = entry;
-        }
+    /// `cat a.yaml b.yaml` and `kubectl get ... >> dump.yaml` leave objects like this one.
+    fn visit_unseparated(
+        &mut self,
+        mut entries: Vec<Node>,
+        end: u32,
+        visit: Visit<'_>,
+    ) -> Parsed<()> {
+        drop_repeated(&mut entries, &mut self.repeated_keys);
+        self.held = 0;
+        let node = Node { key: Name::default(), line: entries[0].line, value: Value::Map(entries) };
+        let cause = "another object starts here; both are read, but kubectl would lose the first";
+        let runs_on = Some(Problem::new(end, cause).fix("put a line with --- above it"));
+        visit(Part { runs_on, ..self.part(node, None) })
     }
 
     fn alias(&mut self, anchor: usize, depth: usize, line: u32) -> Parsed<Value> {
@@ -227,20 +233,4 @@ impl<'a> Builder<'a> {
         }
         Ok(())
     }
-}
-
-/// What `<<` brings in: the entries of a map, or of a list of maps, of which the first wins.
-fn entries_to_merge(merge: Node) -> Parsed<Vec<Node>> {
-    let maps = match merge.value {
-        Value::List(maps) => maps,
-        _ => vec![merge],
-    };
-    let mut entries = Vec::new();
-    for map in maps {
-        let Value::Map(more) = map.value else {
-            return Err(Problem::new(map.line, "`<<` takes a map or a list of maps"));
-        };
-        entries.extend(more);
-    }
-    Ok(entries)
 }

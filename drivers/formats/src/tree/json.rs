@@ -14,12 +14,14 @@ pub(super) struct Json<I: Iterator<Item = char>> {
     line: u32,
     /// For each open list or map: its closing bracket, and how many keys and values it has so far.
     open: Vec<(char, usize)>,
+    after_comma: bool,
     scratch: String,
 }
 
 impl<I: Iterator<Item = char>> Json<I> {
     pub fn new(chars: I) -> Self {
-        Self { chars: chars.peekable(), line: 1, open: Vec::new(), scratch: String::new() }
+        let (open, scratch) = Default::default();
+        Self { chars: chars.peekable(), line: 1, open, after_comma: false, scratch }
     }
 
     fn peek_past_blanks(&mut self) -> Option<char> {
@@ -30,12 +32,21 @@ impl<I: Iterator<Item = char>> Json<I> {
     }
 
     fn expected(&mut self, what: &str) -> Problem {
-        let found = self.chars.peek().map_or("the end of the input".into(), |c| format!("`{c}`"));
-        Problem::new(self.line, format!("invalid JSON: expected {what}, found {found}"))
+        let found =
+            self.chars.peek().map_or("the end of the input".into(), |c| quoted(&c.to_string()));
+        let problem =
+            Problem::new(self.line, format!("invalid JSON: expected {what}, found {found}"));
+        match self.chars.peek() {
+            None => problem.fix("it may be cut off, so get it again"),
+            Some('/' | '#') => problem.fix("remove the comment, since JSON has none"),
+            Some('}' | ']') if self.after_comma => problem.fix("remove the comma before it"),
+            _ => problem,
+        }
     }
 
     /// Reads what precedes the next key or value, and returns whether its list or map ends instead.
     fn separator(&mut self, closer: char, count: usize) -> Parsed<bool> {
+        self.after_comma = false;
         let after_key = closer == '}' && count % 2 == 1;
         let next = self.peek_past_blanks();
         if !after_key && self.chars.next_if_eq(&closer).is_some() {
@@ -48,7 +59,7 @@ impl<I: Iterator<Item = char>> Json<I> {
             return Err(self.expected(&format!("`,` or `{closer}`")));
         }
         if count > 0 {
-            self.chars.next();
+            self.after_comma = self.chars.next() == Some(',');
         }
         if closer == '}' && !after_key && self.peek_past_blanks() != Some('"') {
             return Err(self.expected("a key in double quotes"));
@@ -91,8 +102,12 @@ impl<I: Iterator<Item = char>> Json<I> {
             // An empty document: YAML's separator between JSON values is common enough.
             "---" if self.open.is_empty() => Ok("null".into()),
             word if matches!(Decimal::leading(word), Some((_, ""))) => Ok(word.into()),
-            word => Err(Problem::new(self.line, format!("invalid JSON: {}", quoted(word)))
-                .fix("put text in double quotes")),
+            word => Err(Problem::new(self.line, format!("invalid JSON: {}", quoted(word))).fix(
+                match self.open.is_empty() {
+                    true => "put what is not JSON in a file of its own",
+                    false => "put text in double quotes",
+                },
+            )),
         }
     }
 }

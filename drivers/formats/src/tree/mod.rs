@@ -5,11 +5,15 @@
 
 mod build;
 mod json;
+mod keys;
 mod node;
 mod token;
 mod yaml;
 
+use std::borrow::Cow;
 use std::cell::Cell;
+
+use serde_json::value::RawValue;
 
 pub(crate) use build::{Part, Visit};
 pub(crate) use node::Node;
@@ -43,6 +47,20 @@ pub(crate) fn json_in(scalar: &Node) -> Parsed<Node> {
     json_value(scalar.text()?, Lines::of(scalar))
 }
 
+/// An object from the API server, whose lines mean nothing to anyone.
+pub(crate) fn json_object(json: &str) -> Parsed<Node> {
+    json_value(&without_managed_fields(json).map_or(Cow::from(json), Cow::from), Lines::All(0))
+}
+
+/// The API server's record of who set which field is often half of an object, and is never read.
+fn without_managed_fields(json: &str) -> Option<String> {
+    // Inside a string these quotes would be escaped, so this is a key.
+    const START: &str = r#","managedFields":["#;
+    let (before, list) = json.split_at(json.find(START)? + START.len() - 1);
+    let list = serde_json::Deserializer::from_str(list).into_iter::<&RawValue>().next()?.ok()?;
+    Some([before, "[]", &json[before.len() + list.get().len()..]].concat())
+}
+
 /// Converts one JSON object. Errors that `read` reports and gets past come back as warnings.
 pub(crate) fn read_object<T>(
     name: &str,
@@ -51,7 +69,7 @@ pub(crate) fn read_object<T>(
 ) -> Result<(T, Vec<Diagnostic>), Diagnostic> {
     let mut report = Report::default();
     report.file = name.into();
-    let value = json_value(json, Lines::All(0)).and_then(|object| read(&object, &mut report));
+    let value = json_object(json).and_then(|object| read(&object, &mut report));
     let value = value.map_err(|problem| problem.in_file(&report.file, Severity::Error))?;
     let as_warning = |found| Diagnostic { severity: Severity::Warning, ..found };
     Ok((value, report.into_list().into_iter().map(as_warning).collect()))
@@ -66,7 +84,7 @@ fn json_value(text: &str, lines: Lines) -> Parsed<Node> {
 }
 
 fn tokens<'a>(json: bool, chars: impl Iterator<Item = char> + 'a) -> Box<dyn Tokens + 'a> {
-    if json { Box::new(json::Json::new(chars)) } else { Box::new(yaml::Yaml::new(chars)) }
+    if json { Box::new(json::Json::new(chars)) } else { Box::new(yaml::tokens(chars)) }
 }
 
 /// Where the lines of a text lie in its file.

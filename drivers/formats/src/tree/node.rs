@@ -229,7 +229,10 @@ impl Node {
     }
 
     pub fn signed(&self) -> Parsed<i32> {
-        self.text()?.parse().map_err(|_| self.must_be("a whole number that fits 32 bits"))
+        // Programs that hold every number as a float write `2.0`.
+        let text = self.text()?;
+        let number = text.strip_suffix(".0").unwrap_or(text).parse();
+        number.map_err(|_| self.must_be("a whole number that fits 32 bits"))
     }
 
     /// A finite number that is not negative.

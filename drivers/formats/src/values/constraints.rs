@@ -1,12 +1,12 @@
 //! Labels, taints, tolerations and node affinity, in the forms of Kubernetes.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use longshore_engine::{
     Constraints, Labels, Name, NodeTerm, Operator, Requirement, Taint, TaintEffect, Toleration,
 };
 
+use super::Shared;
 use crate::report::{Parsed, quoted};
 use crate::scalar::parse_name;
 use crate::tree::Node;
@@ -17,20 +17,11 @@ const EFFECTS: [(&str, TaintEffect); 3] = [
     ("NoExecute", TaintEffect::NoExecute),
 ];
 
-/// Keeps one copy of equal constraints, which thousands of asks often have.
-#[derive(Debug, Default)]
-pub(crate) struct SharedConstraints(HashSet<Arc<Constraints>>);
+pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-impl SharedConstraints {
+impl Shared<Constraints> {
     pub fn share(&mut self, constraints: Constraints) -> Option<Arc<Constraints>> {
-        if constraints == Constraints::default() {
-            return None;
-        }
-        Some(self.0.get(&constraints).cloned().unwrap_or_else(|| {
-            let shared = Arc::new(constraints);
-            self.0.insert(shared.clone());
-            shared
-        }))
+        (constraints != Constraints::default()).then(|| self.intern(constraints))
     }
 }
 
@@ -41,12 +32,23 @@ pub(crate) fn constraints(spec: &Node) -> Parsed<Constraints> {
     constraints.tolerations =
         spec.maps("tolerations")?.iter().map(toleration).collect::<Parsed<_>>()?;
     let affinity = spec.map("affinity")?.map("nodeAffinity")?;
-    constraints.node_affinity =
-        affinity.optional("requiredDuringSchedulingIgnoredDuringExecution", |required| {
-            required.only(&["nodeSelectorTerms"])?;
-            required.maps("nodeSelectorTerms")?.iter().map(term).collect()
-        })?;
+    constraints.node_affinity = affinity.optional(REQUIRED, node_terms)?;
     Ok(constraints)
+}
+
+/// A NodeSelector.
+pub(crate) fn node_terms(selector: &Node) -> Parsed<Vec<NodeTerm>> {
+    selector.only(&["nodeSelectorTerms"])?;
+    selector.maps("nodeSelectorTerms")?.iter().map(term).collect()
+}
+
+/// A LabelSelector, as tests that must all hold.
+pub(crate) fn label_selector(selector: &Node) -> Parsed<Vec<Requirement>> {
+    selector.only(&["matchLabels", "matchExpressions"])?;
+    let pairs = labels(selector.map("matchLabels")?)?.into_iter();
+    let pairs =
+        pairs.map(|(key, value)| Ok(Requirement { key, operator: Operator::In(vec![value]) }));
+    pairs.chain(selector.maps("matchExpressions")?.iter().map(requirement)).collect()
 }
 
 pub(crate) fn labels(map: &Node) -> Parsed<Labels> {
@@ -121,15 +123,16 @@ fn requirement(test: &Node) -> Parsed<Requirement> {
     let values: Vec<Name> = test.list("values")?.iter().map(label_value).collect::<Parsed<_>>()?;
     let names = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"].map(|name| (name, name));
     let name = test.need("operator")?.choice(&names)?;
-    let bound = if let [only] = &values[..] { only.parse().ok() } else { None };
+    let bound = if let [only] = &values[..] { Some(only.parse().ok()) } else { None };
     let needs = |what| Err(test.problem(format!("the operator {name} takes {what}")));
     let operator = match (name, values.is_empty(), bound) {
         ("In", false, _) => Operator::In(values),
         ("NotIn", false, _) => Operator::NotIn(values),
         ("Exists", true, _) => Operator::Exists,
         ("DoesNotExist", true, _) => Operator::DoesNotExist,
-        ("Gt", _, Some(bound)) => Operator::Gt(bound),
-        ("Lt", _, Some(bound)) => Operator::Lt(bound),
+        // The API server accepts a bound that is no number. No node passes it, but other terms count.
+        ("Gt", _, Some(bound)) => Operator::Gt(bound.unwrap_or(i64::MAX)),
+        ("Lt", _, Some(bound)) => Operator::Lt(bound.unwrap_or(i64::MIN)),
         ("In" | "NotIn", ..) => return needs("at least one value"),
         ("Gt" | "Lt", ..) => return needs("one whole number"),
         _ => return needs("no values"),

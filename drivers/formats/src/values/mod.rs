@@ -2,6 +2,8 @@
 
 mod amounts;
 mod constraints;
+mod shared;
 
 pub(crate) use amounts::{amount, amounts, quota, resources};
-pub(crate) use constraints::{SharedConstraints, constraints, labels, taints};
+pub(crate) use constraints::{REQUIRED, constraints, label_selector, labels, node_terms, taints};
+pub(crate) use shared::Shared;

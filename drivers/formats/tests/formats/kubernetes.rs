@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use longshore_engine::{GangStyle, Operator};
-use longshore_formats::{Loaded, Options, PodContext, read_node};
+use longshore_formats::{Loaded, ObjectKind, Options, PodContext, PodReader, read_node};
 
 use crate::support::*;
 
@@ -243,7 +243,7 @@ fn required_node_affinity_is_kept() {
 }
 
 #[test]
-fn what_is_skipped_or_not_evaluated_gets_one_warning_with_a_count() {
+fn what_is_skipped_or_missing_gets_one_warning_with_a_count() {
     let claim = |name| pod(name, "volumes: [{persistentVolumeClaim: {claimName: c}}]");
     let text = claim("name: a")
         + &claim("name: b")
@@ -253,7 +253,7 @@ fn what_is_skipped_or_not_evaluated_gets_one_warning_with_a_count() {
         + "--- {kind: Pod, status: {phase: Succeeded}}\n";
     let loaded = loaded(&text);
     assert_eq!((tasks(&loaded).len(), loaded.warnings.len()), (2, 5));
-    assert_warned(&loaded, "in:1: a persistent volume is not evaluated");
+    assert_warned(&loaded, "in:1: the claim `c` is not in the inputs");
     assert_warned(&loaded, "in:4: the kind `Service` is skipped (and 2 more like it)");
 }
 
@@ -273,17 +273,18 @@ fn a_live_scheduler_gets_the_same_ask_and_app_as_the_simulator() {
     let class = r#"{"kind": "PriorityClass", "metadata": {"name": "c"}, "value": 3, "globalDefault": true}"#;
     let pod = r#"{"kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers": [{}]}}"#;
     let mut context = PodContext::default();
-    context.add_priority_class(class).unwrap();
-    let mut live = context.read_pod(pod).unwrap().unwrap();
-    live.ask.originator = true;
+    context.set(ObjectKind::PriorityClass, class).unwrap();
+    let (live, _) = PodReader::default().read(pod).unwrap();
+    let mut ask = context.ask(&live).unwrap();
+    ask.originator = true;
     let loaded = loaded(&format!("{class}\n{pod}"));
-    assert_eq!((&live.ask, &live.app), (&tasks(&loaded)[0].ask, app(tasks(&loaded)[0])));
-    assert_eq!(live.ask.priority, 3);
+    assert_eq!((&ask, &context.app(&live)), (&tasks(&loaded)[0].ask, app(tasks(&loaded)[0])));
+    assert_eq!(ask.priority, 3);
 
     let broken =
         pod.replace(r#""p""#, r#""p", "annotations": {"yunikorn.apache.org/task-groups": "["}"#);
-    let live = context.read_pod(&broken).unwrap().unwrap();
-    assert_eq!((live.app.gang, live.warnings.len()), (None, 1));
+    let (live, warnings) = PodReader::default().read(&broken).unwrap();
+    assert_eq!((context.app(&live).gang, warnings.len()), (None, 1));
     let cordoned = read_node(r#"{"metadata": {"name": "n"}, "spec": {"unschedulable": true}}"#);
     assert!(!cordoned.unwrap().schedulable);
 }

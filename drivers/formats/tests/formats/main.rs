@@ -1,6 +1,9 @@
 //! Each test gives text to the public API and checks the values, or the message, that come back.
 
+mod captures;
 mod kubernetes;
+mod limits;
+mod mishaps;
 mod public_data;
 mod queues;
 mod scalars;
@@ -8,4 +11,5 @@ mod scenarios;
 mod sources;
 mod support;
 mod traces;
+mod watched;
 mod yarn;

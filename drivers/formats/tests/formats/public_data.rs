@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use longshore_formats::{
-    Diagnostics, Dialect, Loaded, Options, Source, load, parse_quantity, read_queues,
+    Diagnostic, Diagnostics, Dialect, Loaded, Options, Source, load, parse_quantity, read_queues,
 };
 
 use crate::support::*;
@@ -81,6 +81,8 @@ fn every_manifest_gives_its_pods_or_says_why_not() {
         let pods: u32 = tasks(&loaded).iter().map(|task| task.count.unwrap_or(1)).sum();
         if ["SparkApplication", "RayCluster"].contains(&row[1].as_str()) {
             assert_warned(&loaded, "give the pods that its controller makes");
+        } else if row[0].starts_with("dra-") {
+            assert_warned(&loaded, "DRA resource claims");
         } else {
             assert_eq!(pods.to_string(), row[2].trim_end_matches(" per node"), "{}", row[0]);
         }
@@ -133,4 +135,30 @@ fn the_other_files_among_the_traces_are_used_or_named() {
         let refusal = load_data(&format!("traces/{file}"), Options::default()).unwrap_err();
         assert!(refusal.to_string().contains(words), "{refusal}");
     }
+}
+
+#[test]
+#[ignore = "needs LONGSHORE_DATA"]
+fn every_file_is_used_or_gets_a_message_with_a_fix() {
+    let (mut paths, mut files) = (vec![data("manifests"), data("traces")], 0);
+    while let Some(path) = paths.pop() {
+        if let Ok(entries) = fs::read_dir(&path) {
+            paths.extend(entries.map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        files += 1;
+        let explained = |found: &Diagnostic| found.fix.is_some() && found.cause.contains(" is ");
+        // The node is for DaemonSets, and is the one step that says nothing of the file.
+        match load(Source::open(&path).unwrap(), with_nodes("1:cpu=1")) {
+            Ok(Loaded { workload, .. })
+                if workload.steps.len() > 1 || workload.config.is_some() => {}
+            // It sets quotas for the pods of other files.
+            Ok(_) if path.ends_with("namespaces.yaml") => {}
+            Ok(Loaded { warnings, .. }) => {
+                assert!(warnings.iter().any(explained), "{}: {warnings:?}", path.display());
+            }
+            Err(refusal) => assert!(refusal.errors.iter().all(explained), "{refusal}"),
+        }
+    }
+    assert!(files > 50, "only {files} files");
 }

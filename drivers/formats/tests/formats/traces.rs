@@ -53,7 +53,7 @@ fn a_bad_openb_row_is_refused_on_its_line() {
     assert_refused(PODS.replace("early,2000", "early,2.000"), 3, "separators");
     assert_refused(PODS.replace("early,2000", "early,-1"), 3, "`cpu_milli`");
     assert_refused(PODS.replace("early", "late"), 3, "already given at in:2");
-    assert_refused(PODS.replace(",10,\n", ""), 3, "6 cells");
+    assert_refused(PODS.replace(",10,\n", ""), 3, "this row has 6");
     assert_refused(PODS.replace("memory_mib", "memory"), 1, "`memory_mib` is missing");
 }
 

@@ -9,6 +9,8 @@ use crate::summary::{Expectations, Summary, Waiting};
 
 impl Simulation<'_> {
     pub(super) fn summarize(mut self, end: Time) -> Summary {
+        // `--until` may fall between two instants, and expected starts count from it.
+        self.engine.advance_to(end);
         self.books.auditor.finish();
         self.books.usage.sample(end, &self.books.auditor);
 
@@ -22,6 +24,7 @@ impl Simulation<'_> {
             figures.allocated = usage.of_queue(path, auditor);
         }
         let skipped = self.steps.filter(|step| matches!(step.action, Action::Expect(_))).count();
+        self.observer.ended(self.engine);
         Summary {
             seconds: end,
             nodes: usage.node_count(),
@@ -39,8 +42,7 @@ impl Simulation<'_> {
 
     fn waiting(&self, id: &Name, snapshot: &Snapshot) -> Option<Waiting> {
         let (app, view) = (self.engine.app(id).ok()?, self.books.auditor.app(id)?);
-        let by_ask = || snapshot.explain(self.tasks.oldest_pending(id)?);
-        let cause = snapshot.explain_gang(&app).or_else(by_ask)?;
+        let cause = snapshot.explain_app(&app)?;
         let (queue, pending, reason) = (view.queue, view.pending, cause.to_string());
         Some(Waiting { app: id.clone(), queue, pending, reason, cause })
     }

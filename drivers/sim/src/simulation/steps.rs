@@ -1,6 +1,6 @@
 //! Carries out one step of a workload.
 
-use longshore_engine::{AskRef, Engine, Error as Refusal};
+use longshore_engine::{AskRef, Engine, Error as Refusal, ForeignSpec};
 use longshore_formats::{Action, Origin, Step};
 
 use super::Simulation;
@@ -34,12 +34,14 @@ impl Simulation<'_> {
             Action::RemoveNode(node) => self.call("removeNode", &origin, |engine| {
                 Ok(engine.remove_node(&engine.node(&node)?))
             })?,
-            Action::AddForeign { node, name, request } => {
+            Action::AddForeign { node, name, request, constraints, identity, .. } => {
+                let mut task = ForeignSpec::from(request);
+                (task.constraints, task.identity) = (constraints, identity);
                 self.call("addForeign", &origin, |engine| {
-                    engine.set_foreign(&engine.node(&node)?, &name, request.clone())
+                    engine.set_foreign(&engine.node(&node)?, &name, task.clone())
                 })?;
             }
-            Action::RemoveForeign { node, name } => {
+            Action::RemoveForeign { node, name, .. } => {
                 self.call("removeForeign", &origin, |engine| {
                     let was_there = engine.remove_foreign(&engine.node(&node)?, &name);
                     let absent =
@@ -64,6 +66,7 @@ impl Simulation<'_> {
                     engine.resize_ask(&engine.ask(&app, &ask)?, request.clone())
                 })?;
             }
+            _ => self.note_refusal(&origin, || "this simulator does not know the step".into()),
         }
         self.read_events()
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use longshore_engine::{
-    AppState, AskHandle, AskSpec, AskStatus, Engine, Event, EventKind, Name, ReleaseReason,
+    AppState, AskHandle, AskSpec, Engine, Event, EventKind, Name, ReleaseReason,
 };
 use longshore_formats::{Origin, Task};
 
@@ -73,15 +73,12 @@ impl Replica {
 struct Live {
     handle: AskHandle,
     replica: Replica,
-    /// Its place in the order of submission.
-    serial: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Tasks {
     /// By app, then by ask.
     live: HashMap<Name, HashMap<Name, Live>>,
-    submitted: u64,
     pub agenda: Agenda,
     /// To be submitted in the place of asks that have ended.
     pub successors: Vec<Replica>,
@@ -89,15 +86,8 @@ pub(super) struct Tasks {
 
 impl Tasks {
     pub fn track(&mut self, replica: Replica, handle: AskHandle) {
-        self.submitted += 1;
         let asks = self.live.entry(replica.job.task.app.clone()).or_default();
-        asks.insert(handle.name().clone(), Live { handle, replica, serial: self.submitted });
-    }
-
-    pub fn oldest_pending(&self, app: &str) -> Option<&AskHandle> {
-        let asks = self.live.get(app)?.values();
-        let pending = asks.filter(|ask| ask.handle.status() == AskStatus::Pending);
-        pending.min_by_key(|ask| ask.serial).map(|ask| &ask.handle)
+        asks.insert(handle.name().clone(), Live { handle, replica });
     }
 
     /// Plans the end of an ask that starts, or that is told to stop.

@@ -7,6 +7,7 @@ mod cluster;
 mod replay;
 
 mod examples;
+mod explanations;
 mod gang_sizes;
 mod late_messages;
 mod liveness;
@@ -15,7 +16,9 @@ mod public_manifests;
 mod public_traces;
 mod recovery;
 mod reload;
+mod scale_up;
 mod scenarios;
 mod shares;
 mod stale_proposals;
 mod two_step_releases;
+mod vetting;

@@ -50,7 +50,8 @@ fn openb_replays_completely_on_any_number_of_threads() {
 #[ignore = "needs LONGSHORE_DATA"]
 fn openb_on_one_thread_gives_byte_equal_logs() {
     let [first, second] = [(); 2].map(|()| {
-        let settings = Settings { threads: Some(1), ..Settings::default() };
+        let mut settings = Settings::default();
+        settings.threads = Some(1);
         let mut bytes = Vec::new();
         let mut log = EventLog::new(&mut bytes);
         longshore_sim::run(openb().load(), &settings, &mut log).unwrap();

@@ -19,7 +19,7 @@ fn nothing_is_decided_until_the_replay_ends() {
     cluster.reach(1);
     cluster.node("n1", cores(8));
     cluster.reach(2);
-    assert_eq!(cluster.engine.snapshot().explain(&waiting), Some(Wait::Held));
+    assert_eq!(cluster.engine.snapshot().explain(&waiting), Some(Wait::Held.into()));
     let running = cluster.submit(&app, bound_to("n1", AskSpec::new("running", cores(6))));
     cluster.reach(3);
     assert!(cluster.reservations().is_empty());

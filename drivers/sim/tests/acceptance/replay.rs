@@ -18,7 +18,8 @@ pub struct Replay {
 impl Replay {
     #[track_caller]
     pub fn of(workload: Workload, threads: usize) -> Self {
-        let settings = Settings { threads: Some(threads), ..Settings::default() };
+        let mut settings = Settings::default();
+        settings.threads = Some(threads);
         let mut events = Vec::new();
         let summary = longshore_sim::run(workload, &settings, &mut events).unwrap();
         if !summary.passed() {

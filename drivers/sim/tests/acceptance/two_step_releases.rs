@@ -257,3 +257,21 @@ fn surplus_member_takes_the_place_of_one_cancelled_in_mid_swap() {
     confirm_all(&mut cluster);
     assert_runs_once(&cluster, &task, "n1");
 }
+
+/// What a driver does when a member could not be started where it was placed.
+#[test]
+fn a_member_that_is_put_back_keeps_its_room_from_other_work() {
+    let (mut cluster, _, task) = in_mid_swap(member("task", cores(1)));
+    confirm_all(&mut cluster);
+    cluster.asks(&cluster.app("other"), 9, &AskSpec::new("other", cores(1)));
+    cluster.settle();
+
+    let (gang, mut stand_in) = (task.app(), bound_to("n1", member("stand-in", cores(1))));
+    stand_in.placeholder = true;
+    cluster.engine.remove_ask(&task);
+    cluster.submit(&gang, stand_in);
+    let again = cluster.submit(&gang, member("task", cores(1)));
+    confirm_all(&mut cluster);
+    assert_eq!(again.status(), on("n1"));
+    assert_eq!(cluster.started().iter().filter(|name| name.starts_with("other")).count(), 3);
+}

@@ -136,7 +136,7 @@ impl Resources {
     }
 
     /// By how much this exceeds `other` in each resource, or zero.
-    pub(crate) fn beyond(&self, other: &Self) -> Self {
+    pub fn beyond(&self, other: &Self) -> Self {
         self.merge(other, |mine, theirs| mine.saturating_sub(theirs).max(0))
     }
 
@@ -152,7 +152,7 @@ impl Resources {
     }
 
     /// Whether no amount is above the same one in `other`.
-    pub(crate) fn within(&self, other: &Self) -> bool {
+    pub fn within(&self, other: &Self) -> bool {
         self.fits(&Self::new(), other)
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::rank::AppRank;
 use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueKey, ROOT, UNFILED};
 use crate::model::Time;
+use crate::policy::rules::Likeness;
 use crate::policy::{Demand, Kind};
 
 pub(crate) type LaneKey = usize;
@@ -14,15 +15,33 @@ pub(crate) type LaneKey = usize;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum LaneName {
     /// If one cannot start, reserve or preempt, the others cannot either.
-    Alike { kind: Kind, is_gang: bool, payer: u64, gated: bool, may_preempt: bool },
+    Alike {
+        kind: Kind,
+        is_gang: bool,
+        payer: u64,
+        gated: bool,
+        may_preempt: bool,
+        likeness: Likeness,
+    },
     /// The one demand with this id, which has a reservation.
     Holder(u64),
+}
+
+impl LaneName {
+    pub fn likeness(&self) -> Option<&Likeness> {
+        match self {
+            Self::Alike { likeness, .. } => Some(likeness),
+            Self::Holder(_) => None,
+        }
+    }
 }
 
 pub(crate) struct Lane {
     pub name: LaneName,
     /// The shape of the cluster in which even empty nodes could not hold these demands.
     pub hopeless_in: Option<u64>,
+    /// The version of the rules that left them no nodes to reserve.
+    pub ruled_out_at: Option<u64>,
     /// When a reservation for one of them last lapsed.
     pub lapsed: Option<Time>,
     /// When a search for victims may next be made, and how long after the last that is.
@@ -88,18 +107,21 @@ impl Order {
         }
     }
 
-    /// Moves a demand to the lane of its like, or as a `holder` to a lane of its own.
-    pub fn park(&mut self, pick: Pick, holder: bool) -> (Pick, LaneKey) {
+    /// Moves a demand to the lane of its like. A holder has no like, and gets a lane of its own.
+    ///
+    /// A lane's other demands may have become less like it, but only by being repelled more.
+    pub fn park(&mut self, pick: Pick, likeness: Option<Likeness>) -> (Pick, LaneKey) {
         let (demand, entry) = (self.demand(pick), &self.apps[pick.app]);
         match pick.lane.map(|lane| (lane, &self.lanes[lane].name)) {
-            Some((lane, name)) if matches!(name, LaneName::Holder(_)) == holder => {
+            Some((lane, name)) if name.likeness() == likeness.as_ref() => {
                 return (pick, lane);
             }
             _ => {}
         }
-        let name = match holder {
-            true => LaneName::Holder(demand.id()),
-            false => LaneName::Alike {
+        let name = match likeness {
+            None => LaneName::Holder(demand.id()),
+            Some(likeness) => LaneName::Alike {
+                likeness,
                 kind: demand.kind(),
                 is_gang: demand.is_gang(),
                 payer: entry.payer.id,
@@ -113,6 +135,7 @@ impl Order {
             self.lanes.insert(Lane {
                 name: name.clone(),
                 hopeless_in: None,
+                ruled_out_at: None,
                 lapsed: None,
                 next_search: Time::ZERO,
                 rest: Duration::ZERO,
@@ -148,6 +171,18 @@ impl Order {
             let (rank, demand) = demands.first_key_value()?;
             let pick = Pick { app: app.key, lane: Some(lane), rank: *rank };
             Some(Contender { turn: Turn(*app, *rank), pick, demand: demand.clone() })
+        })
+    }
+
+    /// Every parked demand, in order.
+    pub fn parked(&self) -> impl Iterator<Item = (AppKey, &Demand)> {
+        self.ranked_leaves().into_iter().flat_map(|leaf| {
+            let apps = self.queues[leaf].lanes.values().flat_map(|lane| &self.lanes[*lane].apps);
+            let demands = apps.flat_map(|(app, of_app)| of_app.iter().map(move |it| (app, it)));
+            let mut demands: Vec<_> = demands.collect();
+            // A stable sort merges the lanes, which are each in order already.
+            demands.sort_by_key(|(app, (ask, _))| (*app, *ask));
+            demands.into_iter().map(|(app, (_, demand))| (app.key, demand))
         })
     }
 

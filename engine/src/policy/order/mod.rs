@@ -15,14 +15,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
-pub(crate) use rank::AskRank;
-use rank::{AppRank, Priorities, Share, priority_fields};
+pub(crate) use rank::{AppRank, AskRank};
+use rank::{Priorities, Share, priority_fields};
 use slab::Slab;
 use smallvec::SmallVec;
 pub(crate) use tree::QueueEntry;
 
 use super::Demand;
-use crate::model::{AppOrder, Name, Resources, Time};
+use crate::model::{Name, Resources, Time};
 use crate::state::{App, Ask, Charge, Payer};
 
 pub(crate) type AppKey = usize;
@@ -252,16 +252,8 @@ impl Order {
         let leaf = &mut self.queues[entry.queue];
         let highest = entry.priorities.highest();
         leaf.priorities.replace(std::mem::replace(&mut entry.counted, highest), highest);
-        let (priority, mut late_priority) =
-            priority_fields(highest.unwrap_or(0), leaf.queue.sorts_by_priority());
-        let share = match leaf.queue.app_order() {
-            AppOrder::Fair => Share::dominant(&entry.used, &leaf.divisors),
-            AppOrder::Fifo => {
-                late_priority.0 = 0;
-                Share::NONE
-            }
-        };
-        let rank = AppRank { priority, share, late_priority, created: entry.created, ..entry.rank };
+        let standing = (highest, &entry.used, entry.created);
+        let rank = AppRank::new((&leaf.queue, &leaf.divisors), standing, (entry.rank.id, app));
         if rank != entry.rank {
             self.refile_app(app, rank);
         }

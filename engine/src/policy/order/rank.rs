@@ -5,12 +5,13 @@ use std::cmp::{Ordering, Reverse};
 use smallvec::SmallVec;
 
 use super::AppKey;
-use crate::model::{Quota, Resources, Time};
+use crate::model::{AppOrder, Quota, Resources, Time};
 use crate::state::Ask;
+use crate::state::queues::Queue;
 
 /// A used fraction, compared exactly.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Share {
+pub(crate) struct Share {
     used: i64,
     /// Positive.
     of: i64,
@@ -76,13 +77,31 @@ impl AskRank {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct AppRank {
+pub(crate) struct AppRank {
     pub priority: Reverse<i32>,
     pub share: Share,
     pub late_priority: Reverse<i32>,
     pub created: Time,
     pub id: u64,
     pub key: AppKey,
+}
+
+impl AppRank {
+    /// `divisors` is what the leaf's shares are measured against, and `highest` the priority of the
+    /// app's first waiting ask.
+    #[inline]
+    pub fn new(
+        (leaf, divisors): (&Queue, &Quota),
+        (highest, used, created): (Option<i32>, &Resources, Time),
+        (id, key): (u64, AppKey),
+    ) -> Self {
+        let (priority, late) = priority_fields(highest.unwrap_or(0), leaf.sorts_by_priority());
+        let (share, late_priority) = match leaf.app_order() {
+            AppOrder::Fair => (Share::dominant(used, divisors), late),
+            AppOrder::Fifo => (Share::NONE, Reverse(0)),
+        };
+        Self { priority, share, late_priority, created, id, key }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -103,7 +103,7 @@ impl Order {
     }
 
     pub fn queue_at(&self, path: &str) -> Option<&QueueEntry> {
-        self.paths.get(path).map(|key| &self.queues[*key])
+        self.key_at(path).map(|key| &self.queues[key])
     }
 
     /// From a queue up to the root.
@@ -129,6 +129,17 @@ impl Order {
         let (a, b) = (&self.apps[this.app], &self.apps[other.app]);
         let top = |from, other| self.branch(from, other).last().map(|key| self.queues[key].rank);
         (top(a.queue, b.queue), a.rank, this.rank).cmp(&(top(b.queue, a.queue), b.rank, other.rank))
+    }
+
+    /// The leaves that have lanes, as the order would come to them.
+    pub(super) fn ranked_leaves(&self) -> Vec<QueueKey> {
+        let mut leaves = self.leaves_with_lanes();
+        leaves.sort_by_cached_key(|leaf| {
+            let mut ranks = Vec::from_iter(self.lineage(*leaf).map(|key| self.queues[key].rank));
+            ranks.reverse();
+            ranks
+        });
+        leaves
     }
 
     /// Whether `this` has the higher priority, as the queue that both are under sees them.

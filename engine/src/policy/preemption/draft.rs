@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::rights::Losses;
+use super::ruling::{Ruling, Verdict};
 use super::site::{Member, Site};
 use super::{Outlook, Preemption, Search, Victim};
 use crate::model::Resources;
@@ -17,6 +18,8 @@ use crate::state::Account;
 pub(super) struct Draft<'a, 'o> {
     pub search: &'a Search<'a>,
     pub outlook: &'o mut Outlook,
+    /// Only if rules judge the demand.
+    pub ruling: Option<Ruling<'a, 'o>>,
     pub sites: BTreeMap<Slot, Site<'a>>,
     victims: Vec<Rc<Victim>>,
     pub taken: HashSet<u64>,
@@ -29,10 +32,11 @@ impl<'a, 'o> Draft<'a, 'o> {
     pub fn new(
         search: &'a Search<'a>,
         outlook: &'o mut Outlook,
+        ruling: Option<Ruling<'a, 'o>>,
         limits: Vec<(&'a Account, Resources)>,
     ) -> Self {
         let (sites, victims, taken, losses) = Default::default();
-        Self { search, outlook, sites, victims, taken, losses, limits }
+        Self { search, outlook, ruling, sites, victims, taken, losses, limits }
     }
 
     pub fn finish(self) -> Preemption {
@@ -65,11 +69,24 @@ impl<'a, 'o> Draft<'a, 'o> {
                 && !self.taken.contains(&victim.id())
                 && self.relieves_a_limit(&victim)
                 && rights.allow((order, self.outlook), &self.losses, &victim)
+                && self.is_allowed_without(Some(&victim))
             {
                 self.evict(victim)?;
             }
         }
         Some(())
+    }
+
+    /// Whether the rules allow the seated plan, with one `more` victim.
+    pub fn is_allowed_without(&mut self, more: Option<&Rc<Victim>>) -> bool {
+        let victims = self.victims.iter().filter(|it| self.taken.contains(&it.id())).chain(more);
+        self.ruling.as_mut().is_none_or(|ruling| ruling.allows(self.sites.values(), victims))
+    }
+
+    /// What the rules say to the member on this node, if these victims went too.
+    pub fn verdict(&mut self, member: Member<'_>, slot: Slot, gone: &[Rc<Victim>]) -> Verdict {
+        let view = self.search.index.view(slot);
+        self.ruling.as_mut().map_or(Verdict::Allowed, |ruling| ruling.verdict(member, view, gone))
     }
 
     fn is_within_limits(&self) -> bool {
@@ -91,7 +108,7 @@ impl<'a, 'o> Draft<'a, 'o> {
     /// Puts back every victim that the demand can do without, moving members where that helps.
     pub fn trim(&mut self) {
         let Search { index, rights, demand, .. } = *self.search;
-        let mut victims = std::mem::take(&mut self.victims);
+        let mut victims = self.victims.clone();
         victims.sort_by_key(|victim| Reverse((rights.is_home(victim.leaf), victim.rank)));
         let groups = demand.groups();
         let has_a_seat = |site: &Site<'_>| groups.iter().any(|(shape, _)| site.takes(shape));
@@ -102,7 +119,7 @@ impl<'a, 'o> Draft<'a, 'o> {
             self.change_limits(victim, Resources::plus);
             let nodes: Vec<_> =
                 victim.tasks.iter().filter_map(|t| index.slot_of(&t.node)).collect();
-            let is_spared = self.is_within_limits() && self.reseat_beside(victim, &nodes, &roomy);
+            let is_spared = self.is_within_limits() && self.spare(victim, &nodes, &roomy);
             match is_spared {
                 true => roomy.extend(nodes.into_iter().filter(|slot| self.may_use(*slot))),
                 false => self.change_limits(victim, Resources::minus),
@@ -113,8 +130,31 @@ impl<'a, 'o> Draft<'a, 'o> {
         self.victims = victims;
     }
 
-    /// Puts the victim back on its nodes, if the members that it displaces fit on `roomy` ones.
-    fn reseat_beside(&mut self, victim: &Victim, nodes: &[Slot], roomy: &[Slot]) -> bool {
+    /// Takes the victim out of the plan, if there is room for that and the rules allow it.
+    fn spare(&mut self, victim: &Victim, nodes: &[Slot], roomy: &[Slot]) -> bool {
+        let Some(mut changed) = self.reseat_beside(victim, nodes, roomy) else { return false };
+        let mut swap = |sites: &mut BTreeMap<Slot, Site<'a>>| {
+            for (slot, site) in &mut changed {
+                std::mem::swap(site, sites.get_mut(slot).expect("only known sites change"));
+            }
+        };
+        swap(&mut self.sites);
+        self.taken.remove(&victim.id());
+        let is_allowed = self.is_allowed_without(None);
+        if !is_allowed {
+            swap(&mut self.sites);
+            self.taken.insert(victim.id());
+        }
+        is_allowed
+    }
+
+    /// The sites that change with the victim back on its nodes, if the members that it displaces fit on `roomy` ones.
+    fn reseat_beside(
+        &self,
+        victim: &Victim,
+        nodes: &[Slot],
+        roomy: &[Slot],
+    ) -> Option<BTreeMap<Slot, Site<'a>>> {
         let (mut changed, mut displaced) = (BTreeMap::new(), Vec::new());
         for slot in nodes {
             changed.entry(*slot).or_insert_with(|| {
@@ -127,11 +167,10 @@ impl<'a, 'o> Draft<'a, 'o> {
         for member in displaced {
             let takes =
                 |slot: &&Slot| changed.get(*slot).unwrap_or(&self.sites[*slot]).takes(member.1);
-            let Some(slot) = roomy.iter().find(takes) else { return false };
+            let slot = roomy.iter().find(takes)?;
             changed.entry(*slot).or_insert_with(|| self.sites[slot].clone()).members.push(member);
         }
-        self.sites.extend(changed);
-        true
+        Some(changed)
     }
 
     /// Fails if a node has changed under the plan. A mark then brings the demand back.
@@ -144,6 +183,7 @@ impl<'a, 'o> Draft<'a, 'o> {
         self.search.rights.count(&mut self.losses, &victim);
         self.change_limits(&victim, Resources::minus);
         self.taken.insert(victim.id());
+        self.ruling.iter_mut().for_each(|ruling| ruling.evict(&victim));
         self.victims.push(victim);
         Some(())
     }
@@ -155,6 +195,8 @@ impl<'a, 'o> Draft<'a, 'o> {
     }
 
     pub fn seat(&mut self, slot: Slot, member: Member<'a>) {
+        let view = self.search.index.view(slot);
+        self.ruling.iter_mut().for_each(|ruling| ruling.seat(member, view));
         self.site_mut(slot).members.push(member);
     }
 

@@ -7,6 +7,7 @@ mod draft;
 mod offers;
 mod outlook;
 mod rights;
+mod ruling;
 mod search;
 mod shedding;
 mod site;

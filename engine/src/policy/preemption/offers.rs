@@ -8,7 +8,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::draft::Draft;
-use super::site::Site;
+use super::ruling::Verdict;
+use super::site::{Member, Site};
 use super::victim::{VictimRank, Worth};
 use super::{Search, Victim};
 use crate::model::{Shape, Want};
@@ -37,7 +38,16 @@ impl<'a> Draft<'a, '_> {
         let Search { index, passes, respects, first_node, .. } = *self.search;
         let pinned = shape.required_node().map(|name| index.slot_named(name));
         let want = Want { overrides: passes, ..Want::plain(shape) };
-        let wanted = asks.len() + self.sites.len() + respects.len();
+        let member = (&asks[0], shape);
+        if self.ruling.as_ref().is_some_and(|ruling| ruling.is_hopeless(member)) {
+            self.outlook.effort += index.len();
+            return None;
+        }
+        let wanted = match self.ruling {
+            // Rules may refuse any number of the nodes that have room.
+            Some(_) => index.len() + 1,
+            None => asks.len() + self.sites.len() + respects.len(),
+        };
         let mut first = match pinned {
             Some(slot) => vec![slot?],
             None => self.outlook.roomy_nodes(index, want, wanted),
@@ -46,7 +56,9 @@ impl<'a> Draft<'a, '_> {
 
         let mut waiting = asks.iter().peekable();
         for &slot in &first {
-            while waiting.peek().is_some() && self.site(slot).is_some_and(|site| site.takes(shape))
+            while waiting.peek().is_some()
+                && self.site(slot).is_some_and(|site| site.takes(shape))
+                && self.verdict(member, slot, &[]) == Verdict::Allowed
             {
                 self.seat(slot, (waiting.next()?, shape));
             }
@@ -60,7 +72,7 @@ impl<'a> Draft<'a, '_> {
             self.outlook.nodes(index).len()
         };
         let (mut next, mut seen) = (0..first.len() + others, HashSet::default());
-        let mut offers = BinaryHeap::new();
+        let (mut offers, mut unseated) = (BinaryHeap::new(), waiting.len());
         while waiting.peek().is_some() {
             let mut ordinary = 0;
             while ordinary < waiting.len() + SPARE_OFFERS
@@ -71,18 +83,23 @@ impl<'a> Draft<'a, '_> {
                 let slot =
                     first.get(at).copied().unwrap_or_else(|| self.outlook.nodes(index)[other()]);
                 if let Some((price, _)) =
-                    seen.insert(slot).then(|| self.offer(slot, shape)).flatten()
+                    seen.insert(slot).then(|| self.offer(slot, member)).flatten()
                 {
                     ordinary += usize::from(price.worst.is_none_or(|w| w.1 == Worth::default()));
                     offers.push(Reverse((price, slot)));
                 }
             }
-            offers.peek()?;
+            if offers.is_empty() {
+                // A spread may now allow nodes that it refused before the last members were seated.
+                let has_advanced = std::mem::replace(&mut unseated, waiting.len()) > waiting.len();
+                (has_advanced && self.ruling.is_some()).then_some(())?;
+                (next, seen) = (0..first.len() + others, HashSet::default());
+            }
             while waiting.peek().is_some()
                 && let Some(Reverse((quoted, slot))) = offers.pop()
             {
                 // Evictions since the quote may have used up a guarantee's surplus.
-                let Some((price, victims)) = self.offer(slot, shape) else { continue };
+                let Some((price, victims)) = self.offer(slot, member) else { continue };
                 if price > quoted {
                     offers.push(Reverse((price, slot)));
                     continue;
@@ -101,20 +118,26 @@ impl<'a> Draft<'a, '_> {
     }
 
     /// The victims that make room for one more member on a node.
-    fn offer(&mut self, slot: Slot, shape: &Shape) -> Option<(Price, Vec<Rc<Victim>>)> {
+    fn offer(
+        &mut self,
+        slot: Slot,
+        member @ (_, shape): Member<'_>,
+    ) -> Option<(Price, Vec<Rc<Victim>>)> {
         let Search { order, index, rights, guard, .. } = *self.search;
         let site = self.site(slot).filter(|site| could_hold(&site.view.spec, shape))?;
+        let verdict =
+            Some(self.verdict(member, slot, &[])).filter(|it| *it != Verdict::Hopeless)?;
         let mut victims = Vec::new();
-        if !site.takes(shape) {
+        if verdict == Verdict::Obstructed || !site.takes(shape) {
             let is_exposed = |app| rights.reach(order, app, i32::MIN);
             let mut pool = self.outlook.victims_on((order, index), slot, is_exposed, guard);
             pool.retain(|victim| !self.taken.contains(&victim.id()));
             pool.sort_by_key(|victim| rights.is_home(victim.leaf));
-            victims = self.clear(site.clone(), shape, &pool).or_else(|| {
+            victims = self.clear((slot, site.clone()), member, &pool).or_else(|| {
                 // Small victims may have used up a surplus that one large victim would fit in.
                 let lacking = *site.lacking(shape).first()?;
                 pool.sort_by_key(|victim| Reverse(victim.total.get(lacking)));
-                self.clear(site.clone(), shape, &pool)
+                self.clear((slot, site.clone()), member, &pool)
             })?;
         }
         let worth = |v: &Rc<Victim>| (rights.is_home(v.leaf), v.rank.worth, v.rank.priority);
@@ -129,31 +152,40 @@ impl<'a> Draft<'a, '_> {
 
     /// Takes victims in the order given until the member fits, and puts back those not needed.
     fn clear(
-        &self,
-        mut site: Site<'a>,
-        shape: &Shape,
+        &mut self,
+        (slot, mut site): (Slot, Site<'a>),
+        member @ (_, shape): Member<'_>,
         pool: &[Rc<Victim>],
     ) -> Option<Vec<Rc<Victim>>> {
         let Search { order, rights, .. } = *self.search;
         let (mut losses, mut victims) = (self.losses.clone(), Vec::new());
-        let mut lacking = site.lacking(shape);
+        let (mut lacking, mut verdict) = (site.lacking(shape), self.verdict(member, slot, &[]));
         for victim in pool {
-            if victim.holds_any(|name| lacking.contains(&name))
-                && rights.allow((order, self.outlook), &losses, victim)
-                && site.evict(victim)
+            let obstructs = verdict == Verdict::Obstructed
+                && self.ruling.as_ref().is_some_and(|it| it.is_obstructed_by(member, victim));
+            if !(obstructs || victim.holds_any(|name| lacking.contains(&name)))
+                || !rights.allow((order, self.outlook), &losses, victim)
             {
+                continue;
+            }
+            victims.push(Rc::clone(victim));
+            // The member's affinity may need this very task.
+            let after = self.verdict(member, slot, &victims);
+            if after != Verdict::Hopeless && site.evict(victim) {
                 rights.count(&mut losses, victim);
-                victims.push(Rc::clone(victim));
-                lacking = site.lacking(shape);
+                (lacking, verdict) = (site.lacking(shape), after);
+            } else {
+                victims.pop();
             }
         }
-        site.takes(shape).then_some(())?;
+        (site.takes(shape) && verdict == Verdict::Allowed).then_some(())?;
         for at in (0..victims.len()).rev() {
             let mut spared = site.clone();
-            spared.spare(&victims[at]);
-            if spared.takes(shape) {
-                site = spared;
-                victims.remove(at);
+            let victim = victims.remove(at);
+            spared.spare(&victim);
+            match spared.takes(shape) && self.verdict(member, slot, &victims) == Verdict::Allowed {
+                true => site = spared,
+                false => victims.insert(at, victim),
             }
         }
         Some(victims)

@@ -21,6 +21,8 @@ pub(crate) struct Outlook {
     refunds: HashMap<u64, Resources>,
     /// The asks whose room is counted on.
     leavers: HashSet<u64>,
+    /// The asks that no plan may evict.
+    exempt: HashSet<u64>,
     /// The nodes that will differ from the index.
     rooms: HashMap<Slot, Room>,
 
@@ -42,6 +44,7 @@ impl Outlook {
         let Some(app) = order.key_of(&ask.app) else { return };
         let (entry, request) = (&order.apps[app], &ask.shape(guard).request);
         self.change_queues(order, entry.queue, &Resources::new().minus(request));
+        self.exempt.insert(ask.id);
         if !overdue {
             self.leavers.insert(ask.id);
             for account in &entry.payer.accounts {
@@ -49,6 +52,18 @@ impl Outlook {
                 *refund = refund.plus(request);
             }
         }
+    }
+
+    pub(super) fn leavers(&self) -> impl Iterator<Item = u64> {
+        self.leavers.iter().copied()
+    }
+
+    pub fn exempt(&mut self, asks: impl Iterator<Item = u64>) {
+        self.exempt.extend(asks);
+    }
+
+    pub(super) fn is_exempt(&self, victim: &Victim) -> bool {
+        victim.tasks.iter().any(|task| self.exempt.contains(&task.ask.id))
     }
 
     /// Notes a demand that room is held for.

@@ -121,6 +121,7 @@ impl Rights {
             is_kept(&order.queues[*queue].queue.guaranteed, &left, &victim.total)
         };
         self.reach(order, victim.app, victim.rank.priority)
+            && !outlook.is_exempt(victim)
             && self.leaves[&victim.leaf].guarded.iter().all(keeps_guarantee)
     }
 

@@ -8,9 +8,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::draft::Draft;
+use super::ruling::Ruling;
 use super::{Outlook, Rights, Victim};
 use crate::model::{Resources, Shape, Ticket};
 use crate::policy::order::{AppKey, Order, QueueKey, ROOT};
+use crate::policy::rules::Rulebook;
 use crate::policy::{Demand, Ledger};
 use crate::snapshot::{Index, Slot};
 use crate::state::{Account, Ask};
@@ -38,7 +40,24 @@ pub(crate) struct Preemption {
 }
 
 impl<'a> Search<'a> {
-    pub fn run(&'a self, outlook: &mut Outlook) -> Option<Preemption> {
+    /// `rules` is there, prepared, if it judges the demand.
+    pub fn run(
+        &'a self,
+        outlook: &mut Outlook,
+        rules: Option<&mut Rulebook>,
+    ) -> Option<Preemption> {
+        let Some(rules) = rules else { return self.plan(outlook, None) };
+        rules.supposing(|rules| {
+            outlook.leavers().for_each(|ask| rules.suppose_gone(ask));
+            self.plan(outlook, Some(Ruling::new(self, rules)))
+        })
+    }
+
+    fn plan<'o>(
+        &'a self,
+        outlook: &'o mut Outlook,
+        ruling: Option<Ruling<'a, 'o>>,
+    ) -> Option<Preemption> {
         if !self.is_within_bound(outlook) {
             return None;
         }
@@ -50,10 +69,11 @@ impl<'a> Search<'a> {
         if !self.respects.is_empty() && is_short(&self.limits(outlook, counts)) {
             return None;
         }
-        let mut draft = Draft::new(self, outlook, limits);
+        let mut draft = Draft::new(self, outlook, ruling, limits);
         for (shape, asks) in self.demand.groups() {
             draft.seat_group(shape, asks)?;
         }
+        draft.is_allowed_without(None).then_some(())?;
         draft.relieve_limits()?;
         draft.trim();
         Some(draft.finish())

@@ -6,8 +6,10 @@ use super::book::Group;
 use crate::commit::Placement;
 use crate::model::{AskRef, Constraints, EventKind, Load, ReleaseReason, Shape, Ticket};
 use crate::policy::order::AppKey;
+use crate::policy::rules::{Asker, Judge, Rulebook};
 use crate::policy::{Demand, placement};
 use crate::round::Planner;
+use crate::snapshot::Choice;
 use crate::state::{Ask, Mark};
 use crate::sync::Guard;
 
@@ -78,11 +80,13 @@ impl Planner {
     fn next_for<'a>(
         &mut self,
         member: &Arc<Ask>,
-        shape: &Shape,
+        shape: &Arc<Shape>,
         placeholders: impl Iterator<Item = &'a Arc<Ask>> + Clone,
         guard: &Guard,
     ) -> Next {
-        let ends = member.ends(self.now);
+        let (ends, demand) =
+            (member.ends(self.now), Demand::Ask(Arc::clone(member), Arc::clone(shape)));
+        let asker = self.prepare_rules(&demand).then(|| Asker::new(member, shape));
         let mut large_enough = placeholders.clone().filter(|p| covers(p.shape(guard), shape));
         let in_place = large_enough.clone().find_map(|placeholder| {
             let seat = placeholder.seat.load(guard)?;
@@ -90,12 +94,17 @@ impl Planner {
             let (ask, node) = (Arc::clone(member), Arc::clone(&seat.node));
             let device = seat.device.filter(|_| shape.request.gpu() > 0);
             let real = Placement { ask, shape: shape.id, node, device, ends, ticket: Ticket::MAX };
-            (!record.stopping && Constraints::allow(shape.constraints.as_deref(), &record.spec))
-                .then(|| Next::Replace(Arc::clone(placeholder), real))
+            let allows = |judge: &Judge<'_>| judge.objection(seat.node.id, &record.spec).is_none();
+            (!record.stopping
+                && Constraints::allow(shape.constraints.as_deref(), &record.spec)
+                && asker
+                    .as_ref()
+                    .is_none_or(|asker| in_stead_of(&mut self.rules, placeholder, asker, allows)))
+            .then(|| Next::Replace(Arc::clone(placeholder), real))
         });
-        in_place.unwrap_or_else(|| match large_enough.next() {
+        let next = in_place.unwrap_or_else(|| match large_enough.next() {
             None => placeholders.clone().next().cloned().map_or(Next::Stall, Next::Outgrow),
-            Some(placeholder) => match self.draft.choose(shape, self.draft.policy()) {
+            Some(placeholder) => match self.elsewhere(shape, placeholder, asker.as_ref()) {
                 None => Next::Stall,
                 Some(choice) => {
                     let real =
@@ -103,6 +112,24 @@ impl Planner {
                     Next::Replace(Arc::clone(placeholder), real)
                 }
             },
+        });
+        if asker.is_some() && matches!(next, Next::Stall) {
+            self.rules.await_change(&demand);
+        }
+        next
+    }
+
+    /// Open room for a member that gives up this placeholder. `asker` is there if rules judge it.
+    fn elsewhere(
+        &mut self,
+        shape: &Shape,
+        placeholder: &Ask,
+        asker: Option<&Asker>,
+    ) -> Option<Choice> {
+        let (draft, policy) = (&mut self.draft, self.tree.config.node_policy);
+        let Some(asker) = asker else { return draft.choose(shape, policy) };
+        in_stead_of(&mut self.rules, placeholder, asker, |judge| {
+            draft.choose_among(shape, policy, &|view| judge.allows(view))
         })
     }
 
@@ -118,7 +145,9 @@ impl Planner {
         let seat = placeholder.seat.load(guard);
         let moves = seat.is_some_and(|seat| seat.node.id != real.node.id);
         self.prospects += u64::from(seat.is_some_and(|seat| seat.ends != real.ends));
+        self.bind_volumes(std::slice::from_ref(real), Some(placeholder));
         if self.shared.act(|op| op.replace(placeholder, real)).is_ok() {
+            [placeholder, &real.ask].into_iter().for_each(|ask| self.rules.follow_ask(ask, guard));
             group.spent += 1;
             self.progress.placed += 1;
             self.gang(key).real_ran = true;
@@ -177,9 +206,24 @@ impl Planner {
                     op.end(&placeholder, ReleaseReason::Removed);
                     op.mark(Mark::Ask(Arc::clone(&member)));
                 });
+                self.rules.follow_ask(&placeholder, guard);
             }
         }
     }
+}
+
+/// Judges a member as if its placeholder had gone. Its gang has started, so it waits for no
+/// reservation.
+fn in_stead_of<R>(
+    rules: &mut Rulebook,
+    placeholder: &Ask,
+    member: &Asker,
+    decide: impl FnOnce(&Judge<'_>) -> R,
+) -> R {
+    rules.supposing(|rules| {
+        rules.suppose_gone(placeholder.id);
+        decide(&rules.judge(member, &|_| true))
+    })
 }
 
 /// Whether a placeholder's room can be handed to a member. A whole GPU is not numbered, so a

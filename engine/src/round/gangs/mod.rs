@@ -12,7 +12,9 @@ use book::Stage;
 use super::Planner;
 use crate::model::{AppState, AskRef, AskSpec, EventKind, GangStyle, Name, ReleaseReason, Want};
 use crate::policy::order::{AppKey, Pick};
+use crate::policy::rules::Asker;
 use crate::policy::{Demand, GangDemand, Standing};
+use crate::snapshot::NodeView;
 use crate::state::{App, Ask, Charge, Phase, Stop};
 use crate::sync::{Guard, lock};
 
@@ -22,6 +24,11 @@ const RECHECK_AFTER: Duration = Duration::from_secs(1);
 impl Planner {
     pub(super) fn gang(&mut self, key: AppKey) -> &mut Gang {
         self.life(key).gang.as_mut().expect("the app is a gang")
+    }
+
+    /// Where a gang's placeholders wait in the order.
+    pub(super) fn waiting_gang(&self, key: AppKey) -> Option<Pick> {
+        self.order.find(key, self.lives.get(&key)?.gang.as_ref()?.demand.as_ref()?)
     }
 
     pub(super) fn advance_gang(&mut self, key: AppKey) {
@@ -118,6 +125,8 @@ impl Planner {
         let name = app.spec.gang.as_ref().map(|gang| gang.groups[number].name.clone());
         let mut spec = AskSpec::new("", shape.request.clone());
         (spec.placeholder, spec.task_group) = (true, name.clone());
+        spec.identity =
+            app.spec.gang.as_ref().and_then(|gang| gang.groups[number].identity.clone());
         let mut names = lock(&app.names);
         let free_names = std::iter::repeat_with(|| {
             gang.made += 1;
@@ -185,11 +194,8 @@ impl Planner {
         if gang.stage != Stage::Gathering || gang.deadline.is_some() {
             return;
         }
-        let is_behind = self.gathering.values().any(|&other| {
-            let waiting = self.lives[&other].gang.as_ref().and_then(|gang| gang.demand.as_ref());
-            let other = waiting.and_then(|demand| self.order.find(other, demand));
-            other.is_some_and(|other| self.order.ranks_above(other, pick))
-        });
+        let mut others = self.gathering.values().filter_map(|other| self.waiting_gang(*other));
+        let is_behind = others.any(|other| self.order.ranks_above(other, pick));
         if !is_behind && self.one_member_fits(pick, demand) {
             let due = self.now + timeout.saturating_sub(app.added.since(app.created()));
             self.gang(pick.app).deadline = Some(due);
@@ -198,10 +204,14 @@ impl Planner {
     }
 
     fn one_member_fits(&mut self, pick: Pick, demand: &Demand) -> bool {
+        let is_judged = self.prepare_rules(demand);
         let entry = &self.order.apps[pick.app];
         let own = self.reservations.get(demand.id());
         let ticket = own.map_or(Standing::NONE.ticket, |own| own.ticket);
-        demand.groups().into_iter().any(|(shape, _)| {
+        demand.groups().into_iter().any(|(shape, asks)| {
+            let asker = is_judged.then(|| Asker::new(&asks[0], shape));
+            let judge = asker.as_ref().map(|asker| self.rules.judge(asker, &|held| held >= ticket));
+            let admits = |view: &NodeView| judge.as_ref().is_none_or(|judge| judge.allows(view));
             let one = Charge { resources: shape.request.clone(), slots: entry.needs_slot.into() };
             let want = Want { ticket, ..Want::plain(shape) };
             let mut reserved = own.into_iter().flat_map(|own| &own.nodes);
@@ -209,8 +219,9 @@ impl Planner {
                 &entry.payer,
                 (&one, entry.gated),
                 Standing { ticket, ..Standing::NONE },
-            ) && (reserved.any(|slot| self.draft.index.fit(*slot, want).is_some())
-                || self.draft.choose(shape, self.draft.policy()).is_some())
+            ) && (reserved.any(|&slot| {
+                self.draft.index.fit(slot, want).is_some() && admits(self.draft.index.view(slot))
+            }) || self.draft.choose_among(shape, self.draft.policy(), &admits).is_some())
         })
     }
 
@@ -220,6 +231,7 @@ impl Planner {
         let later = self.now + RECHECK_AFTER;
         // Read first: a commit that starts the gang after the look at its placeholders moves it.
         let generation = app.record.load(&Guard::pin()).generation;
+        let awaits_nodes = self.awaits_nodes(key);
         let gang = self.gang(key);
         gang.deadline = None;
         match gang.stage {
@@ -227,6 +239,7 @@ impl Planner {
             Stage::Gathering if gang.groups.iter().all(|group| group.has_left_pending()) => {
                 gang.deadline = Some(later);
             }
+            Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
             Stage::Gathering if is_hard => {
                 if !self.announce(key, AppState::Failing, Some(generation)) {
                     self.gang(key).deadline = Some(later);
@@ -261,7 +274,7 @@ impl Planner {
 
     /// Ends an ask on the engine's own initiative. With two-step releases, a placeholder on a node
     /// keeps its room until the driver confirms.
-    fn let_go(&self, ask: &Arc<Ask>, reason: ReleaseReason) {
+    fn let_go(&mut self, ask: &Arc<Ask>, reason: ReleaseReason) {
         let in_two_steps = self.shared.confirm_within.is_some() && ask.is_placeholder();
         self.shared.act(|op| {
             let asked = |AskRef { app, ask }, node| EventKind::ReleaseRequested {
@@ -279,15 +292,18 @@ impl Planner {
                 op.end(ask, reason);
             }
         });
+        self.rules.follow_ask(ask, &Guard::pin());
     }
 
     /// Ends the asks of a stopping app.
     pub(super) fn wind_down(&mut self, app: &App, why: Stop) {
+        let guard = &Guard::pin();
+        let asks = &app.record.load(guard).asks;
         if why == Stop::Removed || self.shared.confirm_within.is_none() {
-            return self.shared.act(|op| op.sweep_app(app));
+            self.shared.act(|op| op.sweep_app(app));
+            return asks.iter().for_each(|ask| self.rules.follow_ask(ask, guard));
         }
-        let guard = Guard::pin();
-        for ask in app.record.load(&guard).asks.oldest_first() {
+        for ask in asks.oldest_first() {
             self.let_go(ask, ReleaseReason::Timeout);
         }
     }

@@ -3,19 +3,23 @@
 
 mod plans;
 mod turns;
+mod vetting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Planner;
+pub(crate) use vetting::Proposed;
+use vetting::Vetting;
+
 use super::reservations::Purpose;
-use crate::model::{AskRef, EventKind, Name, ReleaseReason, Time};
+use super::{Planner, bring_forward};
+use crate::model::{AskRef, EventKind, Name, ReleaseReason, Ticket, Time};
 use crate::policy::Demand;
 use crate::policy::order::{Pick, QueueKey};
 use crate::policy::preemption::{Outlook, Victim, excess, shed};
-use crate::state::Phase;
+use crate::state::Ask;
 use crate::state::queues::Origin;
 use crate::sync::Guard;
 
@@ -23,11 +27,27 @@ use crate::sync::Guard;
 const EFFORT_PER_ROUND: usize = 1 << 16;
 /// A victim that takes longer than this to stop is no longer counted on.
 const STOP_WITHIN: Duration = Duration::from_secs(10 * 60);
+/// For this long, a leaf does not evict work of a leaf that has evicted its own.
+const COOL_DOWN: Duration = Duration::from_secs(60);
+
+/// The victims of one plan, and whom they go for.
+struct Eviction {
+    victims: Vec<Arc<Ask>>,
+    by: Option<Arc<Ask>>,
+    /// The asker's demand and reservation.
+    holder: Option<(u64, Ticket)>,
+    /// The leaves that lose work, each with the asker's.
+    cool_downs: Vec<(Name, Name)>,
+}
 
 #[derive(Default)]
 pub(super) struct Preemptions {
+    is_paused: bool,
+    vetting: Vetting,
+    /// When queues above their maximum may next shed work.
+    next_shedding: Time,
     /// When a delay or a rest ends.
-    pub due: Option<Time>,
+    due: Option<Time>,
     /// Grows with every change.
     version: u64,
     /// The version at which the sweep over the lanes began. It searches each once, and may take
@@ -38,6 +58,8 @@ pub(super) struct Preemptions {
     thwarted_at: Option<u64>,
     /// Until when the first leaf leaves the second alone.
     cool_downs: BTreeMap<(Name, Name), Time>,
+    /// By demand: until when it makes no plan. Its lane cannot keep this, as a demand changes lanes.
+    resting: BTreeMap<u64, Time>,
     /// The queues above their maximum: since when, and the version at which they last shed work.
     overdrawn: BTreeMap<Name, (Time, Option<u64>)>,
     next_node: usize,
@@ -57,6 +79,7 @@ impl Preemptions {
         let cooling = self.cool_downs.len();
         self.cool_downs.retain(|_, until| *until > now);
         self.version += u64::from(self.cool_downs.len() < cooling);
+        self.resting.retain(|_, until| *until > now);
         (self.due, self.thwarted_at) = (None, None);
         if !self.is_sweeping {
             self.sweep = self.version;
@@ -64,7 +87,32 @@ impl Preemptions {
     }
 
     pub fn look_by(&mut self, due: Time) {
-        self.due = self.due.into_iter().chain([due]).filter(|due| *due < Time::NEVER).min();
+        bring_forward(&mut self.due, due);
+    }
+
+    pub fn next_timer(&self) -> Option<Time> {
+        self.due.filter(|_| self.may_plan()).into_iter().chain(self.vetting.next_timer()).min()
+    }
+
+    /// Whether a demand has waited until `ripe` and is not resting. If not, it is looked at then.
+    fn is_ripe(&mut self, demand: &Demand, ripe: Time, now: Time) -> bool {
+        let ripe = self.resting.get(&demand.id()).map_or(ripe, |until| ripe.max(*until));
+        if ripe > now {
+            self.look_by(ripe);
+        }
+        ripe <= now
+    }
+
+    fn may_plan(&self) -> bool {
+        !self.is_paused && !self.vetting.is_full()
+    }
+}
+
+impl Eviction {
+    fn of(victims: &[Rc<Victim>]) -> Self {
+        let tasks = victims.iter().flat_map(|victim| &victim.tasks);
+        let victims = tasks.map(|task| Arc::clone(&task.ask)).collect();
+        Self { victims, by: None, holder: None, cool_downs: Vec::new() }
     }
 }
 
@@ -83,7 +131,7 @@ impl Planner {
     pub(super) fn preempt(&mut self) {
         let (now, is_due) = (self.now, self.preemptions.is_due(self.now));
         let sheds = self.tree.config.quota_preemption;
-        if !is_due && !sheds {
+        if !(is_due || sheds) || !self.preemptions.may_plan() {
             return;
         }
         // Queues' use must be as committed, and victims as the marks have them.
@@ -109,45 +157,75 @@ impl Planner {
         self.progress.more |= acted || self.preemptions.is_due(now);
     }
 
+    pub fn pause_preemption(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.preemptions.is_paused, paused) != paused {
+            self.close_stale_plans();
+            self.search_again();
+        }
+    }
+
     fn may_preempt_in(&self, leaf: QueueKey) -> bool {
         let entry = &self.order.queues[leaf];
         self.tree.config.preemption && (entry.has_guarantee || entry.queue.preempts_by_priority())
     }
 
     fn outlook(&self) -> Outlook {
-        let (mut outlook, guard) = (Outlook::default(), &Guard::pin());
-        let mut nodes = BTreeSet::new();
+        let (mut outlook, vetting) = (Outlook::default(), &self.preemptions.vetting);
         // A placeholder that is being replaced has no fate, and frees nothing.
-        for leaver in self.leaving.values().filter(|it| it.ask.word.load().fate.is_some()) {
-            let overdue = leaver.since + STOP_WITHIN <= self.now;
-            outlook.note_leaver(&self.order, &leaver.ask, overdue, guard);
-            let seat = leaver.ask.seat.load(guard);
-            nodes.extend(seat.and_then(|seat| self.draft.index.slot_of(&seat.node)));
-        }
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+        let told = self.leaving.values().filter(|it| it.ask.word.load().fate.is_some());
+        let told = told.map(|leaver| (&leaver.ask, leaver.since + STOP_WITHIN <= self.now));
+        self.note_leavers(told.chain(vetting.victims().map(|ask| (ask, false))), &mut outlook);
+        outlook.exempt(vetting.spared());
         for held in self.reservations.with_purpose(Purpose::Preempting) {
             outlook.note_promise(&self.order, held.app, held.demand.total());
         }
         outlook
     }
 
+    /// Each leaver comes with whether it is overdue.
+    fn note_leavers<'a>(
+        &self,
+        leavers: impl Iterator<Item = (&'a Arc<Ask>, bool)>,
+        outlook: &mut Outlook,
+    ) {
+        let (guard, mut nodes) = (&Guard::pin(), BTreeSet::new());
+        for (ask, overdue) in leavers {
+            outlook.note_leaver(&self.order, ask, overdue, guard);
+            nodes
+                .extend(ask.seat.load(guard).and_then(|seat| self.draft.index.slot_of(&seat.node)));
+        }
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+    }
+
+    /// Evicts at once, or puts the plan to a driver that vets them. Returns whether it stands.
+    fn set_in_motion(&mut self, eviction: Eviction, outlook: &mut Outlook) -> bool {
+        let is_vetted = self.shared.vets_evictions && !eviction.victims.is_empty();
+        let guard = &Guard::pin();
+        let seats = eviction.victims.iter().filter_map(|ask| ask.seat.load(guard));
+        let nodes: BTreeSet<_> =
+            seats.filter_map(|seat| self.draft.index.slot_of(&seat.node)).collect();
+        if !is_vetted && !self.evict(&eviction) {
+            return false;
+        }
+        let leaving = eviction.victims.iter().filter(|ask| ask.word.load().is_running());
+        leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, false, guard));
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+        if is_vetted {
+            self.preemptions.vetting.propose(self.shared.hub.ids(1), eviction, self.now);
+        }
+        true
+    }
+
     /// Tells all the victims to go, or none.
-    fn evict(&mut self, victims: &[Rc<Victim>], by: Option<AskRef>, outlook: &mut Outlook) -> bool {
-        let tasks = || victims.iter().flat_map(|victim| &victim.tasks);
-        let asks: Vec<_> = tasks().map(|task| Arc::clone(&task.ask)).collect();
+    fn evict(&mut self, eviction: &Eviction) -> bool {
+        let by = eviction.by.as_ref().map(|ask| ask.reference());
         let event =
             |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: by.clone() };
         let reason = Some(ReleaseReason::Preempted);
-        if self.shared.act(|op| op.evict(&asks, reason, event)).is_err() {
-            return false;
-        }
-        let guard = &Guard::pin();
-        let leaving = asks.iter().filter(|ask| ask.word.load().phase == Phase::Leaving);
-        leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, false, guard));
-        let nodes: BTreeSet<_> =
-            tasks().filter_map(|t| self.draft.index.slot_of(&t.node)).collect();
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
-        true
+        let is_evicted = self.shared.act(|op| op.evict(&eviction.victims, reason, event)).is_ok();
+        let cooling = eviction.cool_downs.iter().filter(|_| is_evicted).cloned();
+        self.preemptions.cool_downs.extend(cooling.map(|leaves| (leaves, self.now + COOL_DOWN)));
+        is_evicted
     }
 
     /// Evicts from the queues that have been above their maximum for their delay, from the top.
@@ -166,11 +244,12 @@ impl Planner {
                 continue;
             }
             let (since, mut tried_at) = before.remove(&queue.path).unwrap_or((self.now, None));
-            if since + delay > self.now {
-                self.preemptions.look_by(since + delay);
+            let ripe = (since + delay).max(self.preemptions.next_shedding);
+            if ripe > self.now {
+                self.preemptions.look_by(ripe);
             } else if tried_at.replace(self.preemptions.version) != Some(self.preemptions.version) {
                 let victims = shed(&self.order, outlook, key, &Guard::pin());
-                acted |= !victims.is_empty() && self.evict(&victims, None, outlook);
+                acted |= !victims.is_empty() && self.set_in_motion(Eviction::of(&victims), outlook);
             }
             self.preemptions.overdrawn.insert(queue.path.clone(), (since, tried_at));
         }

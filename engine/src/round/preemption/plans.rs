@@ -7,20 +7,19 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::STOP_WITHIN;
-use crate::model::Ticket;
+use super::{Eviction, STOP_WITHIN};
+use crate::model::{Shape, Ticket, Time};
 use crate::policy::Demand;
 use crate::policy::order::{Pick, QueueKey};
 use crate::policy::preemption::{Outlook, Preemption, Rights, SPARE_OFFERS, Search};
 use crate::policy::reservation::Plan;
+use crate::policy::rules::Asker;
 use crate::round::Planner;
-use crate::round::holders::{Claim, Obstacle};
+use crate::round::claims::{Claim, Obstacle};
 use crate::round::reservations::{Purpose, Reservation};
 use crate::state::{Ask, Charge};
 use crate::sync::Guard;
 
-/// For this long, a leaf does not evict work of a leaf that has evicted its own.
-const COOL_DOWN: Duration = Duration::from_secs(60);
 /// How long a plan that fell through at once is not made again.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
@@ -38,6 +37,7 @@ impl Planner {
         demand: &Demand,
         outlook: &mut Outlook,
     ) -> Option<(Preemption, Vec<Ticket>)> {
+        let is_judged = self.prepare_rules(demand);
         let (order, guard) = (&self.order, &Guard::pin());
         let (entry, priority) = (&order.apps[pick.app], pick.rank.priority.0);
         outlook.effort += 1;
@@ -82,7 +82,7 @@ impl Planner {
             respects: &[],
             first_node: self.preemptions.next_node,
         };
-        let plan = search.run(outlook)?;
+        let plan = search.run(outlook, is_judged.then_some(&mut self.rules))?;
         if !plan.victims.is_empty() || demand.is_pinned() {
             return Some((plan, Vec::new()));
         }
@@ -95,7 +95,8 @@ impl Planner {
         let respects: Vec<_> = passed.iter().filter(stands).map(|held| held.ticket).collect();
         let plan = match respects.is_empty() {
             true => plan,
-            false => Search { respects: &respects, ..search }.run(outlook)?,
+            false => Search { respects: &respects, ..search }
+                .run(outlook, is_judged.then_some(&mut self.rules))?,
         };
         Some((plan, respects))
     }
@@ -134,16 +135,18 @@ impl Planner {
             demand,
             Claim { purpose: Purpose::Preempting, plan, accounts, ousts },
         );
-        let by = Some(demand.lead().reference());
-        if self.reservations.get(demand.id()).is_some_and(Reservation::is_whole)
-            && self.evict(&victims, by, outlook)
-        {
+        let path = |leaf: QueueKey| self.order.queues[leaf].queue.path.clone();
+        let home = self.order.apps[pick.app].queue;
+        let others = victims.iter().filter(|victim| victim.leaf != home && !demand.is_pinned());
+        let held = self.reservations.get(demand.id()).filter(|held| held.is_whole());
+        let eviction = Eviction {
+            by: Some(Arc::clone(demand.lead())),
+            holder: held.map(|held| (demand.id(), held.ticket)),
+            cool_downs: others.map(|victim| (path(victim.leaf), path(home))).collect(),
+            ..Eviction::of(&victims)
+        };
+        if eviction.holder.is_some() && self.set_in_motion(eviction, outlook) {
             outlook.note_promise(&self.order, pick.app, demand.total());
-            let path = |leaf: QueueKey| self.order.queues[leaf].queue.path.clone();
-            let home = self.order.apps[pick.app].queue;
-            let others = victims.iter().filter(|victim| victim.leaf != home && !demand.is_pinned());
-            let until = self.now + COOL_DOWN;
-            self.preemptions.cool_downs.extend(others.map(|v| ((path(v.leaf), path(home)), until)));
         } else {
             // A node or a victim has gone meanwhile, and its mark brings another search.
             self.give_up_preempting(demand);
@@ -175,7 +178,16 @@ impl Planner {
                 record.running().any(is_going) || record.room.used != view.room.used
             }),
         };
+        // Its plan may count on a task that is leaving another node of the same domain.
+        let is_obstructed = |(shape, asks): &(&Arc<Shape>, &[Arc<Ask>])| {
+            let asker = Asker::new(&asks[0], shape);
+            let mut leavers = self.leaving.values().map(|leaver| &leaver.ask);
+            leavers.any(|ask| is_going(ask) && self.rules.obstructs(ask.id, &asker))
+        };
+        let is_coming =
+            is_coming || (self.rules.judges(demand) && demand.groups().iter().any(is_obstructed));
         let deadline = own.best.1 + STOP_WITHIN;
+        let is_coming = is_coming || self.preemptions.vetting.has_plan_for(demand.id());
         let waits = is_coming && own.is_whole() && self.now < deadline;
         if waits {
             self.reopen_by(deadline);
@@ -186,11 +198,18 @@ impl Planner {
     /// Ends a preemptor's reservation, so that it can plan anew.
     pub(in crate::round) fn give_up_preempting(&mut self, demand: &Demand) {
         let own = self.reservations.get(demand.id()).expect("a preemptor is a holder");
-        let (app, fell_through_at_once) = (own.app, own.best.1 == self.now);
+        let fell_through_at_once = own.best.1 == self.now;
+        self.stop_preempting(
+            demand,
+            if fell_through_at_once { self.now + RETRY_AFTER } else { Time::ZERO },
+        );
+    }
+
+    pub(super) fn stop_preempting(&mut self, demand: &Demand, rest_until: Time) {
         self.revoke(demand.id());
-        let lane = self.order.find(app, demand).and_then(|pick| pick.lane);
-        if let Some(lane) = lane.filter(|_| fell_through_at_once) {
-            self.order.lanes[lane].next_search = self.now + RETRY_AFTER;
+        if rest_until > self.now {
+            self.preemptions.resting.insert(demand.id(), rest_until);
+            self.preemptions.look_by(rest_until);
         }
     }
 }

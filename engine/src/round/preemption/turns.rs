@@ -29,7 +29,10 @@ impl Planner {
             let Some(pick @ Pick { lane: Some(lane), .. }) = self.order.find(app, &demand) else {
                 continue;
             };
-            if self.is_worth_searching(lane, outlook) {
+            if self.is_worth_searching(lane, outlook)
+                && self.preemptions.may_plan()
+                && self.preemptions.is_ripe(&demand, self.now, self.now)
+            {
                 let effort = outlook.effort;
                 match self.try_preempting(pick, outlook) {
                     true => acted = true,
@@ -62,6 +65,7 @@ impl Planner {
         let (mut leaves, mut acted) = (VecDeque::from(leaves), false);
         while outlook.effort < EFFORT_PER_ROUND
             && self.reservations.preemptors() < PREEMPTORS_MAX
+            && self.preemptions.may_plan()
             && let Some(mut turns) = leaves.pop_front()
         {
             let Some((_, contender)) = turns.pop_first() else { continue };
@@ -111,13 +115,10 @@ impl Planner {
     fn ripe_in(&mut self, lane: LaneKey, wanted: impl Fn(Pick) -> bool) -> Option<Contender> {
         let contenders = self.order.contenders(lane);
         contenders.filter(|it| wanted(it.pick) && !it.demand.is_pinned()).find(
-            |Contender { pick, .. }| {
+            |Contender { pick, demand, .. }| {
                 let leaf = &self.order.queues[self.order.apps[pick.app].queue];
                 let ripe = pick.rank.created + leaf.queue.preemption_delay();
-                if ripe > self.now {
-                    self.preemptions.look_by(ripe);
-                }
-                ripe <= self.now
+                self.preemptions.is_ripe(demand, ripe, self.now)
             },
         )
     }

@@ -1,0 +1,139 @@
+"""The two measurements: binding a backlog, and starting on a full cluster."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from api import Api, BenchmarkError, Json
+from plane import Plane, Process, control_plane
+
+SCHEDULERS = ("kube-scheduler", "longshore")
+ONLY_BINDS = "only binds"
+PODS = "/api/v1/namespaces/default/pods"
+EVENTS = "/api/v1/namespaces/default/events"
+PODS_PER_NODE = 32
+PODS_PER_APP = 50
+PATIENCE = 600  # seconds, for one scheduler to do its work
+EVENT_PATIENCE = 60
+
+Figures = dict[str, float]
+
+
+def node(index: int) -> tuple[str, Json]:
+    name = f"node-{index}"
+    room = {"cpu": str(PODS_PER_NODE), "memory": f"{4 * PODS_PER_NODE}Gi", "pods": "110"}
+    ready = {"type": "Ready", "status": "True"}
+    return "/api/v1/nodes", {
+        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
+        "status": {"allocatable": room, "capacity": room, "conditions": [ready]},
+    }
+
+
+def pod(index: int, scheduler: str, on: str | None = None) -> tuple[str, Json]:
+    resources = {"requests": {"cpu": "1", "memory": "4Gi"}}
+    containers = [{"name": "main", "image": "work", "resources": resources}]
+    labels = {"yunikorn.apache.org/app-id": f"app-{index // PODS_PER_APP}"}
+    return PODS, {
+        "metadata": {"name": f"pod-{index}", "labels": labels},
+        "spec": {"schedulerName": scheduler, "nodeName": on, "containers": containers},
+    }
+
+
+def binding(index: int, nodes: int) -> tuple[str, Json]:
+    body = {"metadata": {"name": f"pod-{index}"}, "target": {"name": f"node-{index % nodes}"}}
+    return f"{PODS}/pod-{index}/binding", body
+
+
+async def watch_binds(api: Api, count: int) -> asyncio.Task[list[float]]:
+    """Starts to note when each of the next `count` pods is bound."""
+    version = (await api.get(f"{PODS}?limit=1"))["metadata"]["resourceVersion"]
+
+    async def note() -> list[float]:
+        times: dict[str, float] = {}
+        async for bound in api.watch(f"{PODS}?fieldSelector=spec.nodeName!%3D", version):
+            times.setdefault(bound["name"], time.monotonic())
+            if len(times) == count:
+                break
+        return list(times.values())
+
+    return asyncio.create_task(note())
+
+
+async def outcome(binds: asyncio.Task[list[float]], scheduler: Process) -> list[float]:
+    for _ in range(PATIENCE):
+        scheduler.check()
+        if (await asyncio.wait([binds], timeout=1))[0]:
+            return binds.result()
+    raise BenchmarkError(f"{scheduler.log.stem} has not bound every pod after {PATIENCE} s")
+
+
+async def settled_events(api: Api) -> int:
+    """The number of Events, once it has stood still for two seconds."""
+    count, deadline = await api.count(EVENTS), time.monotonic() + EVENT_PATIENCE
+    while time.monotonic() < deadline:
+        await asyncio.sleep(2)
+        before, count = count, await api.count(EVENTS)
+        if count == before:
+            break
+    return count
+
+
+async def bind_backlog(contender: str, longshore: Path, nodes: int, pods: int) -> Figures:
+    with control_plane() as plane:
+        api = plane.api()
+        await api.post_all(map(node, range(nodes)))
+        name = contender if contender in SCHEDULERS else "nobody"
+        await api.post_all(pod(index, name) for index in range(pods))
+        binds = await watch_binds(api, pods)
+        start = time.monotonic()
+        if contender == ONLY_BINDS:
+            cpu = time.process_time()
+            await api.post_all(binding(index, nodes) for index in range(pods))
+            times = await binds
+            costs = {"cpu_seconds": time.process_time() - cpu, "events": await api.count(EVENTS)}
+        else:
+            with plane.scheduler(contender, longshore) as scheduler:
+                times = await outcome(binds, scheduler)
+                costs = {"events_at_last_bind": await api.count(EVENTS)}
+                costs["events"] = await settled_events(api)
+                costs |= {"cpu_seconds": scheduler.cpu_seconds(), "peak_mib": scheduler.peak_mib()}
+        loads = Counter(item["spec"]["nodeName"] for item in (await api.get(PODS))["items"])
+    if max(loads.values()) > PODS_PER_NODE:
+        raise BenchmarkError(f"{contender} overcommitted {loads.most_common(1)[0][0]}")
+    rates = {
+        "rate": (pods - 1) / (times[-1] - times[0]),
+        "rate_from_start": pods / (times[-1] - start),
+    }
+    return rates | costs | {"fullest_node": max(loads.values())}
+
+
+async def fill(plane: Plane, nodes: int, pods: int, seconds: float) -> int:
+    """Adds nodes, and as many of the pods as there is time for, already bound. Returns how many."""
+    deadline = time.monotonic() + seconds
+
+    def in_time() -> Iterator[tuple[str, Json]]:
+        for index in range(pods):
+            if time.monotonic() < deadline:
+                yield pod(index, "longshore", f"node-{index % nodes}")
+
+    await plane.api().post_all(map(node, range(nodes)))
+    await plane.api().post_all(in_time())
+    return await plane.api().count(PODS)
+
+
+async def start_up(plane: Plane, name: str, longshore: Path) -> Figures:
+    """From the start of a scheduler until it has bound the one pod that waits."""
+    api = plane.api()
+    await api.post_all([pod(await api.count(PODS), name)])
+    binds = await watch_binds(api, 1)
+    start = time.monotonic()
+    with plane.scheduler(name, longshore) as scheduler:
+        seconds = (await outcome(binds, scheduler))[0] - start
+        await asyncio.sleep(3)  # Work that it does after its first bind takes memory too.
+        return {
+            "seconds": seconds,
+            "cpu_seconds": scheduler.cpu_seconds(),
+            "peak_mib": scheduler.peak_mib(),
+        }

@@ -1,0 +1,144 @@
+//! The tables of one run.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use longshore_engine::Name;
+use longshore_sim::{Beneficiary, Evictions, Figures, History, Summary, WaitSeconds, Waiting};
+
+use super::html::{Html, html};
+use super::parts::{empty, name, numbers, rest, table};
+use super::timelines::Timelines;
+use crate::simulate::tables::{held_resources, share, used_queues};
+use crate::terminal::units::{amount, count, span};
+
+const QUEUES_SHOWN: usize = 200;
+const WAITING_SHOWN: usize = 200;
+const RESOURCES_SHOWN: usize = 20;
+const EVICTIONS_SHOWN: usize = 20;
+const NOTES_SHOWN: usize = 100;
+
+pub fn resources(summary: &Summary) -> Html {
+    let rows = Vec::from_iter(summary.capacity.iter()).into_iter().map(|(resource, capacity)| {
+        let used = [&summary.mean_allocated, &summary.peak_allocated, &summary.total.allocated];
+        let used = used.map(|fractions| share(fractions, resource));
+        html!("{}{}{}", name(resource), numbers([amount(resource, capacity)]), numbers(used))
+    });
+    match rows.len() {
+        0 => empty("There are no nodes."),
+        _ => table(&["Resource", "#Capacity", "#Mean", "#Peak", "#At end"], rows, RESOURCES_SHOWN),
+    }
+}
+
+/// Bars are to the scale of `longest`.
+pub fn queues(summary: &Summary, timelines: &Timelines<'_>, longest: f64) -> Html {
+    let queues = used_queues(summary);
+    if queues.is_empty() {
+        return empty("No app was placed in a queue.");
+    }
+    let held = held_resources(summary);
+    let at_end = Vec::from_iter(held.iter().map(|resource| format!("#{resource} at end")));
+    let header = ["Queue", "#Apps", "#Asks placed", "#Pending", "#Preempted"].into_iter();
+    let header = (header.chain(["#Mean wait", "#Median", "#p99", "#Longest", "Spread"]))
+        .chain(at_end.iter().map(String::as_str));
+    let rows = queues.into_iter().map(|(path, figures)| {
+        let Figures { apps, asks, wait_seconds: wait, allocated, .. } = figures;
+        let waits = [wait.mean, wait.p50, wait.p99, wait.max];
+        html!(
+            "{}{}{}<td>{}</td>{}",
+            queue(path, timelines.colour_of(path)),
+            numbers([apps.submitted, asks.placed, asks.pending, asks.preempted].map(count)),
+            numbers(waits.map(|wait| if apps.started > 0 { span(wait) } else { "-".into() })),
+            spread(wait, longest),
+            numbers(held.iter().map(|resource| share(allocated, resource))),
+        )
+    });
+    table(&Vec::from_iter(header), rows, QUEUES_SHOWN)
+}
+
+fn queue(path: &str, colour: Option<usize>) -> Html {
+    let swatch = colour.map(|it| html!(r#"<i class="swatch" style="color:var(--c{})"></i>"#, it));
+    html!(
+        r#"<td class="name" style="padding-left:{}px" title="{}">{}{}</td>"#,
+        (16 * path.matches('.').count()),
+        path,
+        swatch.unwrap_or_default(),
+        path.rsplit('.').next().unwrap_or(path),
+    )
+}
+
+fn spread(wait: &WaitSeconds, longest: f64) -> Html {
+    let bars = [("max", wait.max), ("p99", wait.p99), ("p50", wait.p50)].into_iter();
+    let bars = bars.filter(|(_, seconds)| *seconds > 0.0).map(|(class, seconds)| {
+        html!(r#"<i class="{}" style="width:{}%"></i>"#, class, 100.0 * seconds / longest)
+    });
+    html!(r#"<div class="spread" title="Median, p99 and longest">{}</div>"#, Html::from_iter(bars))
+}
+
+pub fn evictions(history: &History) -> Html {
+    let queue = |path: &Option<Name>| name(path.as_deref().unwrap_or("other queues"));
+    let rows = history.evictions.iter().map(|evictions| {
+        let Evictions { from, to, count: victims, lost_seconds, .. } = evictions;
+        let to = match to {
+            Beneficiary::Queue(path) => queue(path),
+            Beneficiary::Quota => html!("<td>a lowered maximum</td>"),
+            _ => html!("<td>something else</td>"),
+        };
+        html!("{}{}{}", queue(from), to, numbers([count(*victims), span(*lost_seconds)]))
+    });
+    match rows.len() {
+        0 => empty("Nothing was preempted."),
+        _ => table(&["From", "For", "#Asks", "#Run time lost"], rows, EVICTIONS_SHOWN),
+    }
+}
+
+pub fn waiting(summary: &Summary) -> Html {
+    if summary.waiting.is_empty() {
+        return empty("Nothing was left waiting.");
+    }
+    // Apps with one main reason share a row, so that a crowd hides no other reason.
+    let mut groups = BTreeMap::<_, Vec<&Waiting>>::new();
+    for app in &summary.waiting {
+        groups.entry((&app.queue, app.cause.wait.to_string())).or_default().push(app);
+    }
+    let mut groups = Vec::from_iter(groups.into_values());
+    groups.sort_by_key(|group| Reverse(group.len()));
+    let rows = groups.into_iter().map(|mut group| {
+        group.sort_by_key(|app| app.cause.apps_ahead);
+        let Waiting { app, queue, reason, .. } = group[0];
+        let others = match group.len() as u64 - 1 {
+            0 => Html::default(),
+            more => html!(r#" <span class="soft">and {} more</span>"#, count(more)),
+        };
+        html!(
+            r#"<td class="name" title="{0}">{0}{1}</td><td class="name soft" title="{2}">{2}</td>{3}<td class="reason">{4}</td>"#,
+            app,
+            others,
+            queue,
+            numbers([count(group.iter().map(|app| app.pending).sum())]),
+            reason,
+        )
+    });
+    table(&["App", "Queue", "#Asks", "Why it waits"], rows, WAITING_SHOWN)
+}
+
+/// Broken promises, failed expectations and refused steps.
+pub fn problems(Summary { audit, expectations, refused, .. }: &Summary) -> Html {
+    let failed = &expectations.failed;
+    let lists = [
+        notes("Broken promises", &audit.violations, audit.violation_count),
+        notes("Failed expectations", failed, failed.len() as u64),
+        notes("Refused steps", &refused.first, refused.count),
+    ];
+    Html::from_iter(lists)
+}
+
+fn notes(title: &str, first: &[impl ToString], all: u64) -> Html {
+    let shown = &first[..first.len().min(NOTES_SHOWN)];
+    if shown.is_empty() {
+        return Html::default();
+    }
+    let items = Html::from_iter(shown.iter().map(|note| html!("<li>{}</li>", note.to_string())));
+    let rest = rest(all as usize, shown.len());
+    html!(r#"<p class="bad">{}</p><ul class="notes">{}</ul>{}"#, title, items, rest)
+}

@@ -1,0 +1,167 @@
+//! `--report`: one HTML page that needs no script and no other file. Every list in it is cut and
+//! every chart has a fixed resolution, so its size is bounded.
+
+mod axis;
+mod changes;
+mod chart;
+mod file;
+mod html;
+mod lists;
+mod parts;
+mod timelines;
+
+pub use file::ReportFile;
+use longshore_http::THEME;
+use longshore_sim::{Difference, Summary};
+
+use self::html::{Html, html};
+use self::parts::{card, each, empty};
+use self::timelines::Timelines;
+use super::Run;
+use crate::terminal::units::{count, counted, span};
+
+const STYLE: &str = include_str!("report.css");
+
+/// The page for one run, or for two and their difference. `inputs` names the workload.
+pub fn page(inputs: &str, runs: &[Run], difference: Option<&Difference>) -> String {
+    let is_clean = runs.iter().all(|run| lists::problems(&run.summary).is_empty());
+    let problems = (!is_clean).then(|| {
+        card("Problems", "", each(runs, |run| or(lists::problems(&run.summary), "None.")))
+    });
+    html!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{} · Longshore report</title>
+<link rel="icon" href="data:,">
+<style>{}{}</style>
+</head>
+<body><main class="page">
+{}
+{}
+{}
+{}
+{}
+<footer>Simulated by Longshore {}. All times are virtual. <code>--json</code> has the exact figures and the whole lists.</footer>
+</main></body>
+</html>
+"#,
+        inputs,
+        Html::trusted(THEME),
+        Html::trusted(STYLE),
+        masthead(inputs, runs),
+        tiles(runs),
+        problems.unwrap_or_default(),
+        difference.map(changes::cards).unwrap_or_default(),
+        sections(runs),
+        env!("CARGO_PKG_VERSION"),
+    )
+    .to_string()
+}
+
+fn masthead(inputs: &str, runs: &[Run]) -> Html {
+    let subject = match runs {
+        [before, after] => format!("{inputs} · from {} to {}", before.queues, after.queues),
+        _ => {
+            let Summary { seconds, nodes, .. } = runs[0].summary;
+            let nodes = counted(nodes as u64, "node");
+            format!("{inputs} · {} on {nodes}", span(seconds.as_secs_f64()))
+        }
+    };
+    let badge = |what: &str, passed: &dyn Fn(&Summary) -> bool| {
+        let passed = runs.iter().all(|run| passed(&run.summary));
+        let (class, verdict) = if passed { ("good", "passed") } else { ("bad", "failed") };
+        html!(r#"<span class="badge {}">{} {}</span>"#, class, what, verdict)
+    };
+    let expectations = (runs.iter().any(|run| run.summary.expectations.checked > 0))
+        .then(|| badge("Expectations", &|summary| summary.expectations.failed.is_empty()));
+    html!(
+        r#"<header class="masthead"><h1>Longshore <span class="soft">report</span></h1><p class="soft">{}</p><p class="badges">{}{}</p></header>"#,
+        subject,
+        expectations.unwrap_or_default(),
+        badge("Audit", &|summary| summary.audit.clean),
+    )
+}
+
+/// The main figures of the last run. The small print adds to them, or has those of the first.
+fn tiles(runs: &[Run]) -> Html {
+    let figures = Vec::from_iter(runs.iter().map(|run| headlines(&run.summary)));
+    let (first, last) = (&figures[0], &figures[runs.len() - 1]);
+    let tiles = first.iter().zip(last).map(|((_, before, _), (title, value, remark))| {
+        let remark = match runs.len() {
+            1 => remark.clone(),
+            _ if before == value => "as before".into(),
+            _ => format!("{before} before"),
+        };
+        html!(r#"<div class="tile">{}<strong>{}</strong>{}</div>"#, title, value, remark)
+    });
+    html!(r#"<div class="tiles">{}</div>"#, Html::from_iter(tiles))
+}
+
+fn headlines(summary: &Summary) -> [(&'static str, String, String); 6] {
+    let (apps, asks, wait) = (summary.total.apps, summary.total.asks, summary.total.wait_seconds);
+    let time = |seconds| if apps.started > 0 { span(seconds) } else { "-".into() };
+    let of = |all, lost, how| match lost {
+        0 => format!("of {}", count(all)),
+        _ => format!("of {}; {} {how}", count(all), count(lost)),
+    };
+    let waiting = counted(summary.waiting.len() as u64, "app");
+    [
+        ("Apps started", count(apps.started), of(apps.submitted, apps.rejected, "rejected")),
+        ("Asks placed", count(asks.placed), of(asks.submitted, asks.dropped, "dropped")),
+        ("Mean wait", time(wait.mean), format!("median {}", time(wait.p50))),
+        ("p99 wait", time(wait.p99), format!("longest {}", time(wait.max))),
+        ("Preempted", count(asks.preempted), "asks told to stop".into()),
+        ("Left waiting", waiting, counted(asks.pending, "ask")),
+    ]
+}
+
+fn sections(runs: &[Run]) -> Html {
+    let timelines = Timelines::of(runs);
+    let summaries = || runs.iter().map(|run| &run.summary);
+    let longest_wait = summaries().map(|it| it.total.wait_seconds.max).fold(0.0, f64::max);
+    let slice = match runs {
+        [only] => span(only.history().slice_seconds),
+        _ => "slice of time".into(),
+    };
+    let unless_blank = |title, remark: &str, charts: Html| match charts.is_empty() {
+        true => charts,
+        false => card(title, remark, charts),
+    };
+
+    let (used, resources) =
+        (timelines.utilisation(), each(runs, |run| lists::resources(&run.summary)));
+    let used = if used.is_empty() { resources } else { used };
+    let utilisation = card("Utilisation", "The part of the cluster that was allocated", used);
+    let shares = "What each queue held, and its mean share of the cluster";
+    let shares = unless_blank("Queue shares", shares, timelines.shares());
+    let backlog = unless_blank("Backlog", "Asks that were waiting", timelines.backlog());
+    let waits = each(runs, |run| lists::queues(&run.summary, &timelines, longest_wait));
+    let waits = card("Waits by queue", "From an app's submission to its first allocation", waits);
+    let preemptions = match summaries().any(|summary| summary.total.asks.preempted > 0) {
+        true => {
+            let victims = each(runs, |run| lists::evictions(run.history()));
+            let victims = html!(r#"<div class="charts">{}</div>"#, victims);
+            let body = pair(runs, timelines.preemptions(), victims);
+            card("Preemptions", &format!("Asks told to stop in each {slice}"), body)
+        }
+        false => card("Preemptions", "", empty("Nothing was preempted.")),
+    };
+    let waiting = card("Left waiting", "", each(runs, |run| lists::waiting(&run.summary)));
+    Html::from_iter([pair(runs, utilisation, backlog), shares, waits, waiting, preemptions])
+}
+
+/// Side by side, unless each already has two charts.
+fn pair(runs: &[Run], one: Html, other: Html) -> Html {
+    match runs.len() {
+        1 => html!(r#"<div class="halves">{}{}</div>"#, one, other),
+        _ => Html::from_iter([one, other]),
+    }
+}
+
+fn or(part: Html, if_none: &str) -> Html {
+    if part.is_empty() { empty(if_none) } else { part }
+}

@@ -1,0 +1,20 @@
+//! `longshore serve` against a real Kubernetes control plane. README.md says how to run this.
+
+mod admission;
+mod agreement;
+mod brakes;
+mod canary;
+mod capture;
+mod chaos;
+mod configuration;
+mod faults;
+mod gangs;
+mod harness;
+mod manifests;
+mod pods;
+mod preemption;
+mod recovery;
+mod shadow;
+mod support;
+mod takeover;
+mod volumes;

@@ -1,0 +1,153 @@
+use axum::extract::State;
+use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::values::{Amounts, Limits, Page, Paging};
+use crate::books::Moment;
+use crate::driver::Status;
+use crate::reply::{Args, Desk, Failure, json};
+use crate::scene::{Load, Queue, Scene};
+
+/// A tree is of little use in pieces.
+const QUEUES_MAX: usize = 10_000;
+
+#[derive(Serialize, ToSchema)]
+struct Overview {
+    version: &'static str,
+    /// The time on the scheduler's clock.
+    #[schema(value_type = f64)]
+    now: Moment,
+    status: Status,
+    nodes: usize,
+    cordoned_nodes: usize,
+    capacity: Amounts,
+    /// By asks and placeholders.
+    allocated: Amounts,
+    /// By other schedulers' pods.
+    foreign: Amounts,
+    pending: Amounts,
+    apps: AppCounts,
+    asks: AskCounts,
+    /// Asks and placeholders that have been placed since the start.
+    placed: u64,
+    /// Evictions since the start.
+    preempted: u64,
+}
+
+/// The last three count from the start.
+#[derive(Serialize, ToSchema)]
+struct AppCounts {
+    live: u64,
+    waiting: u64,
+    running: u64,
+    completed: u64,
+    failed: u64,
+    rejected: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AskCounts {
+    running: u64,
+    pending: u64,
+    placeholders: u64,
+}
+
+/// Figures cover the queue's whole subtree.
+#[derive(Serialize, ToSchema)]
+struct QueueItem<'a> {
+    path: &'a str,
+    parent: Option<&'a str>,
+    leaf: bool,
+    origin: Origin,
+    /// The root's is the cluster.
+    max: Limits,
+    guaranteed: Limits,
+    allocated: Amounts,
+    pending: Amounts,
+    max_applications: Option<u64>,
+    apps: u64,
+    running_apps: u64,
+    waiting_apps: u64,
+    pending_asks: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Origin {
+    Configured,
+    Created,
+    Draining,
+}
+
+/// The cluster's totals, and how the scheduler is doing.
+#[utoipa::path(get, path = "/api/v1/overview", responses((status = OK, body = Overview)))]
+pub(super) async fn overview(State(desk): State<Desk>) -> Response {
+    desk.answer(|scene| json(&Overview::of(scene))).await
+}
+
+/// The queue tree, depth first.
+#[utoipa::path(get, path = "/api/v1/queues", params(Paging), responses(
+    (status = OK, body = Page<QueueItem>), (status = BAD_REQUEST, body = Failure)
+))]
+pub(super) async fn queues(State(desk): State<Desk>, Args(paging): Args<Paging>) -> Response {
+    desk.answer(move |scene| json(&paging.page(QUEUES_MAX, &scene.queues().all, QueueItem::of)?))
+        .await
+}
+
+impl Overview {
+    fn of(Scene { books, driver, .. }: &Scene<'_>) -> Self {
+        let (nodes, totals, mut load) = (&books.nodes, &books.totals, Load::default());
+        books.live_apps().for_each(|app| load.add_app(app));
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            now: books.now,
+            status: driver.status(),
+            nodes: nodes.len(),
+            cordoned_nodes: nodes.cordoned,
+            capacity: (&nodes.capacity).into(),
+            allocated: (&nodes.allocated).into(),
+            foreign: (&nodes.occupied).into(),
+            pending: (&load.pending).into(),
+            apps: AppCounts {
+                live: load.apps,
+                waiting: load.waiting_apps,
+                running: load.running_apps,
+                completed: totals.all.completed,
+                failed: totals.all.failed,
+                rejected: totals.apps_rejected,
+            },
+            asks: AskCounts {
+                running: load.asks.running,
+                pending: load.asks.pending,
+                placeholders: load.asks.placeholders,
+            },
+            placed: totals.all.allocated,
+            preempted: totals.preempted,
+        }
+    }
+}
+
+impl<'a> QueueItem<'a> {
+    fn of(Queue { settings, limits, load, .. }: &'a Queue) -> Self {
+        Self {
+            path: settings.path(),
+            parent: settings.parent(),
+            leaf: settings.is_leaf(),
+            origin: match (settings.is_created(), settings.is_draining()) {
+                (true, _) => Origin::Created,
+                (_, true) => Origin::Draining,
+                _ => Origin::Configured,
+            },
+            max: Limits(limits.max.clone()),
+            guaranteed: Limits(limits.guaranteed.clone()),
+            allocated: (&load.allocated).into(),
+            pending: (&load.pending).into(),
+            max_applications: limits.max_applications,
+            apps: load.apps,
+            running_apps: load.running_apps,
+            waiting_apps: load.waiting_apps,
+            pending_asks: load.asks.pending,
+        }
+    }
+}

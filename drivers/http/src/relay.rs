@@ -1,0 +1,62 @@
+//! A standby has no engine, so it passes reads on to the leader.
+
+use std::error::Error;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderName, HeaderValue, Uri, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+
+use crate::driver::Role;
+use crate::reply::{Desk, Failure, Verbatim};
+
+/// Marks a request that has been passed on. Two standbys may each take the other for the leader.
+const RELAYED: HeaderName = HeaderName::from_static("longshore-relayed");
+
+pub(crate) async fn to_leader(State(desk): State<Desk>, request: Request, next: Next) -> Response {
+    let status = desk.view.driver().status();
+    if status.role == Role::Leader {
+        return next.run(request).await;
+    }
+    let refuse = |cause| Failure::unavailable(format!("this replica stands by, and {cause}"));
+    let Some(leader) = status.leader.filter(|_| !request.headers().contains_key(RELAYED)) else {
+        return refuse("no leader is known".to_owned()).into_response();
+    };
+    let reply = relay(&desk, &leader, request).await;
+    let unreached = |error| refuse(format!("cannot reach the leader at {leader}: {error}"));
+    reply.map_err(unreached).into_response()
+}
+
+async fn relay(
+    desk: &Desk,
+    leader: &str,
+    request: Request,
+) -> Result<Response, Box<dyn Error + Send + Sync>> {
+    let leader: Uri = leader.parse()?;
+    let authority = leader.authority().filter(|_| leader.scheme_str() == Some("http"));
+    let authority = authority.ok_or("that is no http:// URL")?;
+    let (asked, _) = request.into_parts();
+    let mut onward = Request::builder()
+        .method(asked.method)
+        .uri(asked.uri.path_and_query().map_or("/", |target| target.as_str()))
+        .header(header::HOST, authority.as_str())
+        .header(RELAYED, HeaderValue::from_static("1"));
+    for name in [header::AUTHORIZATION, header::ACCEPT, header::ACCEPT_ENCODING] {
+        if let Some(value) = asked.headers.get(&name) {
+            onward = onward.header(name, value);
+        }
+    }
+    let address = format!("{}:{}", authority.host(), authority.port_u16().unwrap_or(80));
+    let stream = tokio::time::timeout(desk.client_timeout, TcpStream::connect(address)).await??;
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    // It ends with the reply's body.
+    tokio::spawn(connection);
+    let mut reply = sender.send_request(onward.body(Body::empty())?).await?.map(Body::new);
+    reply.headers_mut().remove(header::TRANSFER_ENCODING);
+    reply.extensions_mut().insert(Verbatim);
+    Ok(reply)
+}

@@ -1,0 +1,91 @@
+//! The cluster as it is now. The scheduler keeps no objects, so they are listed again.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use longshore_engine::{Name, Time};
+use longshore_formats::ObjectKind;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use super::excerpt;
+use crate::api::{
+    Api, Failure, NODES, Object, PODS, Pages, PodObject, Watched, path_of, split_key,
+};
+use crate::options::Options;
+use crate::settings::Configuration;
+
+#[derive(Clone)]
+pub(crate) struct Dumper {
+    api: Api,
+    options: Arc<Options>,
+    runtime: Handle,
+    opening: Vec<Value>,
+    keeps_gangs: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct List {
+    api_version: &'static str,
+    kind: &'static str,
+    items: Vec<Box<RawValue>>,
+}
+
+impl Dumper {
+    pub fn new(api: &Api, options: &Arc<Options>, configuration: &Configuration) -> Self {
+        Self {
+            api: api.clone(),
+            options: Arc::clone(options),
+            runtime: Handle::current(),
+            opening: excerpt::opening(configuration),
+            keeps_gangs: !configuration.settings.disable_gangs,
+        }
+    }
+
+    /// `in_line_since` gives a pod's place in line, which is finer than its own whole seconds.
+    pub fn dump(
+        &self,
+        in_line_since: impl Fn(&Name) -> Option<Time>,
+    ) -> Result<Box<RawValue>, Failure> {
+        let mut opening = self.opening.clone();
+        opening[0]["time"] = json!(Timestamp::now());
+        let mut items = Vec::from_iter(opening.iter().map(raw));
+        self.list(NODES, &mut items, |node: Object| {
+            Some(excerpt::node(&node.json, &self.options))
+        })?;
+        for kind in ObjectKind::ALL {
+            let cut = |object: Object| Some(excerpt::referent(kind, &object.json));
+            self.list(&path_of(kind), &mut items, cut)?;
+        }
+        self.list(PODS, &mut items, |object: PodObject| {
+            let is_ours = self.options.takes(&object.scheduler, split_key(&object.key).0);
+            let mut pod = excerpt::pod(&object.json, is_ours, self.keeps_gangs);
+            let since = in_line_since(&object.key).unwrap_or(object.created).since(Time::ZERO);
+            let since = Timestamp::UNIX_EPOCH.checked_add(since).unwrap_or_default();
+            pod["metadata"]["creationTimestamp"] = format!("{since:.9}").into();
+            let may_start = is_ours && pod["metadata"]["deletionTimestamp"].is_null();
+            (object.node.is_some() || may_start).then_some(pod)
+        })?;
+        Ok(raw(&List { api_version: "v1", kind: "List", items }))
+    }
+
+    fn list<T: Watched>(
+        &self,
+        path: &str,
+        items: &mut Vec<Box<RawValue>>,
+        mut cut: impl FnMut(T) -> Option<Value>,
+    ) -> Result<(), Failure> {
+        let mut pages = Pages::<T>::of(path);
+        while let Some(page) = self.runtime.block_on(pages.next(&self.api))? {
+            items.extend(page.into_iter().filter_map(&mut cut).map(|item| raw(&item)));
+        }
+        Ok(())
+    }
+}
+
+fn raw(value: &impl Serialize) -> Box<RawValue> {
+    to_raw_value(value).expect("objects have only strings as keys")
+}

@@ -1,0 +1,175 @@
+//! Makes the engine agree with a pod.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use longshore_engine::{AppHandle, AskSpec, Error, ForeignSpec, Name, NodeTerm, Operator};
+use tracing::{info, warn};
+
+use super::Scheduler;
+use super::books::{App, Presence, Role, Stage};
+use super::timers::Timer;
+use crate::api::Condition;
+use crate::writes::Notice;
+
+/// How long a pod waits when its app is ending, and its id is not free yet.
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+impl Scheduler<'_> {
+    /// May be called at any time, and any number of times.
+    pub(super) fn settle(&mut self, key: &Name) {
+        let Some(pod) = self.pods.get_mut(key) else { return };
+        if pod.role == Role::Task {
+            return self.settle_task(key);
+        }
+        let needs = self.context.foreign(&pod.spec);
+        pod.spec.node.as_ref().inspect(|node| self.ledger.charge(node, key, &needs.request));
+        pod.needs = Some(needs);
+        match &pod.app {
+            Some(app) => self.gangs.touch(app),
+            None => self.count_as_foreign(key),
+        }
+    }
+
+    fn count_as_foreign(&mut self, key: &Name) {
+        let pod = self.pods.get_mut(key).expect("the caller has it");
+        let node = pod.spec.node.as_ref().and_then(|name| self.nodes.get(name));
+        if let (Some(node), Some(needs)) = (node, &pod.needs) {
+            match self.engine.set_foreign(&node.handle, key, needs.clone()) {
+                Ok(()) => pod.presence = Presence::Foreign,
+                Err(error) => warn!(pod = %key, %error, "the engine cannot count a pod"),
+            }
+        }
+    }
+
+    fn settle_task(&mut self, key: &Name) {
+        let Some(ask) = self.read_ask(key) else { return };
+        let pod = self.pods.get_mut(key).expect("the caller has it");
+        let mut needs = ForeignSpec::from(ask.request.clone());
+        (needs.constraints, needs.identity) = (ask.constraints.clone(), ask.identity.clone());
+        pod.spec.node.as_ref().inspect(|node| self.ledger.charge(node, key, &needs.request));
+        let has_changed = pod.needs.replace(needs) != pod.needs;
+        pod.priority = ask.priority;
+
+        if let Some(handle) = pod.ask() {
+            if !has_changed {
+                return;
+            }
+            let changed = (self.engine.resize_ask(handle, ask.request))
+                .and(self.engine.constrain_ask(handle, ask.constraints))
+                .and(ask.identity.map_or(Ok(()), |new| self.engine.relabel_ask(handle, new)));
+            if let Err(Error::Busy(_)) = changed {
+                pod.needs = None;
+                self.timers.after(RETRY_AFTER, Timer::Submit(key.clone()));
+            }
+        } else if ask.bound_to.as_ref().map_or(!pod.is_sent(), |at| self.nodes.contains_key(at)) {
+            self.submit(key, ask);
+        }
+    }
+
+    /// `None` if the pod is to stay out of the engine, or as it is there.
+    fn read_ask(&mut self, key: &Name) -> Option<AskSpec> {
+        let pod = &self.pods[key];
+        let read = match pod.stage() {
+            Some(Stage::Resting | Stage::Doomed(_)) => return None,
+            Some(_) if !pod.spec.gates.is_empty() => {
+                Err(format!("it has the scheduling gates {}", pod.spec.gates.join(", ")))
+            }
+            Some(_) if !self.namespaces.contains(&pod.spec.namespace) => {
+                Err("its namespace has not been seen yet".into())
+            }
+            _ => self.context.ask(&pod.spec).map_err(|held| held.to_string()),
+        };
+        let mut ask = match (read, pod.stage()) {
+            (Ok(ask), _) => ask,
+            // A claim looks unusable while it is being bound.
+            (Err(_), Some(Stage::Placed(_))) if pod.ask().is_some() || pod.is_sent() => {
+                return None;
+            }
+            (Err(why), stage) => {
+                if !pod.spec.gates.is_empty() && matches!(stage, Some(Stage::Waiting)) {
+                    self.outbox.tell(Notice::normal(pod.target(key), "Scheduling", why.clone()));
+                }
+                self.withdraw(key);
+                self.set_stage(key, Stage::Withheld(why));
+                return None;
+            }
+        };
+        let failed = pod.unbound.as_ref().and_then(|unbound| unbound.failed.as_ref());
+        if let Some(failed) = failed.filter(|failed| !failed.avoided.is_empty()) {
+            let name = vec![Operator::NotIn(failed.avoided.clone())];
+            // Unlike a node affinity, this leaves the domains of a spread as they are.
+            let lists = &mut Arc::make_mut(ask.constraints.get_or_insert_default()).volume_affinity;
+            lists.push(vec![NodeTerm { labels: Vec::new(), name }]);
+        }
+        ask.name = key.clone();
+        Some(ask)
+    }
+
+    fn submit(&mut self, key: &Name, mut ask: AskSpec) {
+        let pod = self.pods.get_mut(key).expect("the caller has it");
+        if pod.app.is_none() && self.is_synced {
+            // Its time behind a gate or a claim does not count towards its gang's timeout.
+            pod.since = self.engine.now();
+        }
+        ask.created = Some(pod.since);
+        let is_bound = ask.bound_to.is_some();
+        self.withdraw(key);
+        self.set_stage(key, Stage::Waiting);
+
+        let added = self.open_app(key, is_bound).and_then(|app| {
+            ask.originator = self.apps[app.id()].originator == *key;
+            ask.task_group = self.gangs.join(app.id(), key, ask.task_group.take());
+            self.engine.add_ask(&app, ask)
+        });
+        match added {
+            Ok(handle) => {
+                self.pods.get_mut(key).expect("as above").presence = Presence::Ask(handle)
+            }
+            Err(error @ (Error::Rejected(_) | Error::Invalid { .. })) => match is_bound {
+                true => self.count_as_foreign(key),
+                false => self.doom(key, "ApplicationRejected", error.to_string()),
+            },
+            Err(_) => {
+                self.count_as_foreign(key);
+                self.timers.after(RETRY_AFTER, Timer::Submit(key.clone()));
+            }
+        }
+    }
+
+    /// The pod's app. If none is live, this pod starts it.
+    pub(super) fn open_app(&mut self, key: &Name, is_running: bool) -> Result<AppHandle, Error> {
+        let pod = self.pods.get_mut(key).expect("the caller has it");
+        let id = pod.app.get_or_insert_with(|| self.context.app_id(&pod.spec)).clone();
+        self.around.monitor.board().apps.insert(key.clone(), (id.clone(), pod.since));
+        if let Some(app) = self.apps.get(&id) {
+            return Ok(app.handle.clone());
+        }
+        let mut spec = self.context.app(&pod.spec);
+        (spec.id, spec.recovered, spec.created) = (id.clone(), is_running, Some(pod.since));
+        // A gang whose first pod already runs has nothing left to wait for.
+        if self.memory.configuration.settings.disable_gangs || (is_running && self.is_synced) {
+            spec.gang = None;
+        }
+        let gang = spec.gang.clone();
+        let handle = self.engine.add_app(spec)?;
+        if let Some(gang) = gang {
+            self.gangs.open(&handle, gang, key, &pod.spec);
+        }
+        self.apps.insert(id, App { handle: handle.clone(), originator: key.clone() });
+        Ok(handle)
+    }
+
+    pub(super) fn close_app(&mut self, id: &Name) {
+        self.apps.remove(id);
+        self.gangs.close(id);
+    }
+
+    /// Has a survey fail the pod.
+    pub(super) fn doom(&mut self, key: &Name, reason: &'static str, message: String) {
+        info!(pod = %key, reason, cause = message, "refusing a pod");
+        self.outbox.tell(Notice::warning(self.pods[key].target(key), reason, message.clone()));
+        self.would_refuse(key, &message);
+        self.set_stage(key, Stage::Doomed(Condition { reason: reason.into(), message }));
+    }
+}

@@ -1,0 +1,65 @@
+//! The engine's clock, and what the driver has put off.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant, SystemTime};
+
+use longshore_engine::{Name, Time};
+
+use super::books::{Eviction, Ticket};
+use crate::writes::Target;
+
+/// Unix time, so that it can be compared with a pod's age. It is read once and then runs steadily.
+pub(super) struct Clock {
+    started: Instant,
+    origin: Time,
+}
+
+impl Clock {
+    pub fn new() -> Self {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self { started: Instant::now(), origin: Time::ZERO + since_epoch }
+    }
+
+    pub fn time(&self, instant: Instant) -> Time {
+        self.origin + instant.duration_since(self.started)
+    }
+
+    pub fn instant(&self, time: Time) -> Option<Instant> {
+        self.started.checked_add(time.since(self.origin))
+    }
+}
+
+/// None is ever cancelled. Each checks, when it fires, whether it still applies.
+pub(super) enum Timer {
+    Bind(Ticket),
+    Submit(Name),
+    /// A pod may use the nodes again on which it failed, unless it has failed more often since.
+    Forgive(Name, u32),
+    Gang(Name),
+    /// An app, and a placeholder pod that was made for it.
+    Unseen(Name, Name),
+    Delete(Target),
+    Evict(Eviction),
+    StillWaits(Ticket),
+}
+
+#[derive(Default)]
+pub(super) struct Timers {
+    due: BTreeMap<(Instant, u64), Timer>,
+    made: u64,
+}
+
+impl Timers {
+    pub fn after(&mut self, span: Duration, timer: Timer) {
+        self.made += 1;
+        self.due.insert((Instant::now() + span, self.made), timer);
+    }
+
+    pub fn next(&self) -> Option<Instant> {
+        self.due.first_key_value().map(|((at, _), _)| *at)
+    }
+
+    pub fn pop_due(&mut self, now: Instant) -> Option<Timer> {
+        self.due.first_entry().filter(|first| first.key().0 <= now).map(|first| first.remove())
+    }
+}

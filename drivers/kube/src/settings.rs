@@ -1,0 +1,234 @@
+//! The scheduler's ConfigMaps: how they are merged, and what their keys mean.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use longshore_engine::{Config, Name};
+use longshore_formats::{Severity, parse_duration, read_config_maps};
+
+use crate::api::{Change, Object, split_key};
+
+/// A later one overrides an earlier one, key by key.
+const MAPS: [&str; 4] =
+    ["yunikorn-defaults", "longshore-defaults", "yunikorn-configs", "longshore-configs"];
+
+/// Everything but the queues.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Settings {
+    pub pause_scheduling: bool,
+    pub pause_preemption: bool,
+    pub evictions_per_minute: usize,
+    pub scale_up_wait: Option<Duration>,
+    pub gang_bind_deadline: Duration,
+    pub rival_quiet_period: Duration,
+    pub audit_probation: Duration,
+    pub audit_drill: Option<String>,
+    pub binds_per_second: Option<usize>,
+    pub volume_bind_timeout: Duration,
+    pub disable_gangs: bool,
+    pub unique_app_ids: bool,
+    pub hot_refresh: bool,
+    pub placeholder: PlaceholderSettings,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PlaceholderSettings {
+    pub image: String,
+    pub user: u32,
+    pub group: u32,
+    pub fs_group: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let image = "registry.k8s.io/pause:3.7".into();
+        Self {
+            pause_scheduling: false,
+            pause_preemption: false,
+            evictions_per_minute: 60,
+            scale_up_wait: None,
+            gang_bind_deadline: Duration::from_mins(5),
+            rival_quiet_period: Duration::from_mins(1),
+            audit_probation: Duration::from_mins(1),
+            audit_drill: None,
+            binds_per_second: None,
+            volume_bind_timeout: Duration::from_mins(10),
+            disable_gangs: false,
+            unique_app_ids: false,
+            hot_refresh: true,
+            placeholder: PlaceholderSettings { image, user: 0, group: 0, fs_group: 0 },
+        }
+    }
+}
+
+impl Settings {
+    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let span = || parse_duration(value).map_err(|error| error.to_string());
+        let number = || value.parse::<u32>().map_err(|_| format!("{value:?} is not a count"));
+        let flag = || match value {
+            "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+            "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+            _ => Err(format!("{value:?} is not true or false")),
+        };
+        match key {
+            "longshore.pauseScheduling" => self.pause_scheduling = flag()?,
+            "longshore.pausePreemption" => self.pause_preemption = flag()?,
+            "longshore.evictionsPerMinute" => self.evictions_per_minute = number()? as usize,
+            "longshore.scaleUpWait" => self.scale_up_wait = Some(span()?),
+            "longshore.gangBindDeadline" => self.gang_bind_deadline = span()?,
+            "longshore.rivalQuietPeriod" => self.rival_quiet_period = span()?,
+            "longshore.auditProbation" => self.audit_probation = span()?,
+            "longshore.auditDrill" => self.audit_drill = Some(value.into()),
+            "kubernetes.qps" => self.binds_per_second = Some(number()? as usize).filter(|n| *n > 0),
+            "service.volumeBindTimeout" => self.volume_bind_timeout = span()?,
+            "service.disableGangScheduling" => self.disable_gangs = flag()?,
+            "service.enableConfigHotRefresh" => self.hot_refresh = flag()?,
+            "service.placeholderImage" => self.placeholder.image = value.into(),
+            "service.placeholderRunAsUser" => self.placeholder.user = number()?,
+            "service.placeholderRunAsGroup" => self.placeholder.group = number()?,
+            "service.placeholderFsGroup" => self.placeholder.fs_group = number()?,
+            "admissionController.filtering.generateUniqueAppId" => self.unique_app_ids = flag()?,
+            // A misspelt brake must not pass for one that is on.
+            _ if key.starts_with("longshore.") => return Err("there is no such setting".into()),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The maps as they are in the cluster, and the last good values that they gave.
+#[derive(Debug, Default)]
+pub(crate) struct Configuration {
+    maps: [Option<Object>; MAPS.len()],
+    /// The keys in force, without the queues.
+    pub keys: BTreeMap<Name, String>,
+    pub settings: Settings,
+    pub queues: Option<Config>,
+    /// The maps that gave those queues, as JSON.
+    pub maps_in_force: Vec<Box<str>>,
+}
+
+/// What came of reading the maps again.
+#[derive(Debug, Default)]
+pub(crate) struct Reloaded {
+    pub new_queues: bool,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Configuration {
+    /// Before a new list. The values stay in force.
+    pub fn forget_maps(&mut self) {
+        self.maps = Default::default();
+    }
+
+    /// Returns whether the change is to one of the scheduler's maps.
+    pub fn note(&mut self, change: Change<Object>) -> bool {
+        let (key, map) = match change {
+            Change::Set(map) => (map.key.clone(), Some(map)),
+            Change::Removed(key) => (key, None),
+        };
+        let position = MAPS.iter().position(|known| *known == split_key(&key).1);
+        position.map(|position| self.maps[position] = map).is_some()
+    }
+
+    pub fn maps(&self) -> impl Iterator<Item = &Object> {
+        self.maps.iter().flatten()
+    }
+
+    /// Takes over each value that is good. So a mistake in the queues does not disable the brakes.
+    pub fn reload(&mut self) -> Reloaded {
+        let read = read_config_maps(&self.maps().map(|map| &*map.json).collect::<Vec<_>>());
+        let mut reloaded = Reloaded::default();
+        for found in read.diagnostics {
+            match found.severity {
+                Severity::Error => reloaded.errors.push(found.to_string()),
+                _ => reloaded.warnings.push(found.to_string()),
+            }
+        }
+
+        let (mut settings, mut keys) = (Settings::default(), BTreeMap::new());
+        for (key, value) in read.settings {
+            match settings.set(&key, value.trim()) {
+                Ok(()) => drop(keys.insert(key, value)),
+                Err(cause) => {
+                    reloaded.errors.push(format!("{key}: {cause}"));
+                    let old = self.keys.remove_entry(&key);
+                    keys.extend(old.filter(|(key, old)| settings.set(key, old.trim()).is_ok()));
+                }
+            }
+        }
+        (self.settings, self.keys) = (settings, keys);
+
+        if read.config.is_some() && read.config != self.queues {
+            if self.settings.hot_refresh || self.queues.is_none() {
+                (self.queues, reloaded.new_queues) = (read.config, true);
+                self.maps_in_force = self.maps().map(|map| map.json.clone()).collect();
+            } else {
+                let cause = "the queues are not reloaded: service.enableConfigHotRefresh is false";
+                reloaded.warnings.push(cause.into());
+            }
+        }
+        reloaded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn queues(leaf: &str) -> String {
+        format!(
+            "partitions: [{{name: default, queues: [{{name: root, queues: [{{name: {leaf}}}]}}]}}]"
+        )
+    }
+
+    fn load(all: &mut Configuration, name: &str, data: Value) -> Reloaded {
+        let json = json!({"metadata": {"name": name}, "data": data}).to_string().into();
+        let map = Object { key: name.into(), uid: name.into(), version: "1".into(), json };
+        assert!(all.note(Change::Set(map)));
+        all.reload()
+    }
+
+    fn leaf(all: &Configuration) -> &str {
+        &all.queues.as_ref().unwrap().root.children[0].name
+    }
+
+    #[test]
+    fn without_a_map_each_namespace_gets_a_queue() {
+        let mut all = Configuration::default();
+        assert_eq!(all.reload().errors, [""; 0]);
+        assert_eq!(all.queues.as_ref().unwrap().placement_rules.len(), 1);
+    }
+
+    #[test]
+    fn the_operators_map_overrides_the_defaults_key_by_key() {
+        let mut all = Configuration::default();
+        load(&mut all, "yunikorn-configs", json!({"queues.yaml": queues("ours")}));
+        let defaults = json!({"queues.yaml": queues("theirs"), "kubernetes.qps": "7"});
+        load(&mut all, "yunikorn-defaults", defaults);
+        assert_eq!((leaf(&all), all.settings.binds_per_second), ("ours", Some(7)));
+        assert!(!all.note(Change::Removed("another".into())));
+    }
+
+    #[test]
+    fn bad_queues_keep_the_old_ones_and_leave_the_brakes_working() {
+        let mut all = Configuration::default();
+        load(&mut all, "yunikorn-configs", json!({"queues.yaml": queues("old")}));
+        let bad = json!({"queues.yaml": "partitions: 7", "longshore.pauseScheduling": "true"});
+        let reloaded = load(&mut all, "yunikorn-configs", bad);
+        assert!(reloaded.errors.len() == 1 && !reloaded.new_queues);
+        assert_eq!((leaf(&all), all.settings.pause_scheduling), ("old", true));
+    }
+
+    #[test]
+    fn a_bad_value_keeps_the_old_one_and_a_misspelt_brake_is_an_error() {
+        let mut all = Configuration::default();
+        load(&mut all, "longshore-configs", json!({"longshore.pausePreemption": "true"}));
+        let bad = json!({"longshore.pausePreemption": "nope", "longshore.pause": "true"});
+        assert_eq!(load(&mut all, "longshore-configs", bad).errors.len(), 2);
+        assert!(all.settings.pause_preemption);
+    }
+}

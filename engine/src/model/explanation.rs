@@ -1,0 +1,98 @@
+//! The whole answer to "why does it wait?". `Display` gives the one text that every outlet shows.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::time::optional_seconds;
+use super::{Name, Resources, Time, Wait};
+
+/// Why an ask or an app waits, who is in its way, and for how long.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The main reason.
+    pub wait: Wait,
+    /// The waiting apps of its own queue that rank above its app.
+    pub apps_ahead: usize,
+    /// Who has what it lacks. `None` if nobody's leaving would help.
+    pub holders: Option<Holders>,
+    /// When estimates say that its reservation will be complete.
+    pub start: Option<Time>,
+    /// The time from the snapshot to `start`. Zero if a task has overrun its estimate.
+    #[serde(with = "optional_seconds")]
+    pub starts_in: Option<Duration>,
+}
+
+/// The apps that hold one resource under a limit, on reserved nodes, or else in the whole cluster.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Holders {
+    /// The resource. `None` stands for places under a cap on running apps.
+    pub resource: Option<Name>,
+    /// The few that hold the most.
+    pub largest: Vec<Holder>,
+    /// How many more hold some.
+    pub others: usize,
+}
+
+/// One app that is in the way.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Holder {
+    /// Its id.
+    pub app: Name,
+    /// Its queue.
+    pub queue: Name,
+    /// What it holds, in the stored units of [`Resources`].
+    pub amount: i64,
+}
+
+impl From<Wait> for Explanation {
+    fn from(wait: Wait) -> Self {
+        Self { wait, apps_ahead: 0, holders: None, start: None, starts_in: None }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.wait.fmt(f)?;
+        match self.apps_ahead {
+            0 => {}
+            1 => f.write_str("; 1 app is ahead")?,
+            count => write!(f, "; {count} apps are ahead")?,
+        }
+        if let Some(holders) = &self.holders {
+            write!(f, "; {holders}")?;
+        }
+        match self.starts_in.map(|span| span.as_secs_f64().ceil() as u64) {
+            None => Ok(()),
+            Some(0) => f.write_str("; it should start when an overdue task ends"),
+            Some(seconds @ ..120) => write!(f, "; it should start in {seconds} s"),
+            Some(seconds @ ..7200) => {
+                write!(f, "; it should start in {} min", seconds.div_ceil(60))
+            }
+            Some(seconds) => write!(f, "; it should start in {:.1} h", seconds as f64 / 3600.0),
+        }
+    }
+}
+
+impl fmt::Display for Holders {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.resource {
+            Some(resource) => write!(f, "{resource} is held by ")?,
+            None => f.write_str("running: ")?,
+        }
+        for (position, Holder { app, amount, .. }) in self.largest.iter().enumerate() {
+            write!(f, "{}{app}", if position == 0 { "" } else { ", " })?;
+            if let Some(resource) = &self.resource {
+                write!(f, " ({})", Resources::display_amount(resource, *amount))?;
+            }
+        }
+        match self.others {
+            0 => Ok(()),
+            others => write!(f, " and {others} more"),
+        }
+    }
+}

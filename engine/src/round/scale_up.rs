@@ -1,0 +1,103 @@
+//! Clusters that grow: what more nodes would help, and gangs that wait for nodes on their way.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::Planner;
+use super::claims::Obstacle;
+use super::reservations::{Purpose, RESERVATIONS_MAX};
+use crate::model::{Ticket, Time};
+use crate::policy::order::{AppKey, Pick};
+use crate::policy::{Demand, Standing};
+use crate::state::{Ask, Charge, Mark};
+
+#[derive(Default)]
+pub(super) struct Arrivals {
+    /// Until when nodes are on their way.
+    pub until: Option<Time>,
+    /// The layout of the cluster that waiting gangs were last offered.
+    offered: u64,
+}
+
+impl Planner {
+    /// The parked asks, in order, that their limits would admit after those ahead of them.
+    pub fn scale_up_demand(&self) -> Vec<Arc<Ask>> {
+        let (mut ledger, mut admitted) = (self.ledger.scratch(), HashSet::default());
+        let mut asks = Vec::new();
+        for (app, demand) in self.order.parked().filter(|(_, demand)| !demand.is_pinned()) {
+            let (entry, own) = (&self.order.apps[app], self.reservations.get(demand.id()));
+            let (mut charge, mut gated) = entry.bill(demand);
+            if entry.needs_slot && admitted.contains(&app) {
+                (charge.slots, gated) = (0, false);
+            }
+            if !ledger.admits(&entry.payer, (&charge, gated), self.standing_of(demand)) {
+                continue;
+            }
+            admitted.extend(entry.needs_slot.then_some(app));
+            if own.is_some_and(|own| own.purpose != Purpose::Quota) {
+                // Its reservation already keeps the quota from those behind it.
+                charge = Charge { slots: charge.slots, ..Charge::default() };
+            }
+            ledger.charge(&entry.payer, &charge, Time::NEVER);
+            if own.is_none_or(|own| own.purpose != Purpose::Preempting) {
+                asks.extend(demand.groups().into_iter().flat_map(|(_, asks)| asks).cloned());
+            }
+        }
+        asks
+    }
+
+    pub fn expect_nodes(&mut self, until: Time) {
+        let until = Some(until).filter(|until| *until > self.now);
+        if std::mem::replace(&mut self.arrivals.until, until).is_some() != until.is_some() {
+            self.rethink_the_hopeless();
+        }
+    }
+
+    /// Lets waiting gangs reserve nodes that have just come, before smaller work scatters over them.
+    pub(super) fn follow_arrivals(&mut self) {
+        if self.arrivals.until.take_if(|until| *until <= self.now).is_some() {
+            self.rethink_the_hopeless();
+        }
+        if self.arrivals.until.is_none()
+            || std::mem::replace(&mut self.arrivals.offered, self.layout) == self.layout
+        {
+            return;
+        }
+        let parked = self.gathering.values().filter_map(|app| self.waiting_gang(*app));
+        let mut parked: Vec<_> = parked.filter(|pick| pick.lane.is_some()).collect();
+        parked.sort_by(|a, b| self.order.compare(*a, *b));
+        for Pick { app, .. } in parked.into_iter().take(RESERVATIONS_MAX) {
+            if let Some(pick) = self.waiting_gang(app)
+                && self.is_within_limits(pick)
+            {
+                self.block(pick, Obstacle::Nodes);
+            }
+        }
+        self.reopen();
+    }
+
+    /// Until when a gang's timeout waits, if it is gathering nodes while more are on their way.
+    pub(super) fn awaits_nodes(&self, gang: AppKey) -> Option<Time> {
+        let held = self.reservations.get(self.order.apps[gang].app.id)?;
+        self.arrivals.until.filter(|until| *until > self.now && held.purpose == Purpose::Nodes)
+    }
+
+    fn rethink_the_hopeless(&mut self) {
+        self.layout += 1;
+        self.prospects += 1;
+        self.reopen();
+        self.shared.act(|op| op.mark(Mark::Wake));
+    }
+
+    fn is_within_limits(&mut self, pick: Pick) -> bool {
+        let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
+        let ((charge, gated), standing) = (entry.bill(demand), self.standing_of(demand));
+        self.ledger.admits(&entry.payer, (&charge, gated), standing)
+    }
+
+    fn standing_of(&self, demand: &Demand) -> Standing<'static> {
+        let own = self.reservations.get(demand.id());
+        Standing { ticket: own.map_or(Ticket::MAX, |own| own.ticket), ..Standing::NONE }
+    }
+}
