@@ -1,6 +1,6 @@
 //! Gangs, with placeholder pods and without.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use crate::support::*;
 
@@ -18,13 +18,14 @@ fn assert_started_whole(cluster: &Cluster, flags: &str, app: &str, size: usize) 
     history.retain(|change| change.pod.app_id() == app);
     let is_start = |change: &Change| change.bound && !change.pod.is_placeholder();
     let before = history.iter().take_while(|change| !is_start(change));
-    let held = before.clone().filter(|change| change.bound).count();
-    let members = before.filter(|it| !it.pod.is_placeholder()).map(|it| it.pod.name());
-    let members = BTreeSet::from_iter(members).len();
+    let latest = BTreeMap::from_iter(before.map(|change| (change.pod.name(), change)));
+    let pods = latest.values().filter(|change| !change.gone).map(|change| &change.pod);
+    let held = pods.clone().filter(|pod| pod.is_placeholder() && pod.holds_room()).count();
+    let members = pods.filter(|pod| !pod.is_placeholder()).count();
     if flags == NO_PLACEHOLDER_PODS {
         assert!(history.iter().all(|change| !change.pod.is_placeholder()));
     } else {
-        assert!(held.max(members) >= size, "{app} began with {held} places and {members} members");
+        assert!(held + members >= size, "{app} began with {held} places and {members} members");
     }
 }
 
@@ -145,5 +146,51 @@ fn a_gang_starts_whole_on_nodes_that_arrive_one_by_one(flags: &str) {
     cluster.create(Node::new("new-3", 2));
     cluster.await_running("train", 3);
     assert_started_whole(&cluster, flags, "train", 3);
+    cluster.finish();
+}
+
+/// Until then another scheduler could take that room, and a restart would forget it.
+#[test]
+fn an_early_member_waits_until_placeholder_pods_hold_the_rest_of_its_gangs_room() {
+    let cluster = Cluster::start();
+    cluster.create_nodes(3, 1);
+    let proxy = cluster.proxy();
+    proxy.refuse(500, Request::creates_a_pod);
+    let scheduler = cluster.serve_through(&proxy.url, "");
+    scheduler.await_ready();
+    let waits = || cluster.pod("train-0").waits();
+
+    cluster.create(Pod::member("train", 0, 3, "1"));
+    cluster.throughout(2, "it waits for placeholders to be made", waits);
+    proxy.refuse(500, |request| request.binds().is_some_and(|pod| pod.starts_with("tg-")));
+    cluster.eventually("they are made", || cluster.pods(Pod::is_placeholder).len() == 2);
+    cluster.throughout(2, "it waits for them to be bound", waits);
+    let reason = scheduler.explain("default/train-0").unwrap();
+    assert!(reason.contains("it waits for its gang's placeholder pods"), "{reason}");
+    proxy.heal();
+    cluster.await_bound("train-0");
+    assert_started_whole(&cluster, "", "train", 3);
+
+    cluster.create_all(Pod::gang("train", 3, "1").skip(1));
+    cluster.await_running("train", 3);
+    cluster.finish();
+}
+
+#[test]
+fn a_gang_starts_without_placeholder_pods_that_are_forbidden_or_overdue() {
+    let cluster = Cluster::start();
+    cluster.create_nodes(4, 1);
+    let proxy = cluster.proxy();
+    let scheduler = cluster.serve_through(&proxy.url, "");
+    let start = |app: &str, status| {
+        proxy.refuse(status, Request::creates_a_pod);
+        cluster.run_all([Pod::member(app, 0, 2, "1")]);
+        cluster.run_all([Pod::member(app, 1, 2, "1")]);
+    };
+    scheduler.await_ready();
+    start("forbidden", 403);
+    cluster.configure(json!({"longshore.gangBindDeadline": "2s"}));
+    start("overdue", 500);
+    assert!(cluster.history().iter().all(|change| !change.pod.is_placeholder()));
     cluster.finish();
 }

@@ -105,12 +105,20 @@ impl Scheduler<'_> {
             self.note_obstacle(key, format!("it waits for pods to leave {name}"));
             return self.timers.after(ROOM_RECHECK, Timer::Bind(ticket));
         }
+        let app = pod.app.clone().filter(|_| pod.role == Role::Task);
+        if app.as_ref().is_some_and(|app| self.awaits_placeholder_pods(app))
+            && self.now - binding.placed_at < self.settings().gang_bind_deadline
+        {
+            self.note_obstacle(key, "it waits for its gang's placeholder pods to be bound".into());
+            return self.timers.after(ROOM_RECHECK, Timer::Bind(ticket));
+        }
         let plan = match pod.ask().filter(|_| !binding.has_volumes) {
             Some(ask) => self.context.volume_plan(&pod.spec, &node.spec, &ask.volume_choices()),
             None => Ok(None),
         };
         let (target, request) = (pod.target(key), needs.request.clone());
         self.ledger.charge(&name, key, &request);
+        app.inspect(|app| self.gangs.start(app));
 
         let answer_to = ticket.clone();
         let step = match plan {

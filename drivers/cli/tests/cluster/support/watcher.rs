@@ -24,6 +24,7 @@ pub struct Change {
     pub pod: Pod,
     /// The pod had no node before this change, and has one now.
     pub bound: bool,
+    pub gone: bool,
 }
 
 #[derive(Clone, Default)]
@@ -102,7 +103,7 @@ impl Seen {
         if bound && scheduled && pod.holds_room() {
             self.check(api, &pod);
         }
-        self.history.push(Change { pod, bound });
+        self.history.push(Change { pod, bound, gone });
     }
 
     fn check(&mut self, api: &Api, pod: &Pod) {

@@ -1,5 +1,5 @@
 //! Gangs. The engine holds a gang's room with placeholder asks, here called places. Placeholder pods
-//! only show those places to the cluster, so a gang never waits for one to be made or bound.
+//! only show those places to the cluster, so a place that a member takes at once never gets one.
 
 mod matching;
 mod places;
@@ -21,6 +21,8 @@ pub(super) struct Gang {
     members: BTreeSet<Name>,
     /// It has never been whole, and has not timed out.
     pub is_gathering: bool,
+    /// A member has been let go to its node.
+    has_started: bool,
     /// Those that have room, by the name of their ask.
     pub places: BTreeMap<Name, Place>,
     /// By group, the places that more nodes would help.
@@ -75,6 +77,7 @@ impl Gangs {
             origin: (key.clone(), origin.clone()),
             members: BTreeSet::new(),
             is_gathering: true,
+            has_started: false,
             places: BTreeMap::new(),
             demand: BTreeMap::new(),
             creating: BTreeMap::new(),
@@ -110,6 +113,12 @@ impl Gangs {
         self.pods.entry(app.clone()).or_default().insert(key.clone());
         self.live.get_mut(app).map(|gang| gang.creating.remove(key));
         self.touch(app);
+    }
+
+    pub fn start(&mut self, app: &Name) {
+        if let Some(gang) = self.live.get_mut(app) {
+            gang.has_started = true;
+        }
     }
 
     pub fn place_ended(&mut self, app: &Name, ask: &Name) {

@@ -66,6 +66,20 @@ impl Scheduler<'_> {
         });
     }
 
+    /// A gang starts only when the cluster shows the room of its absent members. Until then another
+    /// scheduler could take that room, and a restart would forget it.
+    pub(in crate::scheduler) fn awaits_placeholder_pods(&self, app: &Name) -> bool {
+        let is_shown = |place: &Place| {
+            let pod = place.pod.as_ref().and_then(|key| self.pods.get(key));
+            pod.is_some_and(|pod| pod.spec.node.is_some())
+        };
+        self.around.options.placeholder_pods
+            && self.gangs.get(app).is_some_and(|gang| {
+                let mut unclaimed = gang.places.values().filter(|place| !place.is_leaving);
+                !gang.has_started && gang.can_create && !unclaimed.all(is_shown)
+            })
+    }
+
     /// The pod that owns a gang's placeholder pods and gets its Events.
     pub(in crate::scheduler) fn gang_owner(&self, app: &str) -> Option<(&Name, &Tracked)> {
         let Gang { origin: (key, origin), members, .. } = self.gangs.get(app)?;
