@@ -2,7 +2,7 @@
 //! the kernel's source is included.
 
 #[allow(dead_code, reason = "the engine uses the rest")]
-#[path = "../../engine/src/snapshot/scan.rs"]
+#[path = "../../engine/src/cluster/scan.rs"]
 mod scan;
 
 use std::hint::black_box;

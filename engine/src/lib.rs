@@ -46,10 +46,31 @@ mod state;
 mod commit;
 
 #[forbid(unsafe_code)]
-mod snapshot;
+mod demand;
 
 #[forbid(unsafe_code)]
-mod policy;
+mod cluster;
+
+#[forbid(unsafe_code)]
+mod placing;
+
+#[forbid(unsafe_code)]
+mod limits;
+
+#[forbid(unsafe_code)]
+mod order;
+
+#[forbid(unsafe_code)]
+mod reserving;
+
+#[forbid(unsafe_code)]
+mod preempting;
+
+#[forbid(unsafe_code)]
+mod gangs;
+
+#[forbid(unsafe_code)]
+mod explain;
 
 #[forbid(unsafe_code)]
 mod round;

@@ -11,7 +11,7 @@ impl Engine {
     /// Submits an app. A refusal is also logged, as `AppRejected`, unless the call can be repeated.
     /// Submissions of apps and reloads take turns.
     pub fn add_app(&self, mut spec: AppSpec) -> Result<AppHandle, Error> {
-        if !spec.recovered && self.shared.hub.is_backlogged(&Guard::pin()) {
+        if !spec.recovered && self.shared.journals.is_backlogged(&Guard::pin()) {
             return Err(Error::Backlogged);
         }
         if spec.groups.is_empty() {
@@ -72,7 +72,7 @@ impl Engine {
         }
         occupancy.enter();
 
-        let payer = directory.payer(&shared.hub, &shared.tree.load(), &queue, &spec);
+        let payer = directory.payer(&shared.journals, &shared.tree.load(), &queue, &spec);
         let groups = spec.gang.iter().flat_map(|gang| &gang.groups);
         let shapes = groups.map(|g| shared.shapes.intern(&g.min_resource, g.constraints.as_ref()));
         let shapes = shapes.collect();
@@ -84,9 +84,9 @@ impl Engine {
             gang: spec.gang.clone().map(Arc::new),
             charged_group: payer.group.clone(),
         };
-        let ids = (shared.hub.ids(1), shared.hub.engine);
+        let ids = (shared.journals.ids(1), shared.journals.engine);
         let app =
-            Arc::new(App::new(ids, spec, (queue, occupancy), payer, shapes, shared.hub.now()));
+            Arc::new(App::new(ids, spec, (queue, occupancy), payer, shapes, shared.journals.now()));
         shared.act(|op| {
             op.announce(added);
             shared.apps.insert(app.spec.id.clone(), Arc::clone(&app));

@@ -3,7 +3,7 @@ use std::sync::{Arc, Weak};
 use smallvec::SmallVec;
 
 use super::{AppHandle, AskHandle, Engine, NodeHandle};
-use crate::commit::Op;
+use crate::commit::Operation;
 use crate::model::{
     AskSpec, Constraints, Error, EventKind, Identity, Refusal, ReleaseReason, Resources,
     validate_request,
@@ -164,7 +164,11 @@ impl Engine {
         })
     }
 
-    fn on_ask<R>(&self, ask: &AskHandle, act: impl FnOnce(&mut Op<'_>, &Arc<Ask>) -> R) -> R {
+    fn on_ask<R>(
+        &self,
+        ask: &AskHandle,
+        act: impl FnOnce(&mut Operation<'_>, &Arc<Ask>) -> R,
+    ) -> R {
         self.check_owner(ask.0.app.engine);
         self.shared.act(|op| act(op, &ask.0))
     }
@@ -172,11 +176,11 @@ impl Engine {
     /// Checks each ask, and makes its record under its name.
     fn name_asks(
         &self,
-        op: &Op<'_>,
+        op: &Operation<'_>,
         app: &Arc<App>,
         specs: &[AskSpec],
     ) -> Vec<Result<Named, Error>> {
-        let backlogged = op.hub.is_backlogged(op.guard);
+        let backlogged = op.journals.is_backlogged(op.guard);
         let mut last_shape = None::<Arc<crate::model::Shape>>;
         let make = |(id, spec): (u64, &AskSpec)| {
             if backlogged && spec.bound_to.is_none() {
@@ -202,7 +206,7 @@ impl Engine {
             }
             Ok((Arc::new(ask), node.map(|node| node.0)))
         };
-        let mut made: Vec<_> = (op.hub.ids(specs.len())..).zip(specs).map(make).collect();
+        let mut made: Vec<_> = (op.journals.ids(specs.len())..).zip(specs).map(make).collect();
         let mut names = lock(&app.names);
         names.reserve(specs.len());
         for result in &mut made {
@@ -222,7 +226,7 @@ impl Engine {
     }
 }
 
-fn log_rejection(op: &Op<'_>, app: &str, spec: &AskSpec, error: &Error) {
+fn log_rejection(op: &Operation<'_>, app: &str, spec: &AskSpec, error: &Error) {
     if !matches!(error, Error::Backlogged | Error::Busy(_)) {
         let (app, ask) = (app.into(), spec.name.clone());
         op.announce(EventKind::AskRejected { app, ask, reason: error.to_string() });

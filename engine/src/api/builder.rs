@@ -8,7 +8,7 @@ use super::Engine;
 use crate::model::{Config, Error, EventKind};
 use crate::round::{Directory, Planner, Shared, Threads};
 use crate::state::queues::QueueTree;
-use crate::state::{Hub, Waker};
+use crate::state::{Journals, Waker};
 use crate::sync::{Counter, Mutex};
 
 /// Settings for a new [`Engine`].
@@ -103,7 +103,7 @@ impl Builder {
         let tree = QueueTree::new(Arc::new(self.config));
         let queues = tree.iter().map(|queue| queue.announced()).collect();
         let shared = Arc::new(Shared {
-            hub: Hub::new(self.backlog_max, self.waker),
+            journals: Journals::new(self.backlog_max, self.waker),
             shapes: Default::default(),
             tree: ArcSwap::from_pointee(tree),
             directory: Mutex::new(Directory::default()),

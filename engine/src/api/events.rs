@@ -17,7 +17,7 @@ impl Engine {
     /// for taking events.
     pub fn drain_events(&self, mut consume: impl FnMut(Event)) -> u64 {
         let mut reader = lock(&self.reader);
-        let (before, batches) = (reader.delivered, self.shared.hub.log.take(&Guard::pin()));
+        let (before, batches) = (reader.delivered, self.shared.journals.log.take(&Guard::pin()));
         for Batch { t, whole, events } in batches {
             // A thread may read the clock, stall, and log after one that read it later.
             reader.latest = reader.latest.max(t);

@@ -30,7 +30,7 @@ impl Engine {
             by: by.map(AskHandle),
             victims: victims.into_iter().map(AskHandle).collect(),
             id,
-            engine: self.shared.hub.engine,
+            engine: self.shared.journals.engine,
         };
         lock(&self.planner).take_proposed().into_iter().map(public).collect()
     }

@@ -102,17 +102,17 @@ impl Engine {
     /// Whether, at some instant during this call, no round had anything to do and no operation was
     /// in flight on any thread. Timers that are not yet due do not count. Lock-free.
     pub fn is_idle(&self) -> bool {
-        self.shared.hub.is_quiet(&Guard::pin())
+        self.shared.journals.is_quiet(&Guard::pin())
     }
 
     /// Sets the clock. It never goes back. Timers fire in the next round. Wait-free.
     pub fn advance_to(&self, now: Time) {
-        self.shared.hub.advance_to(now);
+        self.shared.journals.advance_to(now);
     }
 
     /// The time that was last set.
     pub fn now(&self) -> Time {
-        self.shared.hub.now()
+        self.shared.journals.now()
     }
 
     /// When a round is next needed even if nothing else happens. Waits for a running round.
@@ -198,8 +198,8 @@ impl Engine {
         planner: &mut Planner,
         work: impl FnOnce(&mut Planner) -> Progress,
     ) -> Progress {
-        let hub = &self.shared.hub;
-        hub.begin();
+        let journals = &self.shared.journals;
+        journals.begin();
         let progress = work(planner);
         self.placed.add(progress.placed);
         self.conflicts.add(progress.refused);
@@ -207,7 +207,7 @@ impl Engine {
             // Marks that were read have become work that only the planner knows of.
             self.shared.act(|op| op.mark(Mark::Unfinished));
         }
-        hub.end();
+        journals.end();
         progress
     }
 
@@ -218,6 +218,6 @@ impl Engine {
 
     #[track_caller]
     fn check_owner(&self, engine: u64) {
-        assert_eq!(engine, self.shared.hub.engine, "a handle or proposal from another engine");
+        assert_eq!(engine, self.shared.journals.engine, "a handle or proposal from another engine");
     }
 }

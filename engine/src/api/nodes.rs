@@ -46,8 +46,8 @@ impl Engine {
     pub fn add_node(&self, spec: NodeSpec) -> Result<NodeHandle, Error> {
         spec.validate()?;
         let NodeSpec { name, capacity, schedulable, .. } = spec.clone();
-        let hub = &self.shared.hub;
-        let node = Arc::new(Node::new(hub.ids(1), hub.engine, spec));
+        let journals = &self.shared.journals;
+        let node = Arc::new(Node::new(journals.ids(1), journals.engine, spec));
         self.shared.act(|op| {
             let entry = self.shared.nodes.entry(name.clone());
             if let Entry::Occupied(known) = &entry

@@ -1,14 +1,13 @@
 use std::sync::{Arc, Weak};
 
 use super::{AppHandle, AskHandle};
+use crate::cluster::{Overlay, Slot};
 use crate::commit::{Placement, Together};
+use crate::demand::{AskRank, Demand, GangDemand};
+use crate::explain::{Census, member_by_rules};
 use crate::model::{Explanation, Name, NodeSpec, Resources, Time, Wait};
-use crate::policy::order::AskRank;
-use crate::policy::{
-    Access, Census, Demand, GangDemand, OwnSeats, Sleepers, member_by_rules, seat_all,
-};
+use crate::placing::{Access, OwnSeats, Sleepers, seat_all};
 use crate::round::{Published, Shared};
-use crate::snapshot::{Draft, Slot};
 use crate::state::{App, Ask, Phase, Role};
 use crate::sync::Guard;
 
@@ -68,7 +67,7 @@ impl std::fmt::Debug for Proposal {
 
 impl Snapshot {
     pub(super) fn new(published: Arc<Published>, shared: &Arc<Shared>) -> Self {
-        Self { published, shared: Arc::downgrade(shared), now: shared.hub.now() }
+        Self { published, shared: Arc::downgrade(shared), now: shared.journals.now() }
     }
 
     /// The time on the engine's clock when the nodes were read.
@@ -168,9 +167,9 @@ impl Snapshot {
         let nodes: Vec<_> = first.iter().chain(&own.nodes).copied().collect();
         let seats = if first.is_some() { &[][..] } else { &own.seats };
         let access = Access { nodes: &nodes, own: seats, ..own.access() };
-        let (draft, sleepers) = (&mut Draft::of(index.clone()), &mut Sleepers::default());
+        let (overlay, sleepers) = (&mut Overlay::of(index.clone()), &mut Sleepers::default());
         let placements = self.published.rules.consult(index, demand, |rules| {
-            seat_all((draft, sleepers, rules), demand, access, self.now)
+            seat_all((overlay, sleepers, rules), demand, access, self.now)
         })?;
         let same_engine = placements.iter().all(|seat| seat.node.engine == seat.ask.app.engine);
         assert!(same_engine, "a handle from another engine");

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::place::Claim;
-use super::{Op, Placement};
+use super::{Operation, Placement};
 use crate::model::{AskRef, EventKind, Refusal, Ticket};
 use crate::state::{App, Arrival, Ask, Charge, Mark, Node};
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Adds new asks to their app, unless it is stopping. They stay claimed by the caller, who
     /// passes each to [`open`](Self::open) or [`open_bound`](Self::open_bound).
     ///

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Op;
+use super::Operation;
 use crate::model::{AskRef, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Shape};
 use crate::state::{
     App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase,
 };
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Gives a node a new spec. The caller holds the node's edit lock.
     pub fn update_node(&mut self, node: &Arc<Node>, spec: NodeSpec) -> Result<(), Refusal> {
         node.record.update(self.guard, |record| {

@@ -25,21 +25,21 @@ use smallvec::{SmallVec, smallvec};
 pub(crate) use place::{Placement, Together};
 
 use crate::model::{EventKind, Refusal, Time};
-use crate::state::{Batch, Hub, Mark};
+use crate::state::{Batch, Journals, Mark};
 use crate::sync::{Guard, Totals};
 
 /// One operation in flight. When it is dropped, its marks go to the round.
-pub(crate) struct Op<'a> {
-    pub hub: &'a Hub,
+pub(crate) struct Operation<'a> {
+    pub journals: &'a Journals,
     pub guard: &'a Guard,
     pub now: Time,
     marks: Vec<Mark>,
 }
 
-impl<'a> Op<'a> {
-    pub fn begin(hub: &'a Hub, guard: &'a Guard) -> Self {
-        hub.begin();
-        Self { hub, guard, now: hub.now(), marks: Vec::new() }
+impl<'a> Operation<'a> {
+    pub fn begin(journals: &'a Journals, guard: &'a Guard) -> Self {
+        journals.begin();
+        Self { journals, guard, now: journals.now(), marks: Vec::new() }
     }
 
     pub fn mark(&mut self, mark: Mark) {
@@ -49,7 +49,7 @@ impl<'a> Op<'a> {
     /// Posts the marks so far, so that a round can act on them even if this thread stalls.
     fn post_marks(&mut self) {
         if !self.marks.is_empty() {
-            self.hub.post(std::mem::take(&mut self.marks), self.guard);
+            self.journals.post(std::mem::take(&mut self.marks), self.guard);
         }
     }
 
@@ -77,7 +77,8 @@ impl<'a> Op<'a> {
 
     fn link(&self, batch: Batch, revision: u64, holds: impl FnMut(Totals) -> bool) -> bool {
         let weight = Totals { unread: batch.events.len(), revision };
-        weight.unread == 0 || self.hub.log.append_if(batch, weight, self.guard, holds).is_some()
+        weight.unread == 0
+            || self.journals.log.append_if(batch, weight, self.guard, holds).is_some()
     }
 
     /// Links a commit's events. `revision` is the log's from before its first charge (rule 3). A
@@ -100,12 +101,12 @@ impl<'a> Op<'a> {
     }
 }
 
-impl Drop for Op<'_> {
+impl Drop for Operation<'_> {
     fn drop(&mut self) {
         // Under loom, touching an atomic while a failed model unwinds would hide the failure.
         if !std::thread::panicking() {
             self.post_marks();
-            self.hub.end();
+            self.journals.end();
         }
     }
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Op;
+use super::Operation;
 use crate::model::{
     EventKind, Refusal, Resources, Shape, ShapeId, Ticket, Time, Want, fit, still_fits,
 };
@@ -75,13 +75,13 @@ struct Progress {
 
 type ByNode<'c, 'p> = SmallVec<[&'c Claim<'p>; 4]>;
 
-impl<'a> Op<'a> {
+impl<'a> Operation<'a> {
     pub fn place(&mut self, placements: &[Placement], together: Together) -> Result<(), Refusal> {
-        if self.hub.is_backlogged(self.guard) {
+        if self.journals.is_backlogged(self.guard) {
             self.mark_placements(placements);
             return Err(Refusal::Backlogged);
         }
-        let revision = self.hub.log.totals(self.guard).revision;
+        let revision = self.journals.log.totals(self.guard).revision;
         let mut claims = SmallVec::<[Claim; 1]>::with_capacity(placements.len());
         claims.extend(placements.iter().map_while(|placement| self.claim(placement)));
         let outcome = match claims.len() == placements.len() {

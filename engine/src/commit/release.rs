@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Op;
+use super::Operation;
 use crate::model::{AskRef, EventKind, Refusal, ReleaseReason, Room};
 use crate::state::{App, Ask, AskState, Charge, Confirmation, Ending, Mark, Node, Phase};
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Ends an ask in any state. Returns whether this call was the first to ask for that.
     pub fn end(&mut self, ask: &Arc<Ask>, reason: ReleaseReason) -> bool {
         self.end_attempt(ask, reason, None)

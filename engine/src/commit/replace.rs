@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use super::place::Claim;
-use super::{Op, Placement};
+use super::{Operation, Placement};
 use crate::model::{Constraints, Refusal};
 use crate::state::{Arrival, Ask, AskState, Charge, Mark, Phase, Seat};
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Places `real`, on the placeholder's node or another, and frees the placeholder.
     pub fn replace(&mut self, placeholder: &Arc<Ask>, real: &Placement) -> Result<(), Refusal> {
-        let revision = self.hub.log.totals(self.guard).revision;
+        let revision = self.journals.log.totals(self.guard).revision;
         let free_to_go = |state: AskState| state.phase == Phase::Placed || state.confirmed;
         let outcome = match placeholder.word.claim(free_to_go) {
             None => Err(Refusal::AskTaken),

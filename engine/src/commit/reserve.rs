@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use super::{Op, Placement};
+use super::{Operation, Placement};
 use crate::model::{AskRef, EventKind, Refusal, Resources, Ticket, Time};
 use crate::state::{Arrival, Ask, AskState, Mark, Node, Phase, Seat};
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Reserves a node for a waiting ask, under the placement's ticket.
     pub fn reserve(&mut self, placement: &Placement) -> Result<(), Refusal> {
         let Placement { ask, node, ticket, .. } = placement;

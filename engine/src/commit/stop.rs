@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Op;
+use super::Operation;
 use crate::model::{AppState, EventKind, ReleaseReason};
 use crate::state::{App, AppRecord, Charge, Mark, Node, NodeRecord, Stop};
 
-impl Op<'_> {
+impl Operation<'_> {
     /// Removes a node and ends what it holds. Returns whether this call was the first to ask.
     pub fn stop_node(&mut self, node: &Arc<Node>) -> bool {
         let stopped = node.record.update(self.guard, |record| match record.stopping {

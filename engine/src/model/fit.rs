@@ -103,6 +103,11 @@ pub(crate) fn permits(node: &NodeSpec, shape: &Shape) -> Result<(), Misfit> {
     }
 }
 
+/// Whether the node could take the shape if it were empty.
+pub(crate) fn could_hold(node: &NodeSpec, shape: &Shape) -> bool {
+    shape.request.within(&node.capacity) && permits(node, shape).is_ok()
+}
+
 /// Whether a load that `room` already includes would be let in if it came now.
 pub(crate) fn still_fits(node: &NodeSpec, room: &Room, shape: &Shape, device: Option<u16>) -> bool {
     let want = Want { device, ..Want::plain(shape) };

@@ -19,7 +19,7 @@ mod time;
 mod volumes;
 mod wait;
 
-pub(crate) use fit::{Misfit, Want, fit, lacks, open_room, permits, still_fits};
+pub(crate) use fit::{Misfit, Want, could_hold, fit, lacks, open_room, permits, still_fits};
 pub(crate) use public::*;
 pub(crate) use resources::{GPU_POSITION, INLINE};
 pub(crate) use room::{DEVICE, Hold, Load, Room, Ticket};

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::lifecycle::Life;
 use super::{Leaver, Planner};
+use crate::demand::Demand;
 use crate::model::Time;
-use crate::policy::Demand;
-use crate::policy::order::AppKey;
+use crate::order::AppKey;
 use crate::state::{App, Ask, AskState, Mark, Node, Phase};
 use crate::sync::{Guard, lock};
 
@@ -26,7 +26,7 @@ impl Planner {
         self.count_placed();
         self.ledger.forget();
         let guard = &Guard::pin();
-        let marks = self.shared.hub.marks.take(guard);
+        let marks = self.shared.journals.marks.take(guard);
         if marks.is_empty() {
             return false;
         }
@@ -34,7 +34,7 @@ impl Planner {
             self.preemptions.note_change();
         }
         let mut found = Findings::default();
-        let (cluster, already_freed) = (self.draft.index.total.clone(), self.freed.len());
+        let (cluster, already_freed) = (self.overlay.index.total.clone(), self.freed.len());
         for mark in marks.iter().flatten() {
             match mark {
                 Mark::Node(node) => self.look_at_node(node, &mut found, guard),
@@ -50,12 +50,12 @@ impl Planner {
             self.layout += 1;
             self.freed.clear();
             self.sleepers = Default::default();
-            self.reservations.find_seats(&self.draft.index, guard);
+            self.reservations.find_seats(&self.overlay.index, guard);
         } else if self.freed.len() > already_freed {
-            self.sleepers.wake(&self.draft.index, &self.freed[already_freed..]);
+            self.sleepers.wake(&self.overlay.index, &self.freed[already_freed..]);
         }
         let reconfigured = marks.iter().flatten().any(|mark| matches!(mark, Mark::Queues));
-        self.follow_queues(reconfigured || cluster != self.draft.index.total);
+        self.follow_queues(reconfigured || cluster != self.overlay.index.total);
 
         for mark in marks.into_iter().flatten() {
             match mark {
@@ -70,7 +70,7 @@ impl Planner {
         let news = self.rules.take_news();
         self.prospects += u64::from(news.moved);
         if !found.reshaped && self.freed.len() > already_freed {
-            self.rules.wake(&self.draft.index, &self.freed[already_freed..]);
+            self.rules.wake(&self.overlay.index, &self.freed[already_freed..]);
         }
         if found.relief || news.relief {
             self.reopen();
@@ -84,12 +84,12 @@ impl Planner {
 
     fn look_at_node(&mut self, node: &Arc<Node>, found: &mut Findings, guard: &Guard) {
         let record = node.record.load(guard);
-        let index = &self.draft.index;
+        let index = &self.overlay.index;
         let is_as_planned = self.reservations.iter().next().is_none()
             || index
                 .slot_of(node)
                 .is_some_and(|slot| index.view(slot).room.used == record.room.used);
-        let refreshed = self.draft.refresh(node, record, self.now);
+        let refreshed = self.overlay.refresh(node, record, self.now);
         self.prospects += u64::from(refreshed.reshaped || !is_as_planned);
         self.freed.extend(refreshed.opened);
         if refreshed.reshaped || record.stopping || record.foreign.is_some() {
@@ -106,7 +106,7 @@ impl Planner {
     }
 
     fn follow_queues(&mut self, mut changed: bool) {
-        let cluster = &self.draft.index.total;
+        let cluster = &self.overlay.index.total;
         let outgrown =
             |tree: &crate::state::queues::QueueTree| tree.has_fractions && tree.cluster != *cluster;
         if outgrown(&self.shared.tree.load()) {
@@ -120,7 +120,7 @@ impl Planner {
         self.tree = tree;
         if changed {
             self.order.configure(&self.tree, cluster);
-            self.draft.configure(&self.tree.config);
+            self.overlay.configure(&self.tree.config);
             self.preemptions.look_by(self.now);
             if self.tree.iter().any(|queue| queue.is_temporary()) {
                 self.prune_soon();
@@ -147,7 +147,7 @@ impl Planner {
             self.forget_name(app);
             return None;
         }
-        let queue = self.order.queue_key(&app.queue, &self.tree, &self.draft.index.total);
+        let queue = self.order.queue_key(&app.queue, &self.tree, &self.overlay.index.total);
         let key = self.order.add_app(Arc::clone(app), queue, Arc::clone(&record.payer));
         app.filed.set(key as u64 + 1);
         self.lives.insert(key, Life::new(app));

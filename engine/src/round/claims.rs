@@ -10,11 +10,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::Planner;
-use super::reservations::{Purpose, RESERVATIONS_MAX, Reservation};
-use crate::model::{Ticket, Time};
-use crate::policy::Demand;
-use crate::policy::order::{Lane, LaneKey, Pick};
-use crate::policy::reservation::{self, NoPlan, Plan, Request};
+use crate::demand::Demand;
+use crate::model::{Ticket, Time, could_hold};
+use crate::order::{Lane, LaneKey, Pick};
+use crate::reserving::{self, NoPlan, Plan, Purpose, RESERVATIONS_MAX, Request, Reservation};
 use crate::state::Account;
 use crate::sync::Guard;
 
@@ -222,7 +221,7 @@ impl Planner {
         let is_judged = !demand.is_pinned() && self.prepare_rules(demand);
         let guard = &Guard::pin();
         if let Some(own) = self.reservations.get_mut(demand.id()) {
-            own.find_seats(&self.draft.index, guard);
+            own.find_seats(&self.overlay.index, guard);
         }
         let own = self.reservations.get(demand.id());
         let request = Request {
@@ -235,7 +234,7 @@ impl Planner {
             partial: demand.is_gang() && self.arrivals.until.is_some(),
         };
         let rules = is_judged.then_some(&mut self.rules);
-        match reservation::plan(&self.draft.index, rules, &request, guard) {
+        match reserving::plan_reservation(&self.overlay.index, rules, &request, guard) {
             Ok(plan) => return Some(plan),
             Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.layout),
             Err(NoPlan::Contested) => self.contest(demand),
@@ -250,8 +249,8 @@ impl Planner {
 
     fn could_use(&self, demand: &Demand, held: &Reservation) -> bool {
         let groups = demand.groups();
-        let mut nodes = held.nodes.iter().map(|slot| &self.draft.index.view(*slot).spec);
-        nodes.any(|node| groups.iter().any(|(shape, _)| reservation::could_hold(node, shape)))
+        let mut nodes = held.nodes.iter().map(|slot| &self.overlay.index.view(*slot).spec);
+        nodes.any(|node| groups.iter().any(|(shape, _)| could_hold(node, shape)))
     }
 
     fn contest(&mut self, demand: &Demand) {

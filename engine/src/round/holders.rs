@@ -7,12 +7,13 @@ use foldhash::HashSet;
 
 use super::Planner;
 use super::claims::Claim;
-use super::reservations::{Purpose, Reservation};
+use crate::cluster::Choice;
+use crate::demand::Demand;
+use crate::limits::QuotaHold;
 use crate::model::{Ticket, Time};
-use crate::policy::order::{LaneKey, Pick};
-use crate::policy::reservation::{self, Plan};
-use crate::policy::{Demand, QuotaHold, placement};
-use crate::snapshot::Choice;
+use crate::order::{LaneKey, Pick};
+use crate::placing::placement;
+use crate::reserving::{self, Plan, Purpose, Reservation};
 use crate::state::{Account, Mark};
 use crate::sync::Guard;
 
@@ -30,7 +31,7 @@ impl Planner {
     ) -> bool {
         let Claim { purpose, plan, accounts, ousts } = claim;
         let own = self.reservations.get(demand.id());
-        let ticket = own.map_or_else(|| self.shared.hub.ids(1), |own| own.ticket);
+        let ticket = own.map_or_else(|| self.shared.journals.ids(1), |own| own.ticket);
         let lapsed = own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed);
         let own = own.filter(|own| own.purpose == purpose);
         let (mut best, was) =
@@ -76,7 +77,7 @@ impl Planner {
             lapsed,
             contested,
         };
-        reservation.find_seats(&self.draft.index, &Guard::pin());
+        reservation.find_seats(&self.overlay.index, &Guard::pin());
         self.reservations.insert(reservation);
         self.order.park(pick, None);
         plan.seats.iter().for_each(|(ask, ..)| self.rules.follow_ask(ask, &Guard::pin()));
@@ -85,7 +86,7 @@ impl Planner {
 
     /// Makes the nodes' records say what the plan says. Returns whether one changed.
     fn take_seats(&self, ticket: Ticket, demand: &Demand, plan: &Plan) -> bool {
-        let index = &self.draft.index;
+        let index = &self.overlay.index;
         self.shared.act(|op| {
             let mut changed = false;
             let reserved_on =
@@ -113,7 +114,7 @@ impl Planner {
             nodes.sort_unstable();
             nodes.dedup();
             for view in nodes.into_iter().map(|slot| index.view(slot)) {
-                let leaving = reservation::leaving_by(view, plan.start, op.guard);
+                let leaving = reserving::leaving_by(view, plan.start, op.guard);
                 let holds = view.node.record.load(op.guard).room.holds();
                 let hold = holds.iter().find(|hold| hold.ticket == ticket);
                 if hold.is_some_and(|hold| hold.start != plan.start || hold.leaving != leaving) {
@@ -143,9 +144,9 @@ impl Planner {
                 .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
             let ending = ending.filter(|(ends, _)| *ends < Time::NEVER).collect();
             let (used, max) = (&self.ledger.used(account).resources, &account.cap.max);
-            missing += reservation::shortfall(used, demand.total(), |name| max.get(name));
+            missing += reserving::shortfall(used, demand.total(), |name| max.get(name));
             let hold =
-                reservation::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
+                reserving::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
             (account.id, QuotaHold { hold, holder: demand.lead().reference() })
         });
         (holds.collect(), missing)

@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Planner;
-use super::gangs::Gang;
-use crate::model::Time;
-use crate::model::{AppState, EventKind};
-use crate::policy::order::AppKey;
+use crate::gangs::Gang;
+use crate::model::{AppState, EventKind, Time};
+use crate::order::AppKey;
 use crate::state::{App, AppRecord, Mark, Stop};
 use crate::sync::Guard;
 

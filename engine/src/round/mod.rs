@@ -1,6 +1,6 @@
 //! A round: read the marks, place what can be placed, preempt, fire the timers.
 //!
-//! One round runs at a time and owns the [`Planner`]: the order, the draft of the next index, and
+//! One round runs at a time and owns the [`Planner`]: the order, the overlay of the next index, and
 //! the books on gangs and reservations. All of that is derived from the shared records and is
 //! corrected from them, so a commit that loses a race costs a retry and nothing else.
 
@@ -12,8 +12,7 @@ mod lifecycle;
 mod parallel;
 mod pass;
 mod preemption;
-mod reservations;
-mod ruling;
+mod rules;
 mod scale_up;
 mod shared;
 
@@ -26,16 +25,19 @@ use lifecycle::Life;
 pub(crate) use parallel::Threads;
 use preemption::Preemptions;
 pub(crate) use preemption::Proposed;
-use reservations::Reservations;
 use scale_up::Arrivals;
 pub(crate) use shared::{Directory, Shared};
 
+use crate::cluster::rules::{LazyRuleCounts, RuleCounts};
+use crate::cluster::{Index, Overlay, Slot};
 use crate::commit::Placement;
+use crate::demand::Demand;
+use crate::explain::Explainer;
+use crate::limits::Ledger;
 use crate::model::{Resources, Time};
-use crate::policy::order::{AppKey, Order};
-use crate::policy::rules::{LazyRulebook, Rulebook};
-use crate::policy::{Demand, Explainer, Ledger, Sleepers};
-use crate::snapshot::{Draft, Index, Slot};
+use crate::order::{AppKey, Order};
+use crate::placing::Sleepers;
+use crate::reserving::Reservations;
 use crate::state::Ask;
 use crate::state::queues::QueueTree;
 use crate::sync::Guard;
@@ -60,7 +62,7 @@ pub struct Progress {
 pub(crate) struct Published {
     pub index: Index,
     pub explainer: Explainer,
-    pub rules: LazyRulebook,
+    pub rules: LazyRuleCounts,
     pub held: bool,
     pub at: Time,
 }
@@ -82,20 +84,20 @@ pub(crate) struct Planner {
     progress: Progress,
 
     order: Order,
-    draft: Draft,
+    overlay: Overlay,
     ledger: Ledger,
     sleepers: Sleepers,
-    rules: Rulebook,
+    rules: RuleCounts,
     reservations: Reservations,
     preemptions: Preemptions,
     arrivals: Arrivals,
     lives: HashMap<AppKey, Life>,
 
-    /// Planned on the draft and not yet committed.
+    /// Planned on the overlay and not yet committed.
     staged: Vec<Placement>,
     /// Taken from the order and not yet searched for.
     drawn: Vec<(Demand, Time)>,
-    /// Asks that the rulebook counts, started since it last looked.
+    /// Asks that the rule counts counts, started since it last looked.
     uncounted: Vec<Arc<Ask>>,
     /// Placements since a search last failed.
     streak: usize,
@@ -134,7 +136,7 @@ impl Planner {
         let mut order = Order::default();
         order.configure(&tree, &Resources::new());
         Self {
-            draft: Draft::new(threads.count(), &tree.config),
+            overlay: Overlay::new(threads.count(), &tree.config),
             shared,
             threads,
             tree,
@@ -143,7 +145,7 @@ impl Planner {
             order,
             ledger: Ledger::default(),
             sleepers: Sleepers::default(),
-            rules: Rulebook::default(),
+            rules: RuleCounts::default(),
             reservations: Reservations::default(),
             preemptions: Preemptions::default(),
             arrivals: Arrivals::default(),
@@ -188,7 +190,7 @@ impl Planner {
             self.rules.tidy(self.now);
             self.progress.more |= self.order.has_work();
         }
-        self.progress.more |= self.shared.hub.marks.totals(&Guard::pin()).unread > 0;
+        self.progress.more |= self.shared.journals.marks.totals(&Guard::pin()).unread > 0;
         if !self.progress.more {
             Guard::pin().flush();
             Guard::collect();
@@ -202,9 +204,9 @@ impl Planner {
 
     /// Reads the marks and places nothing.
     pub fn catch_up(&mut self) -> Progress {
-        (self.now, self.progress) = (self.shared.hub.now(), Progress::default());
+        (self.now, self.progress) = (self.shared.journals.now(), Progress::default());
         self.progress.more = self.absorb();
-        if self.shared.hub.marks.totals(&Guard::pin()).unread > 0 {
+        if self.shared.journals.marks.totals(&Guard::pin()).unread > 0 {
             // What the first reading set off: placeholders swapped or freed, limits resized.
             self.absorb();
         }
@@ -215,7 +217,7 @@ impl Planner {
         let explainer = Explainer::new(Arc::clone(&self.ledger.holds));
         let rules = self.rules.publish();
         Published {
-            index: self.draft.index.clone(),
+            index: self.overlay.index.clone(),
             explainer,
             rules,
             held: self.is_held(),
@@ -226,7 +228,7 @@ impl Planner {
     /// Whether a snapshot is too old to hand out, or keeps mostly nodes that have left.
     pub fn has_outrun(&self, published: &Published) -> bool {
         published.at + SNAPSHOT_AGE_MAX <= self.now
-            || published.index.len() > 2 * self.draft.index.len()
+            || published.index.len() > 2 * self.overlay.index.len()
     }
 
     pub fn next_timer(&self) -> Option<Time> {

@@ -16,8 +16,9 @@ use rayon::prelude::*;
 use super::pass::PLACEMENTS_PER_COMMIT;
 use super::{Planner, Progress, Shared};
 use crate::commit::{Placement, Together};
+use crate::demand::Demand;
 use crate::model::{Load, Refusal, Ticket};
-use crate::policy::{Demand, placement};
+use crate::placing::placement;
 use crate::state::Mark;
 
 /// Below this many asks, waking the pool costs more than it saves.
@@ -56,10 +57,10 @@ impl Planner {
     /// How many asks may be drawn before they are searched for. Zero means one at a time.
     #[inline]
     pub(super) fn window(&self) -> usize {
-        let workers = self.draft.shards();
+        let workers = self.overlay.shards();
         let worthwhile = workers > 1
             && self.streak >= PARALLEL_FROM
-            && self.draft.index.len() >= workers * NODES_PER_WORKER_MIN;
+            && self.overlay.index.len() >= workers * NODES_PER_WORKER_MIN;
         if worthwhile { self.streak.min(WINDOW_MAX) } else { 0 }
     }
 
@@ -74,12 +75,12 @@ impl Planner {
         let cut = drawn.iter().zip(&mut found).position(|((demand, ends), found)| {
             let Demand::Ask(ask, shape) = demand else { unreachable!("only asks are drawn") };
             if found.is_none()
-                && let Some(choice) = self.draft.choose(shape, self.draft.policy())
+                && let Some(choice) = self.overlay.choose(shape, self.overlay.policy())
             {
                 let load = Load { request: &shape.request, device: choice.device, ends: *ends };
-                self.draft.add(choice.slot, load);
+                self.overlay.add(choice.slot, load);
                 *found =
-                    Some(placement(&self.draft.index, (Arc::clone(ask), shape), choice, *ends));
+                    Some(placement(&self.overlay.index, (Arc::clone(ask), shape), choice, *ends));
             }
             found.is_none()
         });
@@ -107,7 +108,7 @@ impl Planner {
     }
 
     fn search_shards(&mut self, drawn: &[(Demand, crate::model::Time)]) -> Vec<Option<Placement>> {
-        let workers = self.draft.workers();
+        let workers = self.overlay.workers();
         let mut found = vec![None; drawn.len()];
         let part = drawn.len().div_ceil(workers.len());
         let parts = drawn.par_chunks(part).zip(found.par_chunks_mut(part));

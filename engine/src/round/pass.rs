@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use super::claims::Obstacle;
-use super::reservations::Reservations;
 use super::{Planner, Progress};
+use crate::cluster::Slot;
+use crate::cluster::rules::Concern;
 use crate::commit::Together;
+use crate::demand::Demand;
+use crate::limits::Standing;
 use crate::model::{Load, Ticket, Time};
-use crate::policy::order::{Lane, LaneName, Pick};
-use crate::policy::rules::Concern;
-use crate::policy::{Access, Demand, Sleepers, Standing, placement, seat_all};
-use crate::snapshot::Slot;
+use crate::order::{Lane, LaneName, Pick};
+use crate::placing::{Access, Sleepers, placement, seat_all};
+use crate::reserving::Reservations;
 use crate::state::Mark;
 use crate::sync::Guard;
 
@@ -104,7 +106,7 @@ impl Planner {
         let ends = if self.timed { ask.ends(self.now) } else { Time::NEVER };
         let choice = match defers && !demand.is_pinned() {
             false if !self.drawn.is_empty() => return false,
-            false => match self.draft.choose(shape, self.draft.policy()) {
+            false => match self.overlay.choose(shape, self.overlay.policy()) {
                 None => {
                     self.sleepers.note(shape, 0);
                     self.streak = 0;
@@ -123,11 +125,11 @@ impl Planner {
         }
         match (self.order.start(pick), choice) {
             (Demand::Ask(ask, shape), Some(choice)) => {
-                self.draft.add(
+                self.overlay.add(
                     choice.slot,
                     Load { request: &shape.request, device: choice.device, ends },
                 );
-                self.staged.push(placement(&self.draft.index, (ask, &shape), choice, ends));
+                self.staged.push(placement(&self.overlay.index, (ask, &shape), choice, ends));
                 self.streak += 1;
                 if self.staged.len() >= PLACEMENTS_PER_COMMIT {
                     self.flush();
@@ -158,7 +160,7 @@ impl Planner {
         }
 
         let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
-        let nodes_of = |counts: &dyn Fn(&super::reservations::Reservation) -> bool| -> Vec<Slot> {
+        let nodes_of = |counts: &dyn Fn(&crate::reserving::Reservation) -> bool| -> Vec<Slot> {
             let others = self.reservations.ordinary().filter(|other| counts(other));
             own_nodes.iter().chain(others.flat_map(|other| &other.nodes)).copied().collect()
         };
@@ -166,7 +168,7 @@ impl Planner {
         let access = Access { nodes: &nodes, own: seats, ticket, overrides: &[], borrows };
         let mut seat = |access: Access<'_>| {
             let rules = is_judged.then_some(&mut self.rules);
-            seat_all((&mut self.draft, &mut self.sleepers, rules), &demand, access, self.now)
+            seat_all((&mut self.overlay, &mut self.sleepers, rules), &demand, access, self.now)
         };
         let placements = seat(access)
             .or_else(|| {

@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::Planner;
 use super::claims::Obstacle;
-use super::reservations::{Purpose, RESERVATIONS_MAX};
+use crate::demand::Demand;
+use crate::limits::Standing;
 use crate::model::{Ticket, Time};
-use crate::policy::order::{AppKey, Pick};
-use crate::policy::{Demand, Standing};
+use crate::order::{AppKey, Pick};
+use crate::reserving::{Purpose, RESERVATIONS_MAX};
 use crate::state::{Ask, Charge, Mark};
 
 #[derive(Default)]

@@ -11,14 +11,14 @@ use dashmap::DashMap;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
-use crate::commit::Op;
+use crate::commit::Operation;
 use crate::model::{AppSpec, Config, EventKind, Name, Resources, Subject};
 use crate::state::queues::QueueTree;
-use crate::state::{Account, App, Cap, Hub, Mark, Node, Payer, Shapes};
+use crate::state::{Account, App, Cap, Journals, Mark, Node, Payer, Shapes};
 use crate::sync::{Counter, Guard, Mutex};
 
 pub(crate) struct Shared {
-    pub hub: Hub,
+    pub journals: Journals,
     pub shapes: Shapes,
     /// Replaced only under the directory's lock.
     pub tree: ArcSwap<QueueTree>,
@@ -36,9 +36,9 @@ pub(crate) struct Shared {
 impl Shared {
     /// Runs one operation.
     #[inline]
-    pub fn act<R>(&self, operation: impl FnOnce(&mut Op<'_>) -> R) -> R {
+    pub fn act<R>(&self, operation: impl FnOnce(&mut Operation<'_>) -> R) -> R {
         let guard = Guard::pin();
-        operation(&mut Op::begin(&self.hub, &guard))
+        operation(&mut Operation::begin(&self.journals, &guard))
     }
 
     /// Forgets unused shapes and accounts. Submissions do that too, but none may follow a burst.
@@ -71,14 +71,20 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
-    pub fn payer(&mut self, hub: &Hub, tree: &QueueTree, queue: &str, app: &AppSpec) -> Arc<Payer> {
+    pub fn payer(
+        &mut self,
+        journals: &Journals,
+        tree: &QueueTree,
+        queue: &str,
+        app: &AppSpec,
+    ) -> Arc<Payer> {
         if self.payers.len() > self.sweep_at {
             self.sweep();
         }
         let group = tree.charged_group(queue, app);
         let caps = tree.caps(queue, &app.user, group.as_ref());
-        let accounts = caps.into_iter().map(|cap| self.account(hub, cap)).collect();
-        self.intern(hub, accounts, group)
+        let accounts = caps.into_iter().map(|cap| self.account(journals, cap)).collect();
+        self.intern(journals, accounts, group)
     }
 
     /// Publishes a tree whose limits differ, and moves every app under the new ones.
@@ -92,11 +98,11 @@ impl Directory {
         shared.act(|op| {
             for app in apps {
                 let old = Arc::clone(&app.record.load(op.guard).payer);
-                let new = self.payer(op.hub, &tree, &app.queue, &app.spec);
+                let new = self.payer(op.journals, &tree, &app.queue, &app.spec);
                 if !Arc::ptr_eq(&old, &new) {
                     let added = new.accounts.iter().filter(|account| !old.has(account));
                     let both = old.accounts.iter().chain(added).cloned().collect();
-                    op.recharge(&app, &self.intern(op.hub, both, new.group.clone()));
+                    op.recharge(&app, &self.intern(op.journals, both, new.group.clone()));
                     moves.push((app, old.group != new.group, new));
                 }
             }
@@ -130,10 +136,10 @@ impl Directory {
         self.sweep_at = 2 * self.payers.len() + 64;
     }
 
-    fn account(&mut self, hub: &Hub, cap: Cap) -> Arc<Account> {
+    fn account(&mut self, journals: &Journals, cap: Cap) -> Arc<Account> {
         let known = self.accounts.entry((cap.queue.clone(), cap.subject.clone())).or_default();
         known.upgrade().filter(|account| account.cap == cap).unwrap_or_else(|| {
-            let account = Arc::new(Account::new(hub.ids(1), cap));
+            let account = Arc::new(Account::new(journals.ids(1), cap));
             *known = Arc::downgrade(&account);
             account
         })
@@ -141,14 +147,14 @@ impl Directory {
 
     fn intern(
         &mut self,
-        hub: &Hub,
+        journals: &Journals,
         accounts: Vec<Arc<Account>>,
         group: Option<Name>,
     ) -> Arc<Payer> {
         let ids = accounts.iter().map(|account| account.id).collect();
         let known = self.payers.entry((ids, group.clone())).or_default();
         known.upgrade().unwrap_or_else(|| {
-            let payer = Arc::new(Payer { id: hub.ids(1), accounts, group });
+            let payer = Arc::new(Payer { id: journals.ids(1), accounts, group });
             *known = Arc::downgrade(&payer);
             payer
         })

@@ -7,7 +7,7 @@
 mod account;
 mod app;
 mod ask;
-mod hub;
+mod journals;
 mod node;
 pub(crate) mod queues;
 mod roster;
@@ -17,7 +17,7 @@ mod word;
 pub(crate) use account::{Account, Cap, Charge, Payer};
 pub(crate) use app::{App, AppRecord, Stop};
 pub(crate) use ask::{Arrival, Ask, Role, Seat};
-pub(crate) use hub::{Batch, Hub, Mark, Waker};
+pub(crate) use journals::{Batch, Journals, Mark, Waker};
 pub(crate) use node::{ForeignTask, Holder, Node, NodeRecord};
 pub(crate) use shapes::Shapes;
 pub(crate) use word::{AskState, Confirmation, Ending, Phase};

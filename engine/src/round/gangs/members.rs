@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::book::Group;
+use crate::cluster::Choice;
+use crate::cluster::rules::{Asker, Judge, RuleCounts};
 use crate::commit::Placement;
+use crate::demand::Demand;
+use crate::gangs::Places;
 use crate::model::{AskRef, Constraints, EventKind, Load, ReleaseReason, Shape, Ticket};
-use crate::policy::order::AppKey;
-use crate::policy::rules::{Asker, Judge, Rulebook};
-use crate::policy::{Demand, placement};
+use crate::order::AppKey;
+use crate::placing::placement;
 use crate::round::Planner;
-use crate::snapshot::Choice;
 use crate::state::{Ask, Mark};
 use crate::sync::Guard;
 
@@ -37,7 +38,7 @@ impl Planner {
         }
     }
 
-    fn serve_group(&mut self, key: AppKey, group: &mut Group) {
+    fn serve_group(&mut self, key: AppKey, group: &mut Places) {
         // So many places are spoken for by members that cannot take them yet.
         let mut awaited = 0;
         for (rank, member) in std::mem::take(&mut group.members) {
@@ -108,7 +109,7 @@ impl Planner {
                 None => Next::Stall,
                 Some(choice) => {
                     let real =
-                        placement(&self.draft.index, (Arc::clone(member), shape), choice, ends);
+                        placement(&self.overlay.index, (Arc::clone(member), shape), choice, ends);
                     Next::Replace(Arc::clone(placeholder), real)
                 }
             },
@@ -126,10 +127,10 @@ impl Planner {
         placeholder: &Ask,
         asker: Option<&Asker>,
     ) -> Option<Choice> {
-        let (draft, policy) = (&mut self.draft, self.tree.config.node_policy);
-        let Some(asker) = asker else { return draft.choose(shape, policy) };
+        let (overlay, policy) = (&mut self.overlay, self.tree.config.node_policy);
+        let Some(asker) = asker else { return overlay.choose(shape, policy) };
         in_stead_of(&mut self.rules, placeholder, asker, |judge| {
-            draft.choose_among(shape, policy, &|view| judge.allows(view))
+            overlay.choose_among(shape, policy, &|view| judge.allows(view))
         })
     }
 
@@ -137,7 +138,7 @@ impl Planner {
     fn replace(
         &mut self,
         key: AppKey,
-        group: &mut Group,
+        group: &mut Places,
         placeholder: &Arc<Ask>,
         real: &Placement,
     ) {
@@ -151,9 +152,9 @@ impl Planner {
             group.spent += 1;
             self.progress.placed += 1;
             self.gang(key).real_ran = true;
-            if let Some(slot) = moves.then(|| self.draft.index.slot_of(&real.node)).flatten() {
+            if let Some(slot) = moves.then(|| self.overlay.index.slot_of(&real.node)).flatten() {
                 let request = &real.ask.shape(guard).request;
-                self.draft.add(slot, Load { request, device: real.device, ends: real.ends });
+                self.overlay.add(slot, Load { request, device: real.device, ends: real.ends });
             }
         } else {
             group.claimed.insert(placeholder.id);
@@ -162,7 +163,7 @@ impl Planner {
     }
 
     /// The first of two steps: the driver is asked to remove the placeholder.
-    fn promise(&mut self, group: &mut Group, placeholder: Arc<Ask>, member: Arc<Ask>) {
+    fn promise(&mut self, group: &mut Places, placeholder: Arc<Ask>, member: Arc<Ask>) {
         let asked = |AskRef { app, ask }, node| EventKind::ReleaseRequested {
             app,
             ask,
@@ -183,7 +184,7 @@ impl Planner {
     }
 
     /// The second step, for the placeholders that the driver has removed.
-    fn complete_promises(&mut self, key: AppKey, group: &mut Group) {
+    fn complete_promises(&mut self, key: AppKey, group: &mut Places) {
         let confirmed = group.promised.values().filter(|(gone, _)| gone.word.load().confirmed);
         for (placeholder, member) in Vec::from_iter(confirmed.cloned()) {
             let guard = &Guard::pin();
@@ -215,13 +216,13 @@ impl Planner {
 /// Judges a member as if its placeholder had gone. Its gang has started, so it waits for no
 /// reservation.
 fn in_stead_of<R>(
-    rules: &mut Rulebook,
+    rules: &mut RuleCounts,
     placeholder: &Ask,
     member: &Asker,
     decide: impl FnOnce(&Judge<'_>) -> R,
 ) -> R {
-    rules.supposing(|rules| {
-        rules.suppose_gone(placeholder.id);
+    rules.what_if(|rules| {
+        rules.assume_gone(placeholder.id);
         decide(&rules.judge(member, &|_| true))
     })
 }

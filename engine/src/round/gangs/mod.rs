@@ -1,20 +1,18 @@
 //! Gangs: their placeholders, their start and their timeout.
 
-mod book;
 mod members;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use book::Gang;
-use book::Stage;
-
 use super::Planner;
+use crate::cluster::NodeView;
+use crate::cluster::rules::Asker;
+use crate::demand::{Demand, GangDemand};
+use crate::gangs::{Gang, Stage};
+use crate::limits::Standing;
 use crate::model::{AppState, AskRef, AskSpec, EventKind, GangStyle, Name, ReleaseReason, Want};
-use crate::policy::order::{AppKey, Pick};
-use crate::policy::rules::Asker;
-use crate::policy::{Demand, GangDemand, Standing};
-use crate::snapshot::NodeView;
+use crate::order::{AppKey, Pick};
 use crate::state::{App, Ask, Charge, Phase, Stop};
 use crate::sync::{Guard, lock};
 
@@ -121,7 +119,7 @@ impl Planner {
         if missing == 0 {
             return;
         }
-        let (shape, first_id) = (&app.group_shapes[number], shared.hub.ids(missing));
+        let (shape, first_id) = (&app.group_shapes[number], shared.journals.ids(missing));
         let name = app.spec.gang.as_ref().map(|gang| gang.groups[number].name.clone());
         let mut spec = AskSpec::new("", shape.request.clone());
         (spec.placeholder, spec.task_group) = (true, name.clone());
@@ -139,7 +137,7 @@ impl Planner {
         let free_names = free_names.filter(|name| names.get(name).is_none());
         let made = (first_id..).zip(free_names.take(missing)).map(|(id, name)| {
             spec.name = name;
-            Arc::new(Ask::new(id, app, &spec, Arc::clone(shape), shared.hub.now()))
+            Arc::new(Ask::new(id, app, &spec, Arc::clone(shape), shared.journals.now()))
         });
         let made: Vec<_> = made.collect();
         names.extend(made.iter().map(|ask| (ask.name.clone(), Arc::downgrade(ask))));
@@ -220,8 +218,9 @@ impl Planner {
                 (&one, entry.gated),
                 Standing { ticket, ..Standing::NONE },
             ) && (reserved.any(|&slot| {
-                self.draft.index.fit(slot, want).is_some() && admits(self.draft.index.view(slot))
-            }) || self.draft.choose_among(shape, self.draft.policy(), &admits).is_some())
+                self.overlay.index.fit(slot, want).is_some()
+                    && admits(self.overlay.index.view(slot))
+            }) || self.overlay.choose_among(shape, self.overlay.policy(), &admits).is_some())
         })
     }
 

@@ -13,12 +13,12 @@ use std::time::Duration;
 pub(crate) use vetting::Proposed;
 use vetting::Vetting;
 
-use super::reservations::Purpose;
 use super::{Planner, bring_forward};
+use crate::demand::Demand;
 use crate::model::{AskRef, EventKind, Name, ReleaseReason, Ticket, Time};
-use crate::policy::Demand;
-use crate::policy::order::{Pick, QueueKey};
-use crate::policy::preemption::{Outlook, Victim, excess, shed};
+use crate::order::{Pick, QueueKey};
+use crate::preempting::{Outlook, Victim, excess, shed};
+use crate::reserving::Purpose;
 use crate::state::Ask;
 use crate::state::queues::Origin;
 use crate::sync::Guard;
@@ -191,10 +191,11 @@ impl Planner {
         let (guard, mut nodes) = (&Guard::pin(), BTreeSet::new());
         for (ask, overdue) in leavers {
             outlook.note_leaver(&self.order, ask, overdue, guard);
-            nodes
-                .extend(ask.seat.load(guard).and_then(|seat| self.draft.index.slot_of(&seat.node)));
+            nodes.extend(
+                ask.seat.load(guard).and_then(|seat| self.overlay.index.slot_of(&seat.node)),
+            );
         }
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.overlay.index, slot, guard));
     }
 
     /// Evicts at once, or puts the plan to a driver that vets them. Returns whether it stands.
@@ -203,15 +204,15 @@ impl Planner {
         let guard = &Guard::pin();
         let seats = eviction.victims.iter().filter_map(|ask| ask.seat.load(guard));
         let nodes: BTreeSet<_> =
-            seats.filter_map(|seat| self.draft.index.slot_of(&seat.node)).collect();
+            seats.filter_map(|seat| self.overlay.index.slot_of(&seat.node)).collect();
         if !is_vetted && !self.evict(&eviction) {
             return false;
         }
         let leaving = eviction.victims.iter().filter(|ask| ask.word.load().is_running());
         leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, false, guard));
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.overlay.index, slot, guard));
         if is_vetted {
-            self.preemptions.vetting.propose(self.shared.hub.ids(1), eviction, self.now);
+            self.preemptions.vetting.propose(self.shared.journals.ids(1), eviction, self.now);
         }
         true
     }

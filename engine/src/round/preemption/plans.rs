@@ -8,15 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Eviction, STOP_WITHIN};
+use crate::cluster::rules::Asker;
+use crate::demand::Demand;
 use crate::model::{Shape, Ticket, Time};
-use crate::policy::Demand;
-use crate::policy::order::{Pick, QueueKey};
-use crate::policy::preemption::{Outlook, Preemption, Rights, SPARE_OFFERS, Search};
-use crate::policy::reservation::Plan;
-use crate::policy::rules::Asker;
+use crate::order::{Pick, QueueKey};
+use crate::preempting::{Outlook, Preemption, Rights, SPARE_OFFERS, Search};
+use crate::reserving::{Plan, Purpose, Reservation};
 use crate::round::Planner;
 use crate::round::claims::{Claim, Obstacle};
-use crate::round::reservations::{Purpose, Reservation};
 use crate::state::{Ask, Charge};
 use crate::sync::Guard;
 
@@ -69,10 +68,10 @@ impl Planner {
             Rights::of_demand((order, outlook), asker, short_at, is_spared)?
         };
         self.preemptions.next_node =
-            (self.preemptions.next_node + SPARE_OFFERS) % self.draft.index.len().max(1);
+            (self.preemptions.next_node + SPARE_OFFERS) % self.overlay.index.len().max(1);
         let search = Search {
             order,
-            index: &self.draft.index,
+            index: &self.overlay.index,
             ledger: &self.ledger,
             guard,
             app: pick.app,
@@ -152,7 +151,7 @@ impl Planner {
             self.give_up_preempting(demand);
         }
         let guard = &Guard::pin();
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.draft.index, slot, guard));
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.overlay.index, slot, guard));
         true
     }
 
@@ -164,7 +163,7 @@ impl Planner {
     ) -> bool {
         let guard = &Guard::pin();
         let own = self.reservations.get_mut(demand.id()).expect("a preemptor is a holder");
-        own.find_seats(&self.draft.index, guard);
+        own.find_seats(&self.overlay.index, guard);
         let is_going = |ask: &Arc<Ask>| ask.word.load().fate.is_some();
         let is_coming = match obstacle {
             Obstacle::Limits(accounts) => self.leaving.values().any(|leaver| {
@@ -172,7 +171,7 @@ impl Planner {
                 is_going(&leaver.ask) && accounts.iter().any(|account| payer.has(account))
             }),
             Obstacle::Nodes => own.nodes.iter().any(|slot| {
-                let view = self.draft.index.view(*slot);
+                let view = self.overlay.index.view(*slot);
                 let record = view.node.record.load(guard);
                 // A victim that has just gone is still in the index.
                 record.running().any(is_going) || record.room.used != view.room.used

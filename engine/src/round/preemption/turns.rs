@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::EFFORT_PER_ROUND;
-use crate::policy::order::{Contender, LaneKey, LaneName, Pick, Turn};
-use crate::policy::preemption::{Outlook, Rights};
+use crate::order::{Contender, LaneKey, LaneName, Pick, Turn};
+use crate::preempting::{Outlook, Rights};
+use crate::reserving::Purpose;
 use crate::round::Planner;
-use crate::round::reservations::Purpose;
 
 /// A failed search that cost this much is followed by a rest, which doubles with each failure.
 const COSTLY_EFFORT: usize = 1024;

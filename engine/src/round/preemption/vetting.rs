@@ -11,8 +11,8 @@ use foldhash::HashMap;
 
 use super::Eviction;
 use crate::model::Time;
+use crate::reserving::Purpose;
 use crate::round::Planner;
-use crate::round::reservations::Purpose;
 use crate::state::{Ask, Mark, Phase};
 
 /// A plan rests on what queues held when it was made, so it is not kept for long.

@@ -1,0 +1,181 @@
+//! The node index: an immutable, columnar view of the cluster.
+//!
+//! Nodes are dealt into one shard per worker. A shard keeps its nodes in 64 buckets by load, so
+//! spreading and packing are just orders in which to visit them, and a bucket keeps free room in
+//! columns that vector instructions scan. The columns only rule nodes out; the fit function decides.
+//!
+//! Every level is shared and copied on write. A [`Overlay`] starts as the published [`Index`],
+//! remembers the placements planned on it, and becomes the next one, having copied only the blocks
+//! that changed.
+
+mod bucket;
+mod cursors;
+mod defrag;
+mod mix;
+mod overlay;
+pub(crate) mod rules;
+mod scan;
+#[cfg(all(test, not(loom)))]
+mod scan_tests;
+mod shard;
+
+use std::sync::Arc;
+
+use mix::Mix;
+pub(crate) use overlay::{Overlay, Trial};
+use rpds::HashTrieMapSync;
+use shard::Shard;
+
+use crate::model::{
+    Config, INLINE, Name, NodePolicy, NodeSpec, Resources, Room, Shape, Time, Want, fit,
+};
+use crate::state::Node;
+
+/// Past this many opened nodes, searching again is cheaper than testing each shape on each.
+pub(crate) const NODES_TESTED_MAX: usize = 64;
+
+/// Where a node is in the index. Reused once the node has left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot {
+    shard: u32,
+    row: u32,
+}
+
+impl Slot {
+    fn to_bits(self) -> u64 {
+        u64::from(self.shard) << 32 | u64::from(self.row)
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self { shard: (bits >> 32) as u32, row: bits as u32 }
+    }
+}
+
+/// A node as it was last read, plus what has been planned on it since.
+#[derive(Clone)]
+pub(crate) struct NodeView {
+    pub node: Arc<Node>,
+    pub spec: Arc<NodeSpec>,
+    pub room: Room,
+    /// When a task last ended here, or the node joined.
+    pub freed: Time,
+    /// Its position in the order of joining, which breaks ties.
+    pub joined: u32,
+    /// Its bucket and position there. A cordoned node has none.
+    place: Option<(u8, u32)>,
+}
+
+/// A node that fits, and the GPU for a fraction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Choice {
+    pub slot: Slot,
+    pub device: Option<u16>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Index {
+    shards: Vec<Arc<Shard>>,
+    names: HashTrieMapSync<Name, Slot>,
+    scoring: Arc<Scoring>,
+    /// What `defrag` has learnt.
+    mix: Arc<Mix>,
+    /// The capacity of all nodes, cordoned ones included.
+    pub total: Resources,
+}
+
+impl Index {
+    pub fn len(&self) -> usize {
+        self.names.size()
+    }
+
+    #[inline]
+    pub fn view(&self, slot: Slot) -> &NodeView {
+        self.shards[slot.shard as usize].view(slot.row)
+    }
+
+    pub fn slot_named(&self, name: &Name) -> Option<Slot> {
+        self.names.get(name).copied()
+    }
+
+    /// The slot of this very node, and not of a successor under its name.
+    pub fn slot_of(&self, node: &Arc<Node>) -> Option<Slot> {
+        let is_there = |slot: &Slot| {
+            let view = self.shards.get(slot.shard as usize).and_then(|shard| shard.get(slot.row));
+            view.is_some_and(|view| Arc::ptr_eq(&view.node, node))
+        };
+        let hinted = Some(Slot::from_bits(node.filed.get())).filter(is_there);
+        hinted.or_else(|| self.slot_named(&node.name).filter(is_there))
+    }
+
+    pub fn views(&self) -> impl Iterator<Item = &NodeView> {
+        self.shards.iter().flat_map(|shard| shard.views())
+    }
+
+    /// The nodes that might take the shape, least loaded first.
+    pub fn candidates<'a>(&'a self, shape: &Shape) -> impl Iterator<Item = Slot> + use<'a> {
+        let required = shape.required_node().map(|name| self.slot_named(name));
+        let by_load = required.is_none().then(|| self.schedulable());
+        required.flatten().into_iter().chain(by_load.into_iter().flatten())
+    }
+
+    /// The nodes that are not cordoned, least loaded first.
+    pub fn schedulable(&self) -> impl Iterator<Item = Slot> {
+        (0..scan::LANES).flat_map(move |bucket| {
+            self.shards.iter().flat_map(move |shard| shard.slots_in(bucket))
+        })
+    }
+
+    #[inline]
+    pub fn fit(&self, slot: Slot, want: Want<'_>) -> Option<Choice> {
+        let view = self.view(slot);
+        fit(&view.spec, &view.room, want).ok().map(|device| Choice { slot, device })
+    }
+}
+
+/// How a node's load is worked out, and which end of the scale is tried first.
+#[derive(Clone, PartialEq)]
+struct Scoring {
+    policy: NodePolicy,
+    inline: [f64; 4],
+    others: Vec<(Name, f64)>,
+}
+
+impl Scoring {
+    fn new(config: &Config) -> Self {
+        // Dividing by the largest keeps sums finite, however large the weights are.
+        let largest = config.node_weights.iter().map(|(_, weight)| *weight).fold(0.0, f64::max);
+        let mut scoring = Self { policy: config.node_policy, inline: [0.0; 4], others: Vec::new() };
+        for (name, weight) in config.node_weights.iter().filter(|(_, weight)| *weight > 0.0) {
+            match INLINE.iter().position(|inline| name == inline) {
+                Some(position) => scoring.inline[position] = weight / largest,
+                None => scoring.others.push((name.clone(), weight / largest)),
+            }
+        }
+        scoring
+    }
+
+    #[inline]
+    fn bucket(&self, view: &NodeView, load: f32, open: &scan::Amounts) -> usize {
+        const TOP: usize = scan::LANES - 1;
+        match self.policy {
+            NodePolicy::Defrag => defrag::bucket(view, load, open),
+            _ => ((load * TOP as f32).ceil() as usize).min(TOP),
+        }
+    }
+
+    /// The weighted mean of the used fractions of the resources that the node has.
+    #[inline]
+    fn load(&self, view: &NodeView) -> f32 {
+        let (used, capacity) = (&view.room.used, &view.spec.capacity);
+        let (mut sum, mut weights) = (0.0, 0.0);
+        let mut count = |weight: f64, used: i64, capacity: i64| {
+            if weight > 0.0 && capacity > 0 {
+                sum += weight * used as f64 / capacity as f64;
+                weights += weight;
+            }
+        };
+        (0..4).for_each(|i| count(self.inline[i], used.inline()[i], capacity.inline()[i]));
+        self.others.iter().for_each(|(name, w)| count(*w, used.get(name), capacity.get(name)));
+        if weights > 0.0 { (sum / weights) as f32 } else { 0.0 }
+    }
+}

@@ -1,0 +1,176 @@
+//! What waits in the order: an ask, or the placeholders that a gang still needs.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::model::{Resources, Shape, ShapeId, Time};
+use crate::state::Ask;
+use crate::sync::Counter;
+
+#[derive(Clone)]
+pub(crate) enum Demand {
+    Ask(Arc<Ask>, Arc<Shape>),
+    Gang(Arc<GangDemand>),
+}
+
+pub(crate) struct GangDemand {
+    /// Waiting placeholders by task group, the largest shape first, and those that have affinity
+    /// after those that they may need. No group is empty.
+    groups: Vec<(Arc<Shape>, Vec<Arc<Ask>>)>,
+    total: Resources,
+    /// The highest among the real asks that wait for it.
+    priority: i32,
+    /// The longest among those asks, once all of them are there and have one.
+    estimate: Option<Duration>,
+    may_preempt: bool,
+    filed: Counter,
+}
+
+/// A demand's place among those of its app. The smallest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AskRank {
+    pub priority: Reverse<i32>,
+    pub created: Time,
+    pub id: u64,
+}
+
+impl AskRank {
+    #[inline]
+    pub fn of(ask: &Ask) -> Self {
+        Self { priority: Reverse(ask.priority), created: ask.created, id: ask.id }
+    }
+}
+
+/// Demands of one kind fit the same room: each shape with its count.
+pub(crate) type Kind = SmallVec<[(ShapeId, usize); 1]>;
+
+/// Equal asks within a demand.
+pub(crate) type Group<'a> = (&'a Arc<Shape>, &'a [Arc<Ask>]);
+
+impl GangDemand {
+    /// `members` are the real asks that wait for these placeholders.
+    pub fn new<'a>(
+        mut groups: Vec<(Arc<Shape>, Vec<Arc<Ask>>)>,
+        members: impl Iterator<Item = &'a Arc<Ask>> + Clone,
+    ) -> Option<Self> {
+        groups.retain(|(_, asks)| !asks.is_empty());
+        groups.sort_by_key(|(shape, _)| {
+            let [cpu, memory, gpu, _] = *shape.request.inline();
+            Reverse((shape.required_node().is_some(), !shape.has_affinity(), gpu, cpu, memory))
+        });
+        let shapes = || groups.iter().flat_map(|(shape, asks)| asks.iter().map(move |_| shape));
+        let complete = members.clone().count() >= shapes().count();
+        let longest =
+            members.clone().try_fold(Duration::ZERO, |most, ask| Some(ask.estimate?.max(most)));
+        (!groups.is_empty()).then(|| Self {
+            total: shapes().fold(Resources::new(), |sum, shape| sum.plus(&shape.request)),
+            priority: members.clone().map(|ask| ask.priority).max().unwrap_or(0),
+            estimate: longest.filter(|_| complete),
+            may_preempt: members.clone().all(|ask| ask.may_preempt),
+            filed: Counter::default(),
+            groups: groups.clone(),
+        })
+    }
+}
+
+impl Demand {
+    /// The ask, or a gang's first placeholder.
+    #[inline]
+    pub fn lead(&self) -> &Arc<Ask> {
+        match self {
+            Self::Ask(ask, _) => ask,
+            Self::Gang(gang) => &gang.groups[0].1[0],
+        }
+    }
+
+    /// The ask's id, or for a gang its app's, which stays the same as placeholders come and go.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        if self.is_gang() { self.lead().app.id } else { self.lead().id }
+    }
+
+    #[inline]
+    pub fn is_gang(&self) -> bool {
+        matches!(self, Self::Gang(_))
+    }
+
+    pub fn groups(&self) -> SmallVec<[Group<'_>; 1]> {
+        match self {
+            Self::Ask(ask, shape) => smallvec![(shape, std::slice::from_ref(ask))],
+            Self::Gang(gang) => {
+                gang.groups.iter().map(|(shape, asks)| (shape, &asks[..])).collect()
+            }
+        }
+    }
+
+    /// How many asks it has.
+    pub fn len(&self) -> usize {
+        self.groups().iter().map(|(_, asks)| asks.len()).sum()
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.groups().iter().map(|(shape, asks)| (shape.id, asks.len())).collect()
+    }
+
+    #[inline]
+    pub fn total(&self) -> &Resources {
+        match self {
+            Self::Ask(_, shape) => &shape.request,
+            Self::Gang(gang) => &gang.total,
+        }
+    }
+
+    #[inline]
+    pub fn rank(&self) -> AskRank {
+        match self {
+            Self::Ask(ask, _) => AskRank::of(ask),
+            Self::Gang(gang) => {
+                let app = &self.lead().app;
+                AskRank { priority: Reverse(gang.priority), created: app.created(), id: app.id }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn estimate(&self) -> Option<Duration> {
+        match self {
+            Self::Ask(ask, _) => ask.estimate,
+            Self::Gang(gang) => gang.estimate,
+        }
+    }
+
+    #[inline]
+    pub fn ends(&self, now: Time) -> Time {
+        self.estimate().map_or(Time::NEVER, |estimate| now + estimate)
+    }
+
+    pub fn may_preempt(&self) -> bool {
+        match self {
+            Self::Ask(ask, _) => ask.may_preempt,
+            Self::Gang(gang) => gang.may_preempt,
+        }
+    }
+
+    /// Whether a rule could ever bear on it.
+    pub fn is_known_to_rules(&self) -> bool {
+        self.groups().iter().any(|(shape, asks)| shape.rules().is_some() || asks[0].has_identity())
+    }
+
+    /// Whether it is a single ask that can run on only one node.
+    #[inline]
+    pub fn is_pinned(&self) -> bool {
+        matches!(self, Self::Ask(_, shape) if shape.required_node().is_some())
+    }
+
+    /// The order's note of the lane that it is in.
+    #[inline]
+    pub fn filed(&self) -> &Counter {
+        match self {
+            Self::Ask(ask, _) => &ask.filed,
+            Self::Gang(gang) => &gang.filed,
+        }
+    }
+}

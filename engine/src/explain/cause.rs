@@ -1,0 +1,204 @@
+//! The main reason that a demand waits: its limits first, then the nodes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::cluster::rules::{Asker, LazyRuleCounts, Likeness, Objection, RuleCounts};
+use crate::cluster::{Index, NodeView, Overlay};
+use crate::demand::{Demand, Group};
+use crate::limits::{QuotaHold, leaves_room_for};
+use crate::model::{
+    Misfit, NodeTally, Rule, Shape, ShapeId, Ticket, Time, Wait, Want, fit, permits,
+};
+use crate::placing::{OwnSeats, Sleepers, try_packings};
+use crate::state::{App, Ask, Charge, Phase};
+use crate::sync::{Guard, Mutex, lock};
+
+pub(super) struct Causes {
+    holds: Arc<HashMap<u64, Vec<QuotaHold>>>,
+    /// A backlog has many asks and few shapes. `None` means that a node fits.
+    tallies: Mutex<HashMap<(ShapeId, Likeness), Option<NodeTally>>>,
+}
+
+impl Causes {
+    pub fn new(holds: Arc<HashMap<u64, Vec<QuotaHold>>>) -> Self {
+        Self { holds, tallies: Mutex::new(HashMap::default()) }
+    }
+
+    pub fn of(
+        &self,
+        (index, rules): (&Index, &LazyRuleCounts),
+        demand: &Demand,
+        guard: &Guard,
+    ) -> Wait {
+        let by_nodes = || {
+            rules.consult(index, demand, |rules| match demand {
+                Demand::Ask(..) => self.ask_by_nodes((index, rules.as_deref()), demand, guard),
+                Demand::Gang(_) => gang_by_nodes((index, rules), demand, guard),
+            })
+        };
+        self.by_limit(&demand.lead().app, demand, guard).or_else(by_nodes).unwrap_or(Wait::Turn)
+    }
+
+    pub fn quota_holds_of<'a>(
+        &'a self,
+        demand: &'a Demand,
+        guard: &'a Guard,
+    ) -> impl Iterator<Item = &'a QuotaHold> {
+        let (accounts, me) =
+            (&demand.lead().app.record.load(guard).payer.accounts, demand.lead().reference());
+        let holds = accounts.iter().filter_map(|account| self.holds.get(&account.id)).flatten();
+        holds.filter(move |held| held.holder == me)
+    }
+
+    fn by_limit(&self, app: &App, demand: &Demand, guard: &Guard) -> Option<Wait> {
+        let record = app.record.load(guard);
+        let charge = Charge::of(demand.total().clone());
+        let accounts =
+            || record.payer.accounts.iter().map(|account| (account, account.used(guard)));
+        let at_limit = accounts().find_map(|(account, used)| {
+            let (queue, subject) = (account.cap.queue.clone(), account.cap.subject.clone());
+            let full = |max: &u64| !record.admitted && used.slots >= *max;
+            if let Some(max) = account.cap.max_applications.filter(full) {
+                return Some(Wait::Applications { queue, subject, max });
+            }
+            let (resource, needs, max, used) =
+                charge.resources.iter().find_map(|(name, needs)| {
+                    let (max, used) = (account.cap.max.get(name)?, used.resources.get(name));
+                    (needs > max - used).then(|| (name.into(), needs, max, used))
+                })?;
+            Some(Wait::Limit { queue, subject, resource, max, used, needs })
+        });
+        at_limit.or_else(|| {
+            let own = self.quota_holds_of(demand, guard).next();
+            let ticket = own.map_or(Ticket::MAX, |held| held.hold.ticket);
+            accounts().find_map(|(account, used)| {
+                let older =
+                    self.holds.get(&account.id)?.iter().filter(|held| held.hold.ticket < ticket);
+                let holder = older.clone().next()?.holder.clone();
+                let reserved =
+                    !leaves_room_for(older.map(|held| &held.hold), account, used, &charge);
+                reserved.then(|| Wait::QuotaReserved { queue: account.cap.queue.clone(), holder })
+            })
+        })
+    }
+
+    fn ask_by_nodes(
+        &self,
+        books @ (_, rules): (&Index, Option<&RuleCounts>),
+        demand: &Demand,
+        guard: &Guard,
+    ) -> Option<Wait> {
+        let (group @ (shape, _), ask) = (demand.groups()[0], demand.lead());
+        let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved);
+        let nodes = match seat {
+            Some(seat) => tally(books, group, seat.ticket),
+            None => {
+                let mut known = lock(&self.tallies);
+                let key = (shape.id, rules.map(|rules| rules.likeness(demand)).unwrap_or_default());
+                known.entry(key).or_insert_with(|| tally(books, group, Ticket::MAX)).clone()
+            }
+        }?;
+        let reserved = seat.map(|seat| seat.node.name.clone());
+        Some(Wait::Nodes { request: shape.request.clone(), nodes, reserved })
+    }
+}
+
+fn gang_by_nodes(
+    (index, rules): (&Index, Option<&mut RuleCounts>),
+    demand: &Demand,
+    guard: &Guard,
+) -> Option<Wait> {
+    let (own, mut wait) = (OwnSeats::read(demand, index, guard), None);
+    let (overlay, sleepers) = (&mut Overlay::of(index.clone()), &mut Sleepers::default());
+    let describe = |books: (&Index, Option<&RuleCounts>), (shape, asks): Group<'_>, fit| {
+        wait.get_or_insert_with(|| Wait::Gang {
+            group: asks[0].group_name().unwrap_or_default(),
+            members: asks.len(),
+            fit,
+            request: shape.request.clone(),
+            nodes: tally(books, (shape, asks), own.ticket).unwrap_or_default(),
+        });
+    };
+    let seats =
+        try_packings((overlay, sleepers, rules), (demand, own.access()), Time::ZERO, describe);
+    wait.filter(|_| seats.is_none())
+}
+
+/// Why no node takes a member in the stead of its group's first placeholder, if a rule is a reason.
+pub(crate) fn member_by_rules(
+    (index, rules): (&Index, &mut RuleCounts),
+    demand: &Demand,
+    guard: &Guard,
+) -> Option<Wait> {
+    let (member, mut asks) =
+        (demand.lead(), demand.lead().app.record.load(guard).asks.oldest_first());
+    let is_its_place = |ask: &&Arc<Ask>| {
+        ask.is_placeholder()
+            && ask.group() == member.group()
+            && ask.word.load().phase == Phase::Placed
+    };
+    let placeholder = asks.find(is_its_place)?;
+    let nodes = rules.what_if(|rules| {
+        rules.assume_gone(placeholder.id);
+        tally((index, Some(rules)), demand.groups()[0], Ticket::MAX)
+    });
+    let nodes = nodes.filter(|nodes| !nodes.rules.is_empty())?;
+    Some(Wait::Nodes { request: demand.total().clone(), nodes, reserved: None })
+}
+
+/// A reservation's ticket counts only on the nodes that it has reserved.
+fn want_on<'a>(view: &NodeView, shape: &'a Shape, ticket: Ticket) -> Want<'a> {
+    let is_own = view.room.holds().iter().any(|hold| hold.ticket == ticket);
+    Want { ticket: if is_own { ticket } else { Ticket::MAX }, ..Want::plain(shape) }
+}
+
+/// Counts the nodes by the test that they fail, unless one fits.
+fn tally(
+    (index, rules): (&Index, Option<&RuleCounts>),
+    (shape, asks): Group<'_>,
+    ticket: Ticket,
+) -> Option<NodeTally> {
+    let mut tally = NodeTally { total: index.len(), ..NodeTally::default() };
+    let request = &shape.request;
+    tally.short = request.iter().map(|(name, _)| (name.into(), 0)).collect();
+    tally.small.clone_from(&tally.short);
+    let (asker, mut by_rule) = (Asker::new(&asks[0], shape), BTreeMap::new());
+    let judge = rules.map(|rules| rules.judge(&asker, &|held| held >= ticket));
+    for view in index.views() {
+        let judge = judge.as_ref().filter(|_| permits(&view.spec, shape).is_ok());
+        let misfit = fit(&view.spec, &view.room, want_on(view, shape, ticket)).err();
+        let misfit = match judge.and_then(|judge| judge.objection(view.node.id, &view.spec)) {
+            Some(Objection::Rule(rule)) => {
+                *by_rule.entry(rule).or_default() += 1;
+                continue;
+            }
+            Some(Objection::Reserved) => misfit.unwrap_or(Misfit::Reserved),
+            None => misfit?,
+        };
+        match misfit {
+            Misfit::Unreachable => *by_rule.entry(Rule::VolumeAffinity).or_default() += 1,
+            Misfit::Unselected => tally.unselected += 1,
+            Misfit::Tainted => tally.tainted += 1,
+            Misfit::Cordoned => tally.cordoned += 1,
+            Misfit::Fragmented => tally.fragmented += 1,
+            Misfit::Reserved => tally.reserved += 1,
+            Misfit::Short => {
+                let size = |name| view.spec.capacity.get(name);
+                let free = |name| size(name) - view.room.used.get(name);
+                let small = request.iter().position(|(name, amount)| amount > size(name));
+                let short = request.iter().position(|(name, amount)| amount > free(name));
+                match small {
+                    Some(small) => tally.small[small].1 += 1,
+                    None => tally.short[short.expect("a resource is short")].1 += 1,
+                }
+            }
+        }
+    }
+    tally.short.retain(|(_, count)| *count > 0);
+    tally.small.retain(|(_, count)| *count > 0);
+    tally.rules.extend(by_rule);
+    Some(tally)
+}

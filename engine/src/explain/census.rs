@@ -1,0 +1,132 @@
+//! Who holds what, and who waits behind whom, read once from the apps' own records.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::cluster::{Index, Slot};
+use crate::model::{Holder, Holders, Name, Quota, Resources};
+use crate::order::AppRank;
+use crate::state::queues::QueueTree;
+use crate::state::{Account, App, Charge, Payer};
+use crate::sync::{Guard, Mutex, lock};
+
+/// An explanation names this many holders, and counts the rest.
+const HOLDERS_NAMED: usize = 3;
+
+/// An account or the whole cluster, and a resource or the places for running apps.
+type Question = (Option<u64>, Option<Name>);
+/// The nodes that an ask may use, and a resource.
+type PoolQuestion = (Vec<Slot>, Name);
+
+pub(crate) struct Census {
+    running: Vec<(Arc<App>, Arc<Payer>, Charge)>,
+    /// By the id of each waiting app.
+    apps_ahead: HashMap<u64, usize>,
+    /// A backlog asks the same few questions again and again.
+    answers: Mutex<HashMap<Question, Option<Holders>>>,
+    answers_by_pool: Mutex<HashMap<PoolQuestion, Option<Holders>>>,
+}
+
+impl Census {
+    pub fn take(apps: Vec<Arc<App>>, tree: &QueueTree, cluster: &Resources) -> Self {
+        let mut lines: HashMap<Name, (Quota, Vec<AppRank>)> = HashMap::default();
+        let mut running = Vec::new();
+        for app in apps {
+            let guard = &Guard::pin();
+            let record = app.record.load(guard);
+            let waiting = record.asks.iter().filter(|ask| ask.word.load().is_waiting());
+            // A placeholder has no priority of its own: its gang has that of its members.
+            let highest = waiting.map(|ask| (!ask.is_placeholder()).then_some(ask.priority)).max();
+            if let (Some(highest), Some(leaf)) = (highest, tree.get(&app.queue)) {
+                let (divisors, line) = lines.entry(app.queue.clone()).or_insert_with(|| {
+                    let ceiling =
+                        tree.lineage(&app.queue).fold(Quota::new(), |q, up| q.or(&up.max));
+                    (leaf.guaranteed.or(&ceiling).or(&cluster.iter().collect()), Vec::new())
+                });
+                let standing = (highest, &record.charged.resources, app.created());
+                line.push(AppRank::new((leaf, divisors), standing, (app.id, 0)));
+            }
+            if record.charged != Charge::default() {
+                running.push((Arc::clone(&app), Arc::clone(&record.payer), record.charged.clone()));
+            }
+        }
+        let places = lines.into_values().flat_map(|(_, mut line)| {
+            line.sort_unstable();
+            line.into_iter().map(|rank| rank.id).zip(0..)
+        });
+        Self {
+            running,
+            apps_ahead: places.collect(),
+            answers: Mutex::new(HashMap::default()),
+            answers_by_pool: Mutex::new(HashMap::default()),
+        }
+    }
+
+    pub fn apps_ahead_of(&self, app: &App) -> usize {
+        self.apps_ahead.get(&app.id).copied().unwrap_or(0)
+    }
+
+    pub fn holders(
+        &self,
+        under: Option<&Arc<Account>>,
+        resource: Option<&Name>,
+    ) -> Option<Holders> {
+        let answer = || {
+            let counted =
+                self.running.iter().filter(|(_, payer, _)| under.is_none_or(|a| payer.has(a)));
+            let amount =
+                |held: &Charge| resource.map_or(held.slots as i64, |name| held.resources.get(name));
+            largest(resource, counted.map(|(app, _, held)| (&**app, amount(held))).collect())
+        };
+        let question = (under.map(|account| account.id), resource.cloned());
+        lock(&self.answers).entry(question).or_insert_with(answer).clone()
+    }
+
+    /// `pool` is the nodes that a demand could use, in order. Many demands share a few pools.
+    pub fn holders_in_pool(
+        &self,
+        index: &Index,
+        pool: Vec<Slot>,
+        resource: &Name,
+        guard: &Guard,
+    ) -> Option<Holders> {
+        if pool.len() == index.len() {
+            return self.holders(None, Some(resource));
+        }
+        let mut answers = lock(&self.answers_by_pool);
+        let answer = |(pool, _): &PoolQuestion| holders_on(index, pool, resource, guard);
+        answers.entry((pool, resource.clone())).or_insert_with_key(answer).clone()
+    }
+}
+
+pub(super) fn holders_on(
+    index: &Index,
+    nodes: &[Slot],
+    resource: &Name,
+    guard: &Guard,
+) -> Option<Holders> {
+    let mut by_app: BTreeMap<u64, (&App, i64)> = BTreeMap::new();
+    for ask in nodes.iter().flat_map(|slot| index.view(*slot).node.record.load(guard).running()) {
+        let (_, amount) = by_app.entry(ask.app.id).or_insert((&ask.app, 0));
+        *amount = amount.saturating_add(ask.shape(guard).request.get(resource));
+    }
+    largest(Some(resource), by_app.into_values().collect())
+}
+
+fn largest(resource: Option<&Name>, mut all: Vec<(&App, i64)>) -> Option<Holders> {
+    all.retain(|(_, amount)| *amount > 0);
+    all.sort_unstable_by_key(|(app, amount)| (Reverse(*amount), app.id));
+    let named = all.iter().take(HOLDERS_NAMED).map(|(app, amount)| Holder {
+        app: app.spec.id.clone(),
+        queue: app.queue.clone(),
+        amount: *amount,
+    });
+    (!all.is_empty()).then(|| Holders {
+        resource: resource.cloned(),
+        largest: named.collect(),
+        others: all.len().saturating_sub(HOLDERS_NAMED),
+    })
+}

@@ -1,0 +1,306 @@
+//! Where demands are kept within a leaf, and which of them is next.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::rank::AppRank;
+use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueKey, ROOT, UNFILED};
+use crate::cluster::rules::Likeness;
+use crate::demand::{Demand, Kind};
+use crate::model::Time;
+
+pub(crate) type LaneKey = usize;
+
+/// What the demands of a lane have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum LaneName {
+    /// If one cannot start, reserve or preempt, the others cannot either.
+    Alike {
+        kind: Kind,
+        is_gang: bool,
+        payer: u64,
+        gated: bool,
+        may_preempt: bool,
+        likeness: Likeness,
+    },
+    /// The one demand with this id, which has a reservation.
+    Holder(u64),
+}
+
+impl LaneName {
+    pub fn likeness(&self) -> Option<&Likeness> {
+        match self {
+            Self::Alike { likeness, .. } => Some(likeness),
+            Self::Holder(_) => None,
+        }
+    }
+}
+
+pub(crate) struct Lane {
+    pub name: LaneName,
+    /// The shape of the cluster in which even empty nodes could not hold these demands.
+    pub hopeless_in: Option<u64>,
+    /// The version of the rules that left them no nodes to reserve.
+    pub ruled_out_at: Option<u64>,
+    /// When a reservation for one of them last lapsed.
+    pub lapsed: Option<Time>,
+    /// When a search for victims may next be made, and how long after the last that is.
+    pub next_search: Time,
+    pub rest: Duration,
+    /// The version of the round's books in which one last failed.
+    pub searched_at: Option<u64>,
+    pub(super) apps: BTreeMap<AppRank, BTreeMap<AskRank, Demand>>,
+    queue: QueueKey,
+    is_open: bool,
+}
+
+/// A parked demand.
+pub(crate) struct Contender {
+    pub turn: Turn,
+    pub pick: Pick,
+    pub demand: Demand,
+}
+
+/// A demand's place in the order of its leaf.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Turn(AppRank, AskRank);
+
+impl Lane {
+    fn head(&self, key: LaneKey) -> Option<(AppRank, AskRank, LaneKey)> {
+        let (app, demands) = self.apps.first_key_value().filter(|_| self.is_open)?;
+        Some((*app, *demands.first_key_value()?.0, key))
+    }
+}
+
+impl Order {
+    /// The first demand that is fresh or in an open lane. `worth_opening` is asked about each closed
+    /// lane of a leaf when the pass first reaches that leaf after a [`reopen`](Self::reopen).
+    #[inline]
+    pub fn next(&mut self, worth_opening: impl Fn(&Lane) -> bool) -> Option<Pick> {
+        loop {
+            let mut key = ROOT;
+            // Apps stay in a leaf that a reload has made a parent, and go before its children.
+            while !self.queues[key].has_own_work() {
+                key = *self.queues[key].active.last()?;
+            }
+            if self.queues[key].reopens {
+                self.open_lanes(key, &worth_opening);
+                continue;
+            }
+            let leaf = &self.queues[key];
+            let fresh = leaf.fresh.first().map(|app| {
+                let first = self.apps[app.key].fresh.first_key_value().expect("a fresh app");
+                (app, first.0, None)
+            });
+            let parked = leaf.heads.first().map(|(app, ask, lane)| (app, ask, Some(*lane)));
+            let (app, rank, lane) = fresh.into_iter().chain(parked).min()?;
+            return Some(Pick { app: app.key, lane, rank: *rank });
+        }
+    }
+
+    /// Something has changed that could let parked demands start.
+    pub fn reopen(&mut self) {
+        for key in Vec::from_iter(self.parking.iter().copied()) {
+            if !std::mem::replace(&mut self.queues[key].reopens, true) {
+                self.rerank_path(key);
+            }
+        }
+    }
+
+    /// Moves a demand to the lane of its like. A holder has no like, and gets a lane of its own.
+    ///
+    /// A lane's other demands may have become less like it, but only by being repelled more.
+    pub fn park(&mut self, pick: Pick, likeness: Option<Likeness>) -> (Pick, LaneKey) {
+        let (demand, entry) = (self.demand(pick), &self.apps[pick.app]);
+        match pick.lane.map(|lane| (lane, &self.lanes[lane].name)) {
+            Some((lane, name)) if name.likeness() == likeness.as_ref() => {
+                return (pick, lane);
+            }
+            _ => {}
+        }
+        let name = match likeness {
+            None => LaneName::Holder(demand.id()),
+            Some(likeness) => LaneName::Alike {
+                likeness,
+                kind: demand.kind(),
+                is_gang: demand.is_gang(),
+                payer: entry.payer.id,
+                gated: entry.gated,
+                may_preempt: demand.may_preempt(),
+            },
+        };
+        let queue = entry.queue;
+        let demand = self.unfile(pick);
+        let lane = *self.queues[queue].lanes.entry(name).or_insert_with_key(|name| {
+            self.lanes.insert(Lane {
+                name: name.clone(),
+                hopeless_in: None,
+                ruled_out_at: None,
+                lapsed: None,
+                next_search: Time::ZERO,
+                rest: Duration::ZERO,
+                searched_at: None,
+                apps: BTreeMap::new(),
+                queue,
+                is_open: false,
+            })
+        });
+        self.parking.insert(queue);
+        let pick = Pick { lane: Some(lane), ..pick };
+        self.file(pick, demand);
+        self.reactivate(queue);
+        (pick, lane)
+    }
+
+    pub fn leaves_with_lanes(&self) -> Vec<QueueKey> {
+        self.parking.iter().copied().collect()
+    }
+
+    /// In no particular order.
+    pub fn lanes_of(&self, leaf: QueueKey) -> Vec<LaneKey> {
+        self.queues[leaf].lanes.values().copied().collect()
+    }
+
+    pub fn lane_named(&self, leaf: QueueKey, name: &LaneName) -> Option<LaneKey> {
+        self.queues[leaf].lanes.get(name).copied()
+    }
+
+    /// Each app's first demand in a lane, in order.
+    pub fn contenders(&self, lane: LaneKey) -> impl Iterator<Item = Contender> {
+        self.lanes[lane].apps.iter().filter_map(move |(app, demands)| {
+            let (rank, demand) = demands.first_key_value()?;
+            let pick = Pick { app: app.key, lane: Some(lane), rank: *rank };
+            Some(Contender { turn: Turn(*app, *rank), pick, demand: demand.clone() })
+        })
+    }
+
+    /// Every parked demand, in order.
+    pub fn parked(&self) -> impl Iterator<Item = (AppKey, &Demand)> {
+        self.ranked_leaves().into_iter().flat_map(|leaf| {
+            let apps = self.queues[leaf].lanes.values().flat_map(|lane| &self.lanes[*lane].apps);
+            let demands = apps.flat_map(|(app, of_app)| of_app.iter().map(move |it| (app, it)));
+            let mut demands: Vec<_> = demands.collect();
+            // A stable sort merges the lanes, which are each in order already.
+            demands.sort_by_key(|(app, (ask, _))| (*app, *ask));
+            demands.into_iter().map(|(app, (_, demand))| (app.key, demand))
+        })
+    }
+
+    pub fn close(&mut self, lane: LaneKey) {
+        self.change_lane(lane, |lane| lane.is_open = false);
+        self.reactivate(self.lanes[lane].queue);
+    }
+
+    fn open_lanes(&mut self, key: QueueKey, worth_opening: impl Fn(&Lane) -> bool) {
+        let leaf = &self.queues[key];
+        let closed = leaf.lanes.values().copied().filter(|&lane| !self.lanes[lane].is_open);
+        for lane in Vec::from_iter(closed.filter(|&lane| worth_opening(&self.lanes[lane]))) {
+            self.change_lane(lane, |lane| lane.is_open = true);
+        }
+        self.queues[key].reopens = false;
+        self.reactivate(key);
+    }
+
+    pub(super) fn unpark_all(&mut self, app: AppKey) {
+        while let Some(&lane) = self.apps[app].lanes.last() {
+            let demands = &self.lanes[lane].apps[&self.apps[app].rank];
+            for rank in Vec::from_iter(demands.keys().copied()) {
+                let demand = self.unfile(Pick { app, lane: Some(lane), rank });
+                self.file(Pick { app, lane: None, rank }, demand);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn file(&mut self, pick: Pick, demand: Demand) {
+        let entry = &mut self.apps[pick.app];
+        demand.filed().set(pick.lane.map_or(FRESH, |lane| FIRST_LANE + lane as u64));
+        let Some(lane) = pick.lane else {
+            if entry.fresh.is_empty() {
+                self.queues[entry.queue].fresh.insert(entry.rank);
+            }
+            entry.fresh.insert(pick.rank, demand);
+            return;
+        };
+        let app = entry.rank;
+        if !self.lanes[lane].apps.contains_key(&app) {
+            entry.lanes.push(lane);
+        }
+        self.change_lane(lane, |lane| lane.apps.entry(app).or_default().insert(pick.rank, demand));
+    }
+
+    /// A demand that is not where its note says would be a ghost, so that panics.
+    #[inline]
+    pub(super) fn unfile(&mut self, pick: Pick) -> Demand {
+        let demand = match pick.lane {
+            Some(lane) => self.unfile_parked(pick, lane),
+            None => {
+                let entry = &mut self.apps[pick.app];
+                let demand = match entry.fresh.first_entry() {
+                    Some(first) if first.key().id == pick.rank.id => Some(first.remove()),
+                    _ => entry.fresh.remove(&pick.rank),
+                };
+                if entry.fresh.is_empty() {
+                    self.queues[entry.queue].fresh.remove(&entry.rank);
+                    // An emptied map keeps its last node, and most apps never ask again.
+                    entry.fresh = BTreeMap::new();
+                }
+                demand
+            }
+        };
+        let demand = demand.expect("a demand is missing from the order");
+        demand.filed().set(UNFILED);
+        demand
+    }
+
+    fn unfile_parked(&mut self, pick: Pick, key: LaneKey) -> Option<Demand> {
+        let app = self.apps[pick.app].rank;
+        let (demand, app_left) = self.change_lane(key, |lane| {
+            let demands = lane.apps.get_mut(&app)?;
+            let demand = demands.remove(&pick.rank)?;
+            Some((demand, demands.is_empty() && lane.apps.remove(&app).is_some()))
+        })?;
+        if app_left {
+            let lanes = &mut self.apps[pick.app].lanes;
+            lanes.swap_remove(lanes.iter().rposition(|lane| *lane == key)?);
+        }
+        if self.lanes[key].apps.is_empty() {
+            let Lane { name, queue, .. } = self.lanes.remove(key);
+            let leaf = &mut self.queues[queue];
+            leaf.lanes.remove(&name);
+            if leaf.lanes.is_empty() {
+                leaf.lanes.shrink_to_fit();
+                self.parking.remove(&queue);
+            }
+        }
+        Some(demand)
+    }
+
+    pub(super) fn refile_app(&mut self, app: AppKey, rank: AppRank) {
+        let entry = &mut self.apps[app];
+        let old = std::mem::replace(&mut entry.rank, rank);
+        if !entry.fresh.is_empty() {
+            let fresh = &mut self.queues[entry.queue].fresh;
+            fresh.remove(&old);
+            fresh.insert(rank);
+        }
+        for lane in entry.lanes.clone() {
+            self.change_lane(lane, |lane| {
+                let demands = lane.apps.remove(&old).expect("an app is missing from its lane");
+                lane.apps.insert(rank, demands);
+            });
+        }
+    }
+
+    /// Keeps the leaf's set of open lanes' heads in step with a change to one lane.
+    fn change_lane<R>(&mut self, key: LaneKey, change: impl FnOnce(&mut Lane) -> R) -> R {
+        let lane = &mut self.lanes[key];
+        let heads = &mut self.queues[lane.queue].heads;
+        if let Some(head) = lane.head(key) {
+            heads.remove(&head);
+        }
+        let result = change(lane);
+        heads.extend(lane.head(key));
+        result
+    }
+}

@@ -1,0 +1,261 @@
+//! Who goes next: the queue tree, kept sorted as work is placed and released.
+//!
+//! A new demand is *fresh*. One that could not start is parked in a *lane* of its leaf, with the
+//! others that need the same room under the same limits. When a lane's first demand cannot start,
+//! the lane is closed, and its demands cost nothing until [`Order::reopen`]. So the work of a pass
+//! follows the number of distinct shapes, however many asks wait.
+
+mod lanes;
+mod rank;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
+pub(crate) use rank::AppRank;
+use rank::{Priorities, Share, priority_fields};
+use slab::Slab;
+use smallvec::SmallVec;
+pub(crate) use tree::QueueEntry;
+
+use crate::demand::{AskRank, Demand};
+use crate::model::{Name, Resources, Time};
+use crate::state::{App, Ask, Charge, Payer};
+
+pub(crate) type AppKey = usize;
+pub(crate) type QueueKey = usize;
+
+/// The notes that [`Demand::filed`] holds. Larger ones are lanes.
+const UNFILED: u64 = 0;
+const FRESH: u64 = 1;
+const FIRST_LANE: u64 = 2;
+
+pub(crate) struct AppEntry {
+    pub app: Arc<App>,
+    pub queue: QueueKey,
+    /// As committed, plus what is planned.
+    pub used: Resources,
+    pub payer: Arc<Payer>,
+    /// A cap on running apps applies, and it has not run yet.
+    pub gated: bool,
+    /// A cap on running apps applies, and its next allocation takes a slot.
+    pub needs_slot: bool,
+    created: Time,
+    priorities: Priorities,
+    /// The priority that its leaf has counted for it.
+    counted: Option<i32>,
+    rank: AppRank,
+    fresh: BTreeMap<AskRank, Demand>,
+    lanes: SmallVec<[LaneKey; 2]>,
+}
+
+impl AppEntry {
+    /// What starting the demand would charge, and whether a cap on apps may refuse it.
+    #[inline]
+    pub fn bill(&self, demand: &Demand) -> (Charge, bool) {
+        (Charge { resources: demand.total().clone(), slots: self.needs_slot.into() }, self.gated)
+    }
+}
+
+/// Where a demand is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pick {
+    pub app: AppKey,
+    pub lane: Option<LaneKey>,
+    pub rank: AskRank,
+}
+
+#[derive(Default)]
+pub(crate) struct Order {
+    pub queues: Slab<QueueEntry>,
+    pub apps: Slab<AppEntry>,
+    pub lanes: Slab<Lane>,
+    paths: HashMap<Name, QueueKey>,
+    /// The leaves that have lanes.
+    parking: std::collections::BTreeSet<QueueKey>,
+    /// The demands that have an estimate, shortest first.
+    estimated: BTreeMap<(Duration, AskRank), (AppKey, Demand)>,
+}
+
+/// The first queue inserted, and never removed.
+pub(crate) const ROOT: QueueKey = 0;
+
+impl Order {
+    pub fn add_app(&mut self, app: Arc<App>, queue: QueueKey, payer: Arc<Payer>) -> AppKey {
+        let (key, created) = (self.apps.vacant_key(), app.created());
+        let (priority, late_priority) = priority_fields(0, true);
+        let rank =
+            AppRank { priority, share: Share::NONE, late_priority, created, id: app.id, key };
+        self.queues[queue].apps.insert(key);
+        self.apps.insert(AppEntry {
+            app,
+            queue,
+            used: Resources::new(),
+            payer,
+            gated: false,
+            needs_slot: false,
+            created,
+            priorities: Priorities::default(),
+            counted: None,
+            rank,
+            fresh: BTreeMap::new(),
+            lanes: SmallVec::new(),
+        })
+    }
+
+    /// The key of an app that the round has taken in and not yet forgotten.
+    #[inline]
+    pub fn key_of(&self, app: &App) -> Option<AppKey> {
+        app.filed.get().checked_sub(1).map(|key| key as AppKey)
+    }
+
+    /// Takes out all of an app's demands, and returns them.
+    pub fn clear_app(&mut self, app: AppKey) -> Vec<Demand> {
+        self.unpark_all(app);
+        let ranks: Vec<_> = self.apps[app].fresh.keys().copied().collect();
+        ranks.into_iter().map(|rank| self.remove(Pick { app, lane: None, rank })).collect()
+    }
+
+    pub fn remove_app(&mut self, app: AppKey, now: Time) {
+        self.clear_app(app);
+        self.set_used(app, &Resources::new(), now);
+        let entry = self.apps.remove(app);
+        self.queues[entry.queue].apps.remove(&app);
+    }
+
+    /// Sets what an app holds, and so its own share and its queues'.
+    pub fn set_used(&mut self, app: AppKey, used: &Resources, now: Time) {
+        let change = used.minus(&self.apps[app].used);
+        if !change.is_zero() {
+            self.add_used(app, &change);
+            if change.iter().any(|(_, amount)| amount < 0) {
+                self.for_path(self.apps[app].queue, |queue| queue.freed = now);
+            }
+            self.rerank(app);
+        }
+    }
+
+    /// Sets the limits that an app is under. Its parked demands belong in other lanes if they change.
+    pub fn set_terms(&mut self, app: AppKey, payer: &Arc<Payer>, admitted: bool, has_slot: bool) {
+        let capped = payer.caps_applications();
+        let entry = &mut self.apps[app];
+        entry.needs_slot = capped && !has_slot;
+        if !Arc::ptr_eq(&entry.payer, payer) || entry.gated != (capped && !admitted) {
+            (entry.payer, entry.gated) = (Arc::clone(payer), capped && !admitted);
+            self.unpark_all(app);
+            self.rerank(app);
+        }
+    }
+
+    #[inline]
+    pub fn insert(&mut self, app: AppKey, demand: Demand) {
+        let (rank, entry) = (demand.rank(), &mut self.apps[app]);
+        let before = (entry.priorities.highest(), entry.created, entry.fresh.is_empty());
+        entry.priorities.replace(None, Some(rank.priority.0));
+        entry.created = entry.created.min(rank.created);
+        let changed = before != (entry.priorities.highest(), entry.created, false);
+        if let Some(estimate) = demand.estimate() {
+            self.estimated.insert((estimate, rank), (app, demand.clone()));
+        }
+        self.file(Pick { app, lane: None, rank }, demand);
+        if changed {
+            self.rerank(app);
+        }
+    }
+
+    pub fn remove(&mut self, pick: Pick) -> Demand {
+        let demand = self.take(pick);
+        self.rerank(pick.app);
+        demand
+    }
+
+    /// Removes a demand that is about to be committed, and counts it as used.
+    #[inline]
+    pub fn start(&mut self, pick: Pick) -> Demand {
+        let demand = self.take(pick);
+        self.add_used(pick.app, demand.total());
+        if self.apps[pick.app].needs_slot {
+            self.set_terms(pick.app, &Arc::clone(&self.apps[pick.app].payer), true, true);
+        }
+        self.rerank(pick.app);
+        demand
+    }
+
+    #[inline]
+    pub fn demand(&self, pick: Pick) -> &Demand {
+        let entry = &self.apps[pick.app];
+        let demands = pick.lane.map_or(&entry.fresh, |lane| &self.lanes[lane].apps[&entry.rank]);
+        match demands.first_key_value() {
+            Some((first, demand)) if first.id == pick.rank.id => demand,
+            _ => &demands[&pick.rank],
+        }
+    }
+
+    pub fn find(&self, app: AppKey, demand: &Demand) -> Option<Pick> {
+        Self::pick_at(app, demand.filed().get(), demand.rank())
+    }
+
+    #[inline]
+    pub fn find_ask(&self, app: AppKey, ask: &Ask) -> Option<Pick> {
+        Self::pick_at(app, ask.filed.get(), AskRank::of(ask))
+    }
+
+    /// The demands whose estimate is at most `longest`, shortest first.
+    pub fn estimated_within(&self, longest: Duration) -> Vec<(AppKey, Demand)> {
+        let short = self.estimated.iter().take_while(|((estimate, _), _)| *estimate <= longest);
+        short.map(|(_, found)| found.clone()).collect()
+    }
+
+    /// Returns memory after a burst.
+    pub fn shrink(&mut self) {
+        self.apps.shrink_to_fit();
+        self.lanes.shrink_to_fit();
+    }
+
+    #[inline]
+    fn pick_at(app: AppKey, note: u64, rank: AskRank) -> Option<Pick> {
+        let lane = note.checked_sub(FIRST_LANE).map(|lane| lane as LaneKey);
+        (note != UNFILED).then_some(Pick { app, lane, rank })
+    }
+
+    #[inline]
+    fn take(&mut self, pick: Pick) -> Demand {
+        let demand = self.unfile(pick);
+        self.apps[pick.app].priorities.replace(Some(pick.rank.priority.0), None);
+        if let Some(estimate) = demand.estimate() {
+            self.estimated.remove(&(estimate, pick.rank));
+        }
+        demand
+    }
+
+    #[inline]
+    fn add_used(&mut self, app: AppKey, change: &Resources) {
+        let entry = &mut self.apps[app];
+        entry.used = entry.used.plus(change);
+        let leaf = entry.queue;
+        self.for_path(leaf, |queue| queue.used = queue.used.plus(change));
+    }
+
+    /// Brings an app's rank up to date, and then those of the queues above it.
+    #[inline]
+    fn rerank(&mut self, app: AppKey) {
+        self.rerank_app(app);
+        self.rerank_path(self.apps[app].queue);
+    }
+
+    #[inline]
+    fn rerank_app(&mut self, app: AppKey) {
+        let entry = &mut self.apps[app];
+        let leaf = &mut self.queues[entry.queue];
+        let highest = entry.priorities.highest();
+        leaf.priorities.replace(std::mem::replace(&mut entry.counted, highest), highest);
+        let standing = (highest, &entry.used, entry.created);
+        let rank = AppRank::new((&leaf.queue, &leaf.divisors), standing, (entry.rank.id, app));
+        if rank != entry.rank {
+            self.refile_app(app, rank);
+        }
+    }
+}

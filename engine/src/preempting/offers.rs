@@ -1,0 +1,192 @@
+//! Seats a plan's members, each on the node whose victims cost least.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::plan::PartialPlan;
+use super::rule_check::Verdict;
+use super::site::{Member, Site};
+use super::victim::{VictimRank, Worth};
+use super::{Search, Victim};
+use crate::cluster::Slot;
+use crate::model::{Shape, Want, could_hold};
+use crate::state::Ask;
+
+/// Once this many more nodes than members offer ordinary victims, the rest are not looked at.
+pub(crate) const SPARE_OFFERS: usize = 32;
+
+/// The same for offers of any victims.
+const SPARE_OFFERS_MAX: usize = 8 * SPARE_OFFERS;
+
+/// What one more seat on a node costs. Smaller is better.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Price {
+    /// Of its most valuable victim: whether it is from the demand's own leaf, and what it is.
+    worst: Option<(bool, Worth, i32)>,
+    tasks: usize,
+    oldest: Option<VictimRank>,
+    joined: u32,
+}
+
+impl<'a> PartialPlan<'a, '_> {
+    pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Arc<Ask>]) -> Option<()> {
+        let Search { index, passes, respects, first_node, .. } = *self.search;
+        let pinned = shape.required_node().map(|name| index.slot_named(name));
+        let want = Want { overrides: passes, ..Want::plain(shape) };
+        let member = (&asks[0], shape);
+        if self.rules.as_ref().is_some_and(|rules| rules.is_hopeless(member)) {
+            self.outlook.effort += index.len();
+            return None;
+        }
+        let wanted = match self.rules {
+            // Rules may refuse any number of the nodes that have room.
+            Some(_) => index.len() + 1,
+            None => asks.len() + self.sites.len() + respects.len(),
+        };
+        let mut first = match pinned {
+            Some(slot) => vec![slot?],
+            None => self.outlook.roomy_nodes(index, want, wanted),
+        };
+        first.extend(self.sites.keys());
+
+        let mut waiting = asks.iter().peekable();
+        for &slot in &first {
+            while waiting.peek().is_some()
+                && self.site(slot).is_some_and(|site| site.takes(shape))
+                && self.verdict(member, slot, &[]) == Verdict::Allowed
+            {
+                self.seat(slot, (waiting.next()?, shape));
+            }
+        }
+        if waiting.peek().is_none() {
+            return Some(());
+        }
+        let others = if pinned.is_some() || self.search.rights.leaves().next().is_none() {
+            0
+        } else {
+            self.outlook.nodes(index).len()
+        };
+        let (mut next, mut seen) = (0..first.len() + others, HashSet::default());
+        let (mut offers, mut unseated) = (BinaryHeap::new(), waiting.len());
+        while waiting.peek().is_some() {
+            let mut ordinary = 0;
+            while ordinary < waiting.len() + SPARE_OFFERS
+                && offers.len() < waiting.len() + SPARE_OFFERS_MAX
+                && let Some(at) = next.next()
+            {
+                let other = || (first_node + at - first.len()) % others;
+                let slot =
+                    first.get(at).copied().unwrap_or_else(|| self.outlook.nodes(index)[other()]);
+                if let Some((price, _)) =
+                    seen.insert(slot).then(|| self.offer(slot, member)).flatten()
+                {
+                    ordinary += usize::from(price.worst.is_none_or(|w| w.1 == Worth::default()));
+                    offers.push(Reverse((price, slot)));
+                }
+            }
+            if offers.is_empty() {
+                // A spread may now allow nodes that it refused before the last members were seated.
+                let has_advanced = std::mem::replace(&mut unseated, waiting.len()) > waiting.len();
+                (has_advanced && self.rules.is_some()).then_some(())?;
+                (next, seen) = (0..first.len() + others, HashSet::default());
+            }
+            while waiting.peek().is_some()
+                && let Some(Reverse((quoted, slot))) = offers.pop()
+            {
+                // Evictions since the quote may have used up a guarantee's surplus.
+                let Some((price, victims)) = self.offer(slot, member) else { continue };
+                if price > quoted {
+                    offers.push(Reverse((price, slot)));
+                    continue;
+                }
+                let freed = victims.iter().flat_map(|victim| &victim.tasks);
+                let mut changed: Vec<_> = freed.filter_map(|t| index.slot_of(&t.node)).collect();
+                changed.push(slot);
+                changed.sort_unstable();
+                changed.dedup();
+                offers.extend(changed.into_iter().map(|slot| Reverse((Price::default(), slot))));
+                victims.into_iter().try_for_each(|victim| self.evict(victim))?;
+                self.seat(slot, (waiting.next()?, shape));
+            }
+        }
+        Some(())
+    }
+
+    /// The victims that make room for one more member on a node.
+    fn offer(
+        &mut self,
+        slot: Slot,
+        member @ (_, shape): Member<'_>,
+    ) -> Option<(Price, Vec<Rc<Victim>>)> {
+        let Search { order, index, rights, guard, .. } = *self.search;
+        let site = self.site(slot).filter(|site| could_hold(&site.view.spec, shape))?;
+        let verdict =
+            Some(self.verdict(member, slot, &[])).filter(|it| *it != Verdict::Hopeless)?;
+        let mut victims = Vec::new();
+        if verdict == Verdict::Obstructed || !site.takes(shape) {
+            let is_exposed = |app| rights.reach(order, app, i32::MIN);
+            let mut pool = self.outlook.victims_on((order, index), slot, is_exposed, guard);
+            pool.retain(|victim| !self.taken.contains(&victim.id()));
+            pool.sort_by_key(|victim| rights.is_home(victim.leaf));
+            victims = self.clear((slot, site.clone()), member, &pool).or_else(|| {
+                // Small victims may have used up a surplus that one large victim would fit in.
+                let lacking = *site.lacking(shape).first()?;
+                pool.sort_by_key(|victim| Reverse(victim.total.get(lacking)));
+                self.clear((slot, site.clone()), member, &pool)
+            })?;
+        }
+        let worth = |v: &Rc<Victim>| (rights.is_home(v.leaf), v.rank.worth, v.rank.priority);
+        let price = Price {
+            worst: victims.iter().map(worth).max(),
+            tasks: victims.iter().map(|victim| victim.tasks.len()).sum(),
+            oldest: victims.iter().map(|victim| victim.rank).max(),
+            joined: site.view.joined,
+        };
+        Some((price, victims))
+    }
+
+    /// Takes victims in the order given until the member fits, and puts back those not needed.
+    fn clear(
+        &mut self,
+        (slot, mut site): (Slot, Site<'a>),
+        member @ (_, shape): Member<'_>,
+        pool: &[Rc<Victim>],
+    ) -> Option<Vec<Rc<Victim>>> {
+        let Search { order, rights, .. } = *self.search;
+        let (mut losses, mut victims) = (self.losses.clone(), Vec::new());
+        let (mut lacking, mut verdict) = (site.lacking(shape), self.verdict(member, slot, &[]));
+        for victim in pool {
+            let obstructs = verdict == Verdict::Obstructed
+                && self.rules.as_ref().is_some_and(|it| it.is_obstructed_by(member, victim));
+            if !(obstructs || victim.holds_any(|name| lacking.contains(&name)))
+                || !rights.allow((order, self.outlook), &losses, victim)
+            {
+                continue;
+            }
+            victims.push(Rc::clone(victim));
+            // The member's affinity may need this very task.
+            let after = self.verdict(member, slot, &victims);
+            if after != Verdict::Hopeless && site.evict(victim) {
+                rights.count(&mut losses, victim);
+                (lacking, verdict) = (site.lacking(shape), after);
+            } else {
+                victims.pop();
+            }
+        }
+        (site.takes(shape) && verdict == Verdict::Allowed).then_some(())?;
+        for at in (0..victims.len()).rev() {
+            let mut spared = site.clone();
+            let victim = victims.remove(at);
+            spared.spare(&victim);
+            match spared.takes(shape) && self.verdict(member, slot, &victims) == Verdict::Allowed {
+                true => site = spared,
+                false => victims.insert(at, victim),
+            }
+        }
+        Some(victims)
+    }
+}

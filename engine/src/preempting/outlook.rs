@@ -1,0 +1,194 @@
+//! The cluster as it will be once the evictions under way are over.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Victim;
+use crate::cluster::{Index, Slot};
+use crate::model::{Resources, Room, ShapeId, Want, fit};
+use crate::order::{AppKey, Order, QueueKey};
+use crate::state::{Account, Ask, Phase};
+use crate::sync::Guard;
+
+/// It lasts for the searches of one round, and is told of each plan that is carried out.
+#[derive(Default)]
+pub(crate) struct Outlook {
+    /// What leaves each queue's subtree is negative, and what is promised to it positive.
+    queue_changes: HashMap<QueueKey, Resources>,
+    /// What leaves each account.
+    refunds: HashMap<u64, Resources>,
+    /// The asks whose room is counted on.
+    leavers: HashSet<u64>,
+    /// The asks that no plan may evict.
+    exempt: HashSet<u64>,
+    /// The nodes that will differ from the index.
+    rooms: HashMap<Slot, Room>,
+
+    /// Every node, and then again each one that a plan has changed.
+    nodes: Vec<Slot>,
+    /// By shape: none of `nodes` before this position has room for it.
+    first_roomy: HashMap<ShapeId, usize>,
+
+    rigid_apps: HashMap<AppKey, Option<Rc<Victim>>>,
+    /// By leaf, the first to be evicted last.
+    stocks: HashMap<QueueKey, Vec<Rc<Victim>>>,
+    /// Nodes and tasks looked at so far, which measures the work done.
+    pub effort: usize,
+}
+
+impl Outlook {
+    /// Notes an ask that was told to go. The room of an `overdue` one is not counted on.
+    pub fn note_leaver(&mut self, order: &Order, ask: &Ask, overdue: bool, guard: &Guard) {
+        let Some(app) = order.key_of(&ask.app) else { return };
+        let (entry, request) = (&order.apps[app], &ask.shape(guard).request);
+        self.change_queues(order, entry.queue, &Resources::new().minus(request));
+        self.exempt.insert(ask.id);
+        if !overdue {
+            self.leavers.insert(ask.id);
+            for account in &entry.payer.accounts {
+                let refund = self.refunds.entry(account.id).or_default();
+                *refund = refund.plus(request);
+            }
+        }
+    }
+
+    pub(super) fn leavers(&self) -> impl Iterator<Item = u64> {
+        self.leavers.iter().copied()
+    }
+
+    pub fn exempt(&mut self, asks: impl Iterator<Item = u64>) {
+        self.exempt.extend(asks);
+    }
+
+    pub(super) fn is_exempt(&self, victim: &Victim) -> bool {
+        victim.tasks.iter().any(|task| self.exempt.contains(&task.ask.id))
+    }
+
+    /// Notes a demand that room is held for.
+    pub fn note_promise(&mut self, order: &Order, app: AppKey, total: &Resources) {
+        self.change_queues(order, order.apps[app].queue, total);
+    }
+
+    /// Reads a node afresh, after its leavers have been noted or its reservations have changed.
+    pub fn note_node(&mut self, index: &Index, slot: Slot, guard: &Guard) {
+        let record = index.view(slot).node.record.load(guard);
+        let mut room = record.room.clone();
+        for ask in record.running().filter(|ask| self.leavers.contains(&ask.id)) {
+            let load = ask.seat.load(guard).map(|seat| seat.load(ask.shape(guard)));
+            if let Some(load) = load.filter(|load| room.has(*load)) {
+                room.remove(load);
+            }
+        }
+        self.rooms.insert(slot, room);
+        if !self.nodes.is_empty() {
+            self.nodes.push(slot);
+        }
+    }
+
+    pub fn queue_use(&self, order: &Order, queue: QueueKey) -> Resources {
+        let used = &order.queues[queue].used;
+        self.queue_changes.get(&queue).map_or_else(|| used.clone(), |change| used.plus(change))
+    }
+
+    /// Without what is promised, which the ledger has.
+    pub(super) fn account_use(&self, account: &Account, guard: &Guard) -> Resources {
+        let used = &account.used(guard).resources;
+        self.refunds.get(&account.id).map_or_else(|| used.clone(), |refund| used.beyond(refund))
+    }
+
+    pub(super) fn room<'a>(&'a self, index: &'a Index, slot: Slot) -> &'a Room {
+        self.rooms.get(&slot).unwrap_or(&index.view(slot).room)
+    }
+
+    /// Every node, some more than once.
+    pub(super) fn nodes(&mut self, index: &Index) -> &[Slot] {
+        if self.nodes.is_empty() {
+            self.nodes.extend(index.schedulable());
+        }
+        &self.nodes
+    }
+
+    /// The first `count` nodes that will have room without a further eviction. `want` must pass
+    /// the same reservations at each call.
+    pub(super) fn roomy_nodes(&mut self, index: &Index, want: Want<'_>, count: usize) -> Vec<Slot> {
+        let end = self.nodes(index).len();
+        let start = self.first_roomy.get(&want.shape.id).copied().unwrap_or(0);
+        let fits = |slot: Slot| fit(&index.view(slot).spec, self.room(index, slot), want).is_ok();
+        let mut seen = HashSet::default();
+        let roomy = (start..end).filter(|at| fits(self.nodes[*at]) && seen.insert(self.nodes[*at]));
+        let roomy: Vec<_> = roomy.take(count).collect();
+        self.effort += roomy.get(count - 1).unwrap_or(&end) - start;
+        self.first_roomy.insert(want.shape.id, roomy.first().copied().unwrap_or(end));
+        roomy.into_iter().map(|at| self.nodes[at]).collect()
+    }
+
+    /// The victims with a task on this node whose app `is_exposed` accepts.
+    pub(super) fn victims_on(
+        &mut self,
+        (order, index): (&Order, &Index),
+        slot: Slot,
+        is_exposed: impl Fn(AppKey) -> bool,
+        guard: &Guard,
+    ) -> Vec<Rc<Victim>> {
+        let record = index.view(slot).node.record.load(guard);
+        self.effort += 1 + record.pins;
+        // A commit that may yet be undone makes a node look fuller than it is. A mark will follow.
+        let is_changing = record.holders.iter().any(|holder| {
+            let state = holder.ask.word.load();
+            state.attempt == holder.attempt && state.phase == Phase::Claimed
+        });
+        if record.stopping || is_changing {
+            return Vec::new();
+        }
+        let victims = record.running().filter_map(|ask| {
+            let app = order.key_of(&ask.app).filter(|app| is_exposed(*app))?;
+            self.victim(order, app, ask, guard)
+        });
+        let mut victims: Vec<_> = victims.collect();
+        victims.sort_unstable_by_key(|victim| victim.rank);
+        victims.dedup_by_key(|victim| victim.id());
+        victims
+    }
+
+    /// A leaf's victims, the first to be evicted last. Some may have gone since they were listed.
+    pub(super) fn stock(&mut self, order: &Order, leaf: QueueKey, guard: &Guard) -> &[Rc<Victim>] {
+        if !self.stocks.contains_key(&leaf) {
+            let mut stock = Vec::new();
+            for &app in &order.queues[leaf].apps {
+                let entry = &order.apps[app];
+                let asks = entry.app.record.load(guard).asks.iter();
+                let victims = asks.filter_map(|ask| self.victim(order, app, ask, guard));
+                stock.extend(victims.take(if entry.app.spec.rigid { 1 } else { usize::MAX }));
+            }
+            stock.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.rank));
+            self.stocks.insert(leaf, stock);
+        }
+        let stock = self.stocks.get_mut(&leaf).expect("just listed");
+        while stock.pop_if(|victim| !victim.is_running()).is_some() {}
+        stock
+    }
+
+    fn victim(
+        &mut self,
+        order: &Order,
+        app: AppKey,
+        ask: &Arc<Ask>,
+        guard: &Guard,
+    ) -> Option<Rc<Victim>> {
+        if !ask.app.spec.rigid {
+            return Victim::single(order, app, ask, guard).map(Rc::new);
+        }
+        let list = || Victim::whole(order, app, guard).map(Rc::new);
+        let whole = self.rigid_apps.entry(app).or_insert_with(list);
+        whole.clone().filter(|whole| whole.tasks[0].ask.word.load().phase == Phase::Placed)
+    }
+
+    fn change_queues(&mut self, order: &Order, leaf: QueueKey, by: &Resources) {
+        for queue in order.lineage(leaf) {
+            let change = self.queue_changes.entry(queue).or_default();
+            *change = change.plus(by);
+        }
+    }
+}

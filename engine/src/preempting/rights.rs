@@ -1,0 +1,206 @@
+//! Whose work a demand may evict.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::{Outlook, Victim};
+use crate::model::{PreemptionPolicy, Quota, Resources};
+use crate::order::{AppKey, Order, QueueKey, ROOT};
+
+/// The leaves that are open to one demand.
+pub(crate) struct Rights {
+    leaves: BTreeMap<QueueKey, Exposure>,
+    /// Whose victims are a last resort, and the app that never evicts itself.
+    home: Option<(QueueKey, AppKey)>,
+}
+
+pub(super) struct Exposure {
+    priority_max: i64,
+    /// The queues from this leaf up that must keep their guarantees.
+    guarded: SmallVec<[QueueKey; 2]>,
+}
+
+/// What a plan takes from each guarded queue.
+#[derive(Clone, Default)]
+pub(super) struct Losses(HashMap<QueueKey, Resources>);
+
+impl Rights {
+    /// For an ask that only one node can take: anything of no higher priority.
+    pub fn of_pinned(order: &Order, priority: i32) -> Self {
+        let open = || Exposure { priority_max: priority.into(), guarded: SmallVec::new() };
+        Self { leaves: order.queues.iter().map(|(leaf, _)| (leaf, open())).collect(), home: None }
+    }
+
+    /// For bringing `queue` down to its maximum: anything in it, up to the guarantees below it.
+    pub(super) fn within(order: &Order, outlook: &Outlook, queue: QueueKey) -> Self {
+        let below = suppliers(order).filter(|leaf| order.lineage(*leaf).any(|up| up == queue));
+        let leaves = below.filter_map(|leaf| {
+            Some((leaf, Exposure::new(order, outlook, order.branch(leaf, queue), i64::MAX)?))
+        });
+        Self { leaves: leaves.collect(), home: None }
+    }
+
+    /// For a demand of `app`. `scope` is the lowest queue on which it is short of a limit, and
+    /// `is_spared` says which leaves it must leave alone for now. `None` is no right at all.
+    pub fn of_demand(
+        (order, outlook): (&Order, &Outlook),
+        (app, priority, total): (AppKey, i32, &Resources),
+        scope: Option<QueueKey>,
+        is_spared: impl Fn(QueueKey) -> bool,
+    ) -> Option<Self> {
+        let home = order.apps[app].queue;
+        let is_fence = |up: &QueueKey| {
+            Some(*up) == scope
+                || order.queues[*up].queue.preemption_policy() == PreemptionPolicy::Fence
+        };
+        let top = order.lineage(home).find(is_fence).unwrap_or(ROOT);
+        let guarantees = guarantees_for(order, outlook, home, total);
+        let is_entitled = guarantees.first().is_some_and(|(_, covers)| *covers);
+        let by_priority = order.queues[home].queue.preempts_by_priority();
+        if !is_entitled && !by_priority {
+            return None;
+        }
+        let exposure = |leaf: QueueKey| {
+            if leaf == home {
+                let priority_max = i64::from(priority) - 1;
+                return by_priority.then(|| Exposure { priority_max, guarded: SmallVec::new() });
+            }
+            // A guarantee that both sides are under gives neither a claim on the other.
+            let is_ours_alone = |queue| order.lineage(leaf).all(|theirs| theirs != queue);
+            let mut ours = guarantees.iter().filter(|(queue, _)| is_ours_alone(*queue)).peekable();
+            let has_claim = ours.peek().is_some() && ours.all(|(_, covers)| *covers);
+            if !has_claim || is_ours_alone(top) || is_spared(leaf) {
+                return None;
+            }
+            let priority_max = highest_victim(order, (home, priority), leaf)?;
+            Exposure::new(order, outlook, order.branch(leaf, home), priority_max)
+        };
+        let leaves = suppliers(order).filter_map(|leaf| Some((leaf, exposure(leaf)?)));
+        Some(Self { leaves: leaves.collect(), home: Some((home, app)) })
+    }
+
+    /// Whether any demand of this leaf might have a right. Far cheaper than asking for each.
+    pub fn may_arise_in(order: &Order, outlook: &Outlook, leaf: QueueKey) -> bool {
+        let has_room = |queue: QueueKey| {
+            let guaranteed = &order.queues[queue].queue.guaranteed;
+            !guaranteed.is_empty() && {
+                let used = outlook.queue_use(order, queue);
+                guaranteed.iter().any(|(name, amount)| used.get(name) < amount)
+            }
+        };
+        order.queues[leaf].queue.preempts_by_priority() || order.lineage(leaf).any(has_room)
+    }
+
+    /// Whether work of this app and priority is open to the demand, guarantees aside.
+    pub fn reach(&self, order: &Order, app: AppKey, priority: i32) -> bool {
+        let exposure = self.leaves.get(&order.apps[app].queue);
+        exposure.is_some_and(|exposure| i64::from(priority) <= exposure.priority_max)
+            && self.home.is_none_or(|(_, own)| own != app)
+    }
+
+    pub(super) fn leaves(&self) -> impl Iterator<Item = QueueKey> {
+        self.leaves.keys().copied()
+    }
+
+    pub(super) fn is_home(&self, leaf: QueueKey) -> bool {
+        self.home.is_some_and(|(home, _)| home == leaf)
+    }
+
+    /// Whether the victim may go on top of `losses`.
+    pub(super) fn allow(
+        &self,
+        (order, outlook): (&Order, &Outlook),
+        losses: &Losses,
+        victim: &Victim,
+    ) -> bool {
+        let keeps_guarantee = |queue: &QueueKey| {
+            let mut left = outlook.queue_use(order, *queue).minus(&victim.total);
+            losses.0.get(queue).into_iter().for_each(|lost| left = left.minus(lost));
+            is_kept(&order.queues[*queue].queue.guaranteed, &left, &victim.total)
+        };
+        self.reach(order, victim.app, victim.rank.priority)
+            && !outlook.is_exempt(victim)
+            && self.leaves[&victim.leaf].guarded.iter().all(keeps_guarantee)
+    }
+
+    pub(super) fn count(&self, losses: &mut Losses, victim: &Victim) {
+        for queue in &self.leaves[&victim.leaf].guarded {
+            let lost = losses.0.entry(*queue).or_default();
+            *lost = lost.plus(&victim.total);
+        }
+    }
+}
+
+impl Exposure {
+    /// `None` if a queue of the branch has nothing above its guarantee.
+    fn new(
+        order: &Order,
+        outlook: &Outlook,
+        branch: impl Iterator<Item = QueueKey>,
+        priority_max: i64,
+    ) -> Option<Self> {
+        let guaranteed = |queue: &QueueKey| order.queues[*queue].queue.guaranteed.iter();
+        let guarded = branch.filter(|queue| guaranteed(queue).any(|(_, amount)| amount > 0));
+        let guarded: SmallVec<_> = guarded.collect();
+        let has_surplus = |queue: &QueueKey| {
+            let used = outlook.queue_use(order, *queue);
+            guaranteed(queue).any(|(name, amount)| used.get(name) > amount)
+        };
+        guarded.iter().all(has_surplus).then_some(Self { priority_max, guarded })
+    }
+}
+
+/// The queues that have apps and supply victims.
+fn suppliers(order: &Order) -> impl Iterator<Item = QueueKey> {
+    order.queues.iter().filter_map(|(key, entry)| {
+        let is_open = entry.queue.preemption_policy() != PreemptionPolicy::Disabled;
+        (is_open && !entry.apps.is_empty()).then_some(key)
+    })
+}
+
+/// The guarantees that speak for a demand, nearest first, each with whether it covers `total`:
+/// the leaf's own, or else its ancestors'.
+fn guarantees_for(
+    order: &Order,
+    outlook: &Outlook,
+    leaf: QueueKey,
+    total: &Resources,
+) -> SmallVec<[(QueueKey, bool); 2]> {
+    let mut found = SmallVec::new();
+    for queue in order.lineage(leaf) {
+        let guaranteed = &order.queues[queue].queue.guaranteed;
+        if total.iter().any(|(name, _)| guaranteed.get(name).is_some()) {
+            found.push((queue, guaranteed.admits(&outlook.queue_use(order, queue), total)));
+            if queue == leaf {
+                break;
+            }
+        }
+    }
+    found
+}
+
+/// A queue has its guarantee while it has all of one resource: that is also where its own right to
+/// preempt ends, so it cannot take back what it loses. Only the resources `taken` are looked at.
+fn is_kept(guaranteed: &Quota, left: &Resources, taken: &Resources) -> bool {
+    let mut met =
+        taken.iter().filter_map(|(name, _)| Some(left.get(name) >= guaranteed.get(name)?));
+    met.next().is_none_or(|first| first || met.any(|met| met))
+}
+
+/// The highest priority in `leaf` that an ask outweighs, after the offsets and fences between them.
+fn highest_victim(order: &Order, (home, priority): (QueueKey, i32), leaf: QueueKey) -> Option<i64> {
+    let queue = |key: QueueKey| &order.queues[key].queue;
+    let shown = order.branch(home, leaf).fold(priority, |p, key| queue(key).shown_priority(p));
+    let (mut bound, mut is_fenced) = (i64::from(shown), false);
+    for key in SmallVec::<[_; 8]>::from_iter(order.branch(leaf, home)).into_iter().rev() {
+        let properties = &queue(key).properties;
+        match (properties.priority_fence, i64::from(properties.priority_offset)) {
+            (true, offset) if offset > bound => return None,
+            (true, _) => is_fenced = true,
+            (false, offset) => bound -= offset,
+        }
+    }
+    Some(if is_fenced { i64::MAX } else { bound })
+}

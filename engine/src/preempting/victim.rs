@@ -1,0 +1,114 @@
+//! What can be evicted, and in which order.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::model::{Load, Resources, Shape, Time};
+use crate::order::{AppKey, Order, QueueKey};
+use crate::state::{Arrival, Ask, Node, Phase, Role};
+use crate::sync::Guard;
+
+/// One running ask, or all those of a rigid app.
+pub(crate) struct Victim {
+    pub rank: VictimRank,
+    pub app: AppKey,
+    pub leaf: QueueKey,
+    pub tasks: SmallVec<[Task; 1]>,
+    pub total: Resources,
+}
+
+pub(crate) struct Task {
+    pub ask: Arc<Ask>,
+    pub node: Arc<Node>,
+    shape: Arc<Shape>,
+    device: Option<u16>,
+    rank: VictimRank,
+}
+
+/// The smallest is evicted first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct VictimRank {
+    pub worth: Worth,
+    pub priority: i32,
+    created: Reverse<Time>,
+    id: Reverse<u64>,
+}
+
+/// What more than its own work is lost with a task.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Worth {
+    is_originator: bool,
+    is_protected: bool,
+    /// It has one of the places that its gang needs, and is not a surplus member.
+    is_in_gang: bool,
+}
+
+impl Task {
+    /// `None` unless the ask runs, may run elsewhere, and has not been told to go.
+    fn of(ask: &Arc<Ask>, guard: &Guard) -> Option<Self> {
+        let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Placed)?;
+        let shape = Some(ask.shape(guard)).filter(|shape| shape.required_node().is_none())?;
+        let is_in_gang = match ask.role {
+            Role::Ordinary => false,
+            Role::Member(_) => seat.arrival != Arrival::Scheduled,
+            Role::Placeholder(_) => true,
+        };
+        let rank = VictimRank {
+            worth: Worth { is_originator: ask.originator, is_protected: ask.protected, is_in_gang },
+            priority: ask.priority,
+            created: Reverse(ask.created),
+            id: Reverse(ask.id),
+        };
+        let (ask, node, shape) = (Arc::clone(ask), Arc::clone(&seat.node), Arc::clone(shape));
+        Some(Self { ask, node, shape, device: seat.device, rank })
+    }
+
+    pub(super) fn load(&self) -> Load<'_> {
+        Load { request: &self.shape.request, device: self.device, ends: Time::NEVER }
+    }
+}
+
+impl Victim {
+    pub(super) fn single(
+        order: &Order,
+        app: AppKey,
+        ask: &Arc<Ask>,
+        guard: &Guard,
+    ) -> Option<Self> {
+        Self::new(order, app, [Task::of(ask, guard)?].into())
+    }
+
+    /// All that a rigid app runs, unless some of it cannot be evicted now.
+    pub(super) fn whole(order: &Order, app: AppKey, guard: &Guard) -> Option<Self> {
+        let asks = order.apps[app].app.record.load(guard).asks.oldest_first();
+        let staying =
+            asks.filter(|ask| matches!(ask.word.load().phase, Phase::Placed | Phase::Claimed));
+        Self::new(order, app, staying.map(|ask| Task::of(ask, guard)).collect::<Option<_>>()?)
+    }
+
+    fn new(order: &Order, app: AppKey, tasks: SmallVec<[Task; 1]>) -> Option<Self> {
+        let priority = tasks.iter().map(|task| task.rank.priority).max()?;
+        let rank = VictimRank { priority, ..tasks.iter().map(|task| task.rank).max()? };
+        let total = tasks.iter().fold(Resources::new(), |sum, task| sum.plus(&task.shape.request));
+        Some(Self { rank, app, leaf: order.apps[app].queue, tasks, total })
+    }
+
+    /// Tells victims apart.
+    pub(super) fn id(&self) -> u64 {
+        self.tasks[0].ask.id
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.tasks.iter().all(|task| task.ask.word.load().phase == Phase::Placed)
+    }
+
+    pub(super) fn holds_any(&self, mut wanted: impl FnMut(&str) -> bool) -> bool {
+        self.total.iter().any(|(name, _)| wanted(name))
+    }
+
+    pub(super) fn loads_on<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = Load<'a>> {
+        self.tasks.iter().filter(|task| task.node.id == node.id).map(Task::load)
+    }
+}

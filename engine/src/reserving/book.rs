@@ -1,0 +1,180 @@
+//! The round's book of reservations. The records are in the asks and the nodes.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use crate::cluster::{Index, Slot};
+use crate::demand::Demand;
+use crate::model::{ShapeId, Ticket, Time};
+use crate::order::AppKey;
+use crate::placing::OwnSeats;
+use crate::sync::Guard;
+
+/// Ordinary reservations on nodes, at most. Each idles some room, and more would only let demands
+/// further back jump the queue.
+pub(crate) const RESERVATIONS_MAX: usize = 8;
+
+/// How many waiting demands may try for a reservation in one pass. The rest are not even looked at.
+const CONTENDERS_PER_PASS: usize = 2 * RESERVATIONS_MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It gathers room on nodes, and keeps the quota that it will need with it.
+    Nodes,
+    /// It gathers quota. Until it has that, idling nodes would help nobody.
+    Quota,
+    /// It gathers room on the one node that it can use, and yields to nothing.
+    Pinned,
+    /// Work was evicted for it. It keeps the room and quota that this frees, and yields to nothing.
+    Preempting,
+}
+
+impl Purpose {
+    pub fn yields(self) -> bool {
+        matches!(self, Self::Nodes | Self::Quota)
+    }
+}
+
+pub(crate) struct Reservation {
+    pub ticket: Ticket,
+    pub purpose: Purpose,
+    pub app: AppKey,
+    pub demand: Demand,
+    /// By ask id.
+    pub seats: Vec<(u64, Slot)>,
+    /// The same, each once.
+    pub nodes: Vec<Slot>,
+    /// The accounts on which it holds quota.
+    pub accounts: Vec<u64>,
+    /// When estimates say that it can start.
+    pub start: Option<Time>,
+    /// The least that has been missing, and when that was reached.
+    pub best: (f64, Time),
+    /// When it lapses unless it makes progress.
+    pub lapses: Time,
+    /// The planner's prospects when it was last planned.
+    pub planned_at: u64,
+    /// When the one before it lapsed.
+    pub lapsed: Option<Time>,
+    /// A demand that could use its nodes was turned away in this pass. Those behind that demand
+    /// must not take the next turn from it.
+    pub contested: bool,
+}
+
+impl Reservation {
+    /// Whether every ask of its demand has a seat.
+    pub fn is_whole(&self) -> bool {
+        self.seats.len() == self.demand.len()
+    }
+
+    /// Reads where its asks are reserved.
+    pub fn find_seats(&mut self, index: &Index, guard: &Guard) {
+        OwnSeats { seats: self.seats, nodes: self.nodes, .. } =
+            OwnSeats::read(&self.demand, index, guard);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Reservations {
+    /// By the demand's id.
+    all: BTreeMap<u64, Reservation>,
+    tickets: HashMap<Ticket, u64>,
+    /// Those whose purpose is [`Purpose::Nodes`], oldest first.
+    ordinary: Vec<u64>,
+    preemptors: usize,
+    contenders: usize,
+}
+
+impl Reservations {
+    #[inline]
+    pub fn get(&self, demand: u64) -> Option<&Reservation> {
+        self.all.get(&demand)
+    }
+
+    pub fn get_mut(&mut self, demand: u64) -> Option<&mut Reservation> {
+        self.all.get_mut(&demand)
+    }
+
+    pub fn with_ticket(&self, ticket: Ticket) -> Option<&Reservation> {
+        self.get(*self.tickets.get(&ticket)?)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Reservation> {
+        self.all.values()
+    }
+
+    pub fn with_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Reservation> {
+        self.iter().filter(move |held| held.purpose == purpose)
+    }
+
+    pub fn preemptors(&self) -> usize {
+        self.preemptors
+    }
+
+    pub fn ordinary(&self) -> impl Iterator<Item = &Reservation> {
+        self.ordinary.iter().map(|id| &self.all[id])
+    }
+
+    pub fn insert(&mut self, reservation: Reservation) {
+        let id = reservation.demand.id();
+        self.remove(id);
+        self.tickets.insert(reservation.ticket, id);
+        if reservation.purpose == Purpose::Nodes {
+            let older =
+                self.ordinary().take_while(|other| other.ticket < reservation.ticket).count();
+            self.ordinary.insert(older, id);
+        }
+        self.preemptors += usize::from(reservation.purpose == Purpose::Preempting);
+        self.all.insert(id, reservation);
+    }
+
+    pub fn remove(&mut self, demand: u64) -> Option<Reservation> {
+        let reservation = self.all.remove(&demand)?;
+        self.tickets.remove(&reservation.ticket);
+        self.preemptors -= usize::from(reservation.purpose == Purpose::Preempting);
+        self.ordinary.retain(|id| *id != demand);
+        Some(reservation)
+    }
+
+    /// A gang's demand has been made anew.
+    pub fn follow(&mut self, demand: &Demand) {
+        if let Some(reservation) = self.all.get_mut(&demand.id()) {
+            (reservation.demand, reservation.planned_at) = (demand.clone(), 0);
+        }
+    }
+
+    pub fn find_seats(&mut self, index: &Index, guard: &Guard) {
+        self.all.values_mut().for_each(|reservation| reservation.find_seats(index, guard));
+    }
+
+    pub fn latest_start(&self) -> Option<Time> {
+        self.all.values().filter_map(|reservation| reservation.start).max()
+    }
+
+    pub fn begin_pass(&mut self) {
+        self.contenders = 0;
+        for id in &self.ordinary {
+            self.all.get_mut(id).expect("a listed reservation").contested = false;
+        }
+    }
+
+    /// Counts a demand that tries for a reservation. Returns whether it may.
+    pub fn admit_contender(&mut self) -> bool {
+        self.contenders += 1;
+        self.contenders <= CONTENDERS_PER_PASS
+    }
+
+    /// Takes back the count of one that rules leave no node, so that it keeps no other from trying.
+    pub fn excuse_contender(&mut self) {
+        self.contenders = self.contenders.saturating_sub(1);
+    }
+
+    /// Whether an ask that fits nowhere could still reserve, or take over its equal's reservation.
+    pub fn may_concern(&self, shape: ShapeId) -> bool {
+        self.contenders < CONTENDERS_PER_PASS
+            || self
+                .ordinary()
+                .any(|held| matches!(&held.demand, Demand::Ask(_, s) if s.id == shape))
+    }
+}

@@ -1,0 +1,345 @@
+//! Where a demand that cannot start should gather room, and when it can expect to start.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use crate::cluster::rules::{Asker, RuleCounts};
+use crate::cluster::{Index, NodeView, Slot};
+use crate::demand::Demand;
+use crate::model::{
+    Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold, fit,
+};
+use crate::state::Ask;
+use crate::sync::Guard;
+
+/// Nodes looked at, least loaded first, beyond those that the demand needs. Reading when tasks end
+/// means reading every task on a node, so a large cluster is sampled.
+const SPARE_NODES: usize = 8;
+const SPARE_NODES_WITH_ESTIMATES: usize = 128;
+/// What a member without a seat is missing: more than any seat that is taken.
+const UNSEATED: f64 = 1e9;
+
+pub(crate) struct Request<'a> {
+    pub demand: &'a Demand,
+    /// The nodes that it has reserved, by ask id.
+    pub current: &'a [(u64, Slot)],
+    /// Whether a reservation on a node is no obstacle: its own, or one that will yield.
+    pub passes: &'a dyn Fn(Ticket) -> bool,
+    /// When its last reservation lapsed. Nodes where nothing has ended since are a last resort.
+    pub lapsed: Option<Time>,
+    /// Nodes on which a task has just ended.
+    pub freed: &'a [Slot],
+    /// Whether any task has an estimate.
+    pub timed: bool,
+    /// Whether nodes are on their way, so that some members may go without a seat.
+    pub partial: bool,
+}
+
+pub(crate) struct Plan {
+    pub seats: Vec<(Arc<Ask>, Arc<Shape>, Slot)>,
+    /// When estimates say that every seat is free. That is in the past if a task has overrun.
+    pub start: Option<Time>,
+    /// How much of its seats is still taken. It falls as the reservation makes progress.
+    pub missing: f64,
+    /// Whether something has ended on one of its nodes since the lapse.
+    pub has_moved_on: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum NoPlan {
+    /// Even an empty cluster could not hold the demand.
+    Hopeless,
+    /// It needs nodes that others have reserved.
+    Contested,
+    /// Rules refuse it the nodes that it needs, as other tasks now lie.
+    RuledOut,
+}
+
+/// The asks that have reserved each node.
+type Held<'a> = HashMap<Slot, SmallVec<[&'a Arc<Ask>; 2]>>;
+
+/// One member's place on a node. Smaller is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Offer {
+    /// Zero if it is free now, and `NEVER` if nobody knows.
+    free_at: Time,
+    /// A reservation moves only to room that is known to free sooner.
+    is_new: bool,
+    is_stuck: bool,
+    /// In millionths of the node.
+    missing: u64,
+    joined: u32,
+    slot: Slot,
+}
+
+/// `rules` is there, prepared, if it judges the demand.
+pub(crate) fn plan_reservation(
+    index: &Index,
+    mut rules: Option<&mut RuleCounts>,
+    request: &Request<'_>,
+    guard: &Guard,
+) -> Result<Plan, NoPlan> {
+    // The first group has all nodes to itself, so its offers serve both arrangements.
+    let first = &mut None;
+    let mut arrange = |deadline| match rules.as_deref_mut() {
+        Some(rules) => {
+            rules.what_if(|rules| arrange((index, Some(rules)), request, deadline, first, guard))
+        }
+        None => arrange((index, None), request, deadline, first, guard),
+    };
+    let best = arrange(None)?;
+    let Some(start) = best.start else { return Ok(best) };
+    // Any seats that free by then are as good. Keep the present ones, or else take those that free
+    // last, which leaves the room that is free now to work that the holder need not wait for.
+    let unhurried = arrange(Some(start)).ok();
+    Ok(unhurried.filter(|plan| plan.start.is_some_and(|other| other <= start)).unwrap_or(best))
+}
+
+/// Gives each group the seats that free first, or any that free by `deadline`.
+fn arrange(
+    (index, mut rules): (&Index, Option<&mut RuleCounts>),
+    request: &Request<'_>,
+    deadline: Option<Time>,
+    first_offers: &mut Option<Vec<Offer>>,
+    guard: &Guard,
+) -> Result<Plan, NoPlan> {
+    let mut plan = Plan { seats: Vec::new(), start: None, missing: 0.0, has_moved_on: false };
+    let mut taken: HashMap<Slot, Vec<&Shape>> = HashMap::default();
+    let mut last = Time::ZERO;
+    let groups = request.demand.groups();
+    for (number, &(shape, asks)) in groups.iter().enumerate() {
+        let mut held = Held::with_capacity_and_hasher(request.current.len(), Default::default());
+        let mut homeless = Vec::new();
+        for ask in asks.iter().rev() {
+            match request.current.binary_search_by_key(&ask.id, |(id, _)| *id) {
+                Ok(at) => held.entry(request.current[at].1).or_default().push(ask),
+                Err(_) => homeless.push(ask),
+            }
+        }
+        let asker = rules.is_some().then(|| Asker::new(&asks[0], shape));
+        let mut offers = match first_offers.take_if(|_| number == 0) {
+            Some(known) => known,
+            None => {
+                let ruled = rules.as_deref().zip(asker.as_ref());
+                offers((index, ruled), request, (shape, asks.len()), &held, &taken, guard)?
+            }
+        };
+        if number == 0 && deadline.is_none() {
+            *first_offers = Some(offers.clone());
+        }
+        match deadline {
+            Some(by) => {
+                offers.sort_unstable_by_key(|o| (o.free_at > by, o.is_new, Reverse(o.free_at), *o))
+            }
+            None => offers.sort_unstable(),
+        }
+        if let Some((rules, asker)) = rules.as_deref_mut().zip(asker.as_ref()) {
+            let seats = offers.iter().map(|offer| (*offer, index.view(offer.slot))).collect();
+            offers = rules.pick((asker, request.passes), seats, asks.len());
+            if offers.len() < asks.len() && !request.partial {
+                return Err(NoPlan::RuledOut);
+            }
+        }
+        offers.truncate(asks.len());
+        if offers.len() < asks.len() {
+            plan.missing += (asks.len() - offers.len()) as f64 * UNSEATED;
+            last = Time::NEVER;
+        }
+        let staying: Vec<_> = offers.iter().map(|offer| held.get_mut(&offer.slot)?.pop()).collect();
+        let mut moving: Vec<_> = held.into_values().flatten().chain(homeless).collect();
+        moving.sort_by_key(|ask| Reverse(ask.id));
+        for (offer, ask) in offers.iter().zip(staying) {
+            let ask = ask.or_else(|| moving.pop()).expect("as many asks as offers");
+            plan.seats.push((Arc::clone(ask), Arc::clone(shape), offer.slot));
+            plan.missing += offer.missing as f64;
+            plan.has_moved_on |= !offer.is_stuck;
+            if number + 1 < groups.len() {
+                taken.entry(offer.slot).or_default().push(shape);
+            }
+            last = last.max(offer.free_at);
+        }
+    }
+    if plan.seats.is_empty() {
+        return Err(if rules.is_some() { NoPlan::RuledOut } else { NoPlan::Hopeless });
+    }
+    Ok(Plan { start: Some(last).filter(|last| *last < Time::NEVER), ..plan })
+}
+
+fn offers(
+    (index, ruled): (&Index, Option<(&RuleCounts, &Asker)>),
+    request: &Request<'_>,
+    (shape, count): (&Shape, usize),
+    held: &Held<'_>,
+    taken: &HashMap<Slot, Vec<&Shape>>,
+    guard: &Guard,
+) -> Result<Vec<Offer>, NoPlan> {
+    let spare_nodes = if request.timed { SPARE_NODES_WITH_ESTIMATES } else { SPARE_NODES };
+    let current = request.current.iter().map(|(_, slot)| *slot);
+    let known = current.chain(request.freed.iter().copied()).map(|slot| (slot, true));
+    let expected = (2 * count + spare_nodes).min(index.len());
+    let mut offers = Vec::with_capacity(expected);
+    let mut seen = HashSet::with_capacity_and_hasher(expected, Default::default());
+    let (mut spare_seen, mut contested, mut was_ruled) = (0, 0, false);
+    let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
+    // Members may rule out each other's seats, so no sample is sure to be enough.
+    let is_sampled = judge.is_none() || count == 1;
+    for (slot, is_known) in known.chain(index.candidates(shape).map(|slot| (slot, false))) {
+        let view = index.view(slot);
+        if !could_hold(&view.spec, shape) || !seen.insert(slot) {
+            continue;
+        }
+        let objection = judge.as_ref().and_then(|judge| judge.objection(view.node.id, &view.spec));
+        if objection.is_some_and(|objection| is_sampled || !objection.may_lift()) {
+            was_ruled = true;
+            continue;
+        }
+        spare_seen += usize::from(is_sampled && !is_known && offers.len() >= count);
+        if spare_seen > spare_nodes + count {
+            break;
+        }
+        let mut node = Timeline::new(view, request.timed, guard);
+        let earlier = taken.get(&slot).into_iter().flatten();
+        let after = earlier.fold(Time::ZERO, |_, shape| node.seat(shape).unwrap_or(Time::NEVER));
+        let seats = std::iter::from_fn(|| Some((node.seat(shape)?.max(after), node.missing())));
+        if !view.room.holds().iter().all(|hold| (request.passes)(hold.ticket)) {
+            contested += seats.take(count).count();
+            continue;
+        }
+        let kept = held.get(&slot).map_or(0, SmallVec::len);
+        offers.extend(seats.take(count).enumerate().map(|(seat, (free_at, missing))| Offer {
+            free_at,
+            is_new: seat >= kept,
+            is_stuck: request.lapsed.is_some_and(|lapsed| view.freed <= lapsed),
+            missing,
+            joined: view.joined,
+            slot,
+        }));
+    }
+    match offers.len() {
+        enough if enough >= count => Ok(offers),
+        _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
+        some if request.partial || some + contested >= count => Err(NoPlan::Contested),
+        _ if was_ruled => Err(NoPlan::RuledOut),
+        _ => Err(NoPlan::Hopeless),
+    }
+}
+
+/// One node's future, as its tasks end and members take their room.
+struct Timeline<'a> {
+    view: &'a NodeView,
+    room: Room,
+    /// Tasks with an estimate, the first to end last.
+    timed: SmallVec<[Load<'a>; 4]>,
+    members: SmallVec<[Load<'a>; 4]>,
+    /// What the members need in all.
+    need: Resources,
+    at: Time,
+    guard: &'a Guard,
+}
+
+impl<'a> Timeline<'a> {
+    fn new(view: &'a NodeView, timed: bool, guard: &'a Guard) -> Self {
+        let mut timed: SmallVec<[Load; 4]> =
+            if timed { timed_loads(view, guard).collect() } else { SmallVec::new() };
+        timed.sort_by_key(|load| Reverse(load.ends));
+        Self {
+            view,
+            room: view.room.without_holds(),
+            timed,
+            members: SmallVec::new(),
+            need: Resources::new(),
+            at: Time::ZERO,
+            guard,
+        }
+    }
+
+    /// Seats one more member, and returns when its room is free.
+    fn seat(&mut self, shape: &'a Shape) -> Option<Time> {
+        let want = Want::plain(shape);
+        if !shape.request.fits(&self.need, &self.view.spec.capacity) {
+            return None;
+        }
+        loop {
+            if let Ok(device) = fit(&self.view.spec, &self.room, want) {
+                self.room.add(want.load(device));
+                self.members.push(want.load(device));
+                self.need = self.need.plus(&shape.request);
+                return Some(self.at);
+            }
+            match self.timed.pop() {
+                // The view is older than the node's list of tasks, and may lack one.
+                Some(load) if !self.room.has(load) => {}
+                Some(load) => {
+                    self.room.remove(load);
+                    self.at = load.ends;
+                }
+                None if self.at == Time::NEVER => return None,
+                None => {
+                    (self.room, self.at) = (Room::default(), Time::NEVER);
+                    let foreign = self.view.node.record.load(self.guard).foreign();
+                    let staying = foreign.map(|(_, task)| task.load());
+                    staying
+                        .chain(self.members.iter().copied())
+                        .for_each(|load| self.room.add(load));
+                }
+            }
+        }
+    }
+
+    /// By how much the members so far overfill the node as it is now.
+    fn missing(&self) -> u64 {
+        let capacity = |name: &str| Some(self.view.spec.capacity.get(name));
+        (shortfall(&self.view.room.used, &self.need, capacity) * 1e6) as u64
+    }
+}
+
+/// The sum, over the resources in `need`, of the fraction of the limit by which it does not fit.
+pub(crate) fn shortfall(
+    used: &Resources,
+    need: &Resources,
+    limit: impl Fn(&str) -> Option<i64>,
+) -> f64 {
+    let over = need.iter().filter_map(|(name, amount)| {
+        let limit = limit(name)?;
+        Some((used.get(name).saturating_add(amount) - limit).max(0) as f64 / limit.max(1) as f64)
+    });
+    over.sum()
+}
+
+fn timed_loads<'a>(view: &'a NodeView, guard: &'a Guard) -> impl Iterator<Item = Load<'a>> {
+    let running = view.node.record.load(guard).running();
+    let loads = running.filter_map(|ask| Some(ask.seat.load(guard)?.load(ask.shape(guard))));
+    loads.filter(|load| load.ends < Time::NEVER)
+}
+
+/// What should have left a node by `start`.
+pub(crate) fn leaving_by(view: &NodeView, start: Option<Time>, guard: &Guard) -> Resources {
+    let Some(start) = start else { return Resources::new() };
+    let leaving = timed_loads(view, guard).filter(|load| load.ends <= start);
+    leaving.fold(Resources::new(), |sum, load| sum.plus(&load.frees()))
+}
+
+/// A hold on a limit. `ending` is what runs under it with an estimate, and `nodes_at` is when the
+/// holder's nodes are free, which the start cannot precede.
+pub(crate) fn quota_hold(
+    (ticket, need): (Ticket, &Resources),
+    (used, limit): (&Resources, &Quota),
+    mut ending: Vec<(Time, &Resources)>,
+    nodes_at: Option<Time>,
+) -> Hold {
+    ending.sort_by_key(|(ends, _)| *ends);
+    let (mut start, mut leaving) = (nodes_at, Resources::new());
+    let admits = |leaving: &Resources| limit.admits(&used.beyond(leaving), need);
+    for (ends, request) in ending {
+        match start {
+            Some(at) if ends <= at || !admits(&leaving) => start = Some(at.max(ends)),
+            _ => break,
+        }
+        leaving = leaving.plus(request);
+    }
+    let start = start.filter(|_| admits(&leaving));
+    Hold { ticket, need: need.clone(), start, leaving: start.map(|_| leaving).unwrap_or_default() }
+}

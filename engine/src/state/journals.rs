@@ -1,0 +1,109 @@
+//! What all operations share: the event log, the marks that wake a round, ids and the clock.
+
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
+use smallvec::SmallVec;
+
+use super::{App, Ask, Node};
+use crate::model::{EventKind, Time};
+use crate::sync::{AtomicU64, Counter, Guard, Journal, Ordering, Totals};
+
+/// Events that enter the log with one compare-and-swap.
+pub(crate) struct Batch {
+    pub t: Time,
+    /// They happened as one, and are not merely logged together.
+    pub whole: bool,
+    pub events: SmallVec<[EventKind; 1]>,
+}
+
+/// Tells the round to look at a record again. It says where to look, never what it will find, so
+/// marks may be repeated, late or out of order. A mark is posted after the change, refund included.
+pub(crate) enum Mark {
+    /// The ask and its app.
+    Ask(Arc<Ask>),
+    App(Arc<App>),
+    Node(Arc<Node>),
+    /// The queue tree.
+    Queues,
+    /// Everything that waits.
+    Wake,
+    /// Nothing new, but the last round left work.
+    Unfinished,
+}
+
+pub(crate) type Waker = Box<dyn Fn() + Send + Sync>;
+
+/// The low half of the activity word counts operations in flight, and the high half those begun.
+const BEGUN: u64 = 1 << 32;
+
+pub(crate) struct Journals {
+    /// Tells this engine's handles from another's.
+    pub engine: u64,
+    pub log: Journal<Batch>,
+    pub marks: Journal<Vec<Mark>>,
+    pub backlog_max: usize,
+    waker: Option<Waker>,
+    activity: CachePadded<AtomicU64>,
+    ids: CachePadded<Counter>,
+    clock: Counter,
+}
+
+impl Journals {
+    pub fn new(backlog_max: usize, waker: Option<Waker>) -> Self {
+        static ENGINES: Counter = Counter::new(0);
+        Self {
+            engine: ENGINES.add(1),
+            log: Journal::new(),
+            marks: Journal::new(),
+            backlog_max,
+            waker,
+            activity: CachePadded::new(AtomicU64::new(0)),
+            ids: CachePadded::new(Counter::new(1)),
+            clock: Counter::default(),
+        }
+    }
+
+    /// The first of `count` consecutive ids. No id is ever used twice, for any kind of record.
+    pub fn ids(&self, count: usize) -> u64 {
+        self.ids.add(count as u64)
+    }
+
+    pub fn now(&self) -> Time {
+        Time::from_nanos(self.clock.get())
+    }
+
+    pub fn advance_to(&self, now: Time) {
+        self.clock.raise_to(now.as_nanos());
+    }
+
+    pub fn is_backlogged(&self, guard: &Guard) -> bool {
+        self.log.totals(guard).unread >= self.backlog_max
+    }
+
+    pub fn post(&self, marks: Vec<Mark>, guard: &Guard) {
+        let weight = Totals { unread: 1, revision: 0 };
+        let before = self.marks.append_if(marks, weight, guard, |_| true);
+        if let (Some(Totals { unread: 0, .. }), Some(wake)) = (before, &self.waker) {
+            wake();
+        }
+    }
+
+    pub fn begin(&self) {
+        // The Release that publishes the operation's first change orders this before it.
+        self.activity.fetch_add(BEGUN + 1, Ordering::Relaxed);
+    }
+
+    pub fn end(&self) {
+        // Release: whoever sees no operation in flight also sees this one's marks.
+        self.activity.fetch_sub(1, Ordering::Release);
+    }
+
+    /// Whether, at some instant, no operation was in flight and no mark was unread.
+    pub fn is_quiet(&self, guard: &Guard) -> bool {
+        let activity = self.activity.load(Ordering::Acquire);
+        activity.is_multiple_of(BEGUN)
+            && self.marks.totals(guard).unread == 0
+            && self.activity.load(Ordering::Acquire) == activity
+    }
+}
