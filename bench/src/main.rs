@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use longshore_bench::compare::{Comparison, Peer, Trial};
+use longshore_bench::compare::{Comparison, Earlier, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
 use longshore_bench::workload::{Kind, Scale};
@@ -48,6 +48,9 @@ enum Command {
         /// Report the median of this many runs of Longshore
         #[arg(long, value_name = "N", default_value = "3")]
         repeat: NonZeroUsize,
+        /// Also build this commit of the project, and run it in turn
+        #[arg(long, value_name = "COMMIT")]
+        against: Option<String>,
         #[command(flatten)]
         peer: PeerArgs,
     },
@@ -134,7 +137,9 @@ impl Common {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run { common, repeat, variant } => run(&common, repeat, variant),
-        Command::Compare { common, repeat, peer } => compare(&common, repeat, peer),
+        Command::Compare { common, repeat, against, peer } => {
+            compare(&common, repeat, against.as_deref(), peer)
+        }
         Command::Pack { directory, seeds, json } => pack(directory, seeds, json),
         Command::Polling { scale, threads, repeat, also, json } => {
             warn_of_a_debug_build();
@@ -172,11 +177,18 @@ fn run(common: &Common, repeat: NonZeroUsize, variant: Variant) -> Result<()> {
     print(common.json, &rows, || report::runs(["workload"], lines))
 }
 
-fn compare(common: &Common, repeat: NonZeroUsize, peer: PeerArgs) -> Result<()> {
+fn compare(
+    common: &Common,
+    repeat: NonZeroUsize,
+    against: Option<&str>,
+    peer: PeerArgs,
+) -> Result<()> {
     warn_of_a_debug_build();
     let Common { scale, threads, .. } = *common;
     let peer_runs_large = !common.workloads.is_empty();
-    let comparison = Comparison { scale, threads, repeat, peer: peer.find()?, peer_runs_large };
+    let earlier = against.map(Earlier::build).transpose()?;
+    let comparison =
+        Comparison { scale, threads, repeat, peer: peer.find()?, earlier, peer_runs_large };
     let rows = common.kinds().iter().map(|&kind| comparison.row(kind).context(kind));
     let rows = rows.collect::<Result<Vec<_>>>()?;
     print(common.json, &rows, || report::comparison(&rows))

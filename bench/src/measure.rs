@@ -151,7 +151,7 @@ pub(crate) fn audit(events: &[Event]) -> Result<Auditor> {
 /// `None` for a node that has left.
 fn used_on(auditor: &Auditor, node: &Name) -> Option<Size> {
     let amount = |resource| auditor.node_allocated(node, resource)?.try_into().ok();
-    Some(Size { millicores: amount(Resources::CPU)?, bytes: amount(Resources::MEMORY)? })
+    Some(Size { millicores: amount(Resources::CPU)?, bytes: amount(Resources::MEMORY)?, gpus: 0 })
 }
 
 #[cfg(test)]

@@ -73,7 +73,8 @@ fn runs_of(row: &Row) -> impl Iterator<Item = ([String; 2], &Measurement)> {
     let variants =
         row.variants.iter().map(|other| (format!("Longshore, {}", variant(other)), &other.run));
     let peers = row.yunikorn.iter().map(|peer| (peer.to_string(), &peer.run));
-    let all = [main].into_iter().chain(variants).chain(peers);
+    let earlier = row.against.iter().map(|it| (format!("Longshore at {}", it.commit), &it.run));
+    let all = [main].into_iter().chain(variants).chain(earlier).chain(peers);
     all.map(|(scheduler, run)| ([row.workload.to_string(), scheduler], run))
 }
 
@@ -97,7 +98,11 @@ fn ratios_of(row: &Row, all: &[Row]) -> Vec<Vec<String>> {
     let easier = easier.map(|Row { workload, longshore: other, .. }| {
         line(format!("itself on {workload}"), Some(ours.rate / other.rate), other, other.peak_bytes)
     });
-    peer.into_iter().chain(variants).chain(easier).collect()
+    let earlier = row
+        .against
+        .iter()
+        .map(|it| line(it.commit.clone(), it.speedup, &it.run, it.run.peak_bytes));
+    peer.into_iter().chain(earlier).chain(variants).chain(easier).collect()
 }
 
 /// The workload that shows what this one's difficulty costs.

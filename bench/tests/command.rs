@@ -61,3 +61,13 @@ fn polling_a_route_that_fails_is_an_error() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot get /api/v1/nothing"));
     assert_eq!(output.status.code(), Some(1));
 }
+
+#[test]
+fn a_commit_that_cannot_be_found_is_an_error_that_names_it() {
+    let output = bench(&["compare", "uniform", "--against=no-such-commit"]);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .contains("cannot find the commit \"no-such-commit\"")
+    );
+}

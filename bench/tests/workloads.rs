@@ -21,7 +21,7 @@ fn percent_of_cores(apps: &[App], nodes: usize) -> i64 {
 }
 
 fn size(cores: i64, gib: i64) -> Size {
-    Size { millicores: cores * 1000, bytes: gib * GIB }
+    Size { millicores: cores * 1000, bytes: gib * GIB, gpus: 0 }
 }
 
 fn tiny_run(kind: Kind, threads: usize, variant: Variant) -> Measurement {
@@ -59,7 +59,7 @@ fn mixed_fills_85_percent_of_the_cores_with_200_shapes() {
     assert_eq!(percent_of_cores(&mixed.apps, mixed.nodes), 85);
     assert_eq!(asks(&mixed.apps).collect::<HashSet<_>>().len(), 200);
     // Ask 1 has shape 119: 5.1 cores, with 3.5 GiB each.
-    assert_eq!(mixed.apps[0].asks[1], Size { millicores: 5100, bytes: 1785 * GIB / 100 });
+    assert_eq!(mixed.apps[0].asks[1], Size { millicores: 5100, bytes: 1785 * GIB / 100, gpus: 0 });
 }
 
 #[test]
@@ -114,6 +114,7 @@ fn every_workload_is_placed_with_a_clean_audit() {
 fn every_variant_is_placed_with_a_clean_audit() {
     tiny_run(Kind::Churn, 2, Variant::GlobalMutex);
     tiny_run(Kind::Packed, 2, Variant::CommitOnly);
+    tiny_run(Kind::Mixed, 2, Variant::SingleAsks);
     tiny_run(Kind::Backlog, 2, Variant::NoBacklog);
 }
 

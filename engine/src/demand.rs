@@ -6,26 +6,29 @@ use std::time::Duration;
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::commit::Together;
 use crate::model::{Resources, Shape, ShapeId, Time};
-use crate::state::Ask;
-use crate::sync::Counter;
+use crate::state::{Ask, AskRecord};
+use crate::sync::{Counter, Guard};
 
 #[derive(Clone)]
 pub(crate) enum Demand {
-    Ask(Arc<Ask>, Arc<Shape>),
+    Ask(Ask, Arc<Shape>),
     Gang(Arc<GangDemand>),
 }
 
 pub(crate) struct GangDemand {
     /// Waiting placeholders by task group, the largest shape first, and those that have affinity
     /// after those that they may need. No group is empty.
-    groups: Vec<(Arc<Shape>, Vec<Arc<Ask>>)>,
+    groups: Vec<(Arc<Shape>, Vec<Ask>)>,
     total: Resources,
     /// The highest among the real asks that wait for it.
     priority: i32,
     /// The longest among those asks, once all of them are there and have one.
     estimate: Option<Duration>,
     may_preempt: bool,
+    /// That of its app, from before its placeholders were listed.
+    app_generation: u64,
     filed: Counter,
 }
 
@@ -39,7 +42,7 @@ pub(crate) struct AskRank {
 
 impl AskRank {
     #[inline]
-    pub fn of(ask: &Ask) -> Self {
+    pub fn of(ask: &AskRecord) -> Self {
         Self { priority: Reverse(ask.priority), created: ask.created, id: ask.id }
     }
 }
@@ -48,13 +51,14 @@ impl AskRank {
 pub(crate) type Kind = SmallVec<[(ShapeId, usize); 1]>;
 
 /// Equal asks within a demand.
-pub(crate) type Group<'a> = (&'a Arc<Shape>, &'a [Arc<Ask>]);
+pub(crate) type Group<'a> = (&'a Arc<Shape>, &'a [Ask]);
 
 impl GangDemand {
     /// `members` are the real asks that wait for these placeholders.
     pub fn new<'a>(
-        mut groups: Vec<(Arc<Shape>, Vec<Arc<Ask>>)>,
-        members: impl Iterator<Item = &'a Arc<Ask>> + Clone,
+        mut groups: Vec<(Arc<Shape>, Vec<Ask>)>,
+        members: impl Iterator<Item = &'a Ask> + Clone,
+        app_generation: u64,
     ) -> Option<Self> {
         groups.retain(|(_, asks)| !asks.is_empty());
         groups.sort_by_key(|(shape, _)| {
@@ -64,12 +68,13 @@ impl GangDemand {
         let shapes = || groups.iter().flat_map(|(shape, asks)| asks.iter().map(move |_| shape));
         let complete = members.clone().count() >= shapes().count();
         let longest =
-            members.clone().try_fold(Duration::ZERO, |most, ask| Some(ask.estimate?.max(most)));
+            members.clone().try_fold(Duration::ZERO, |most, ask| Some(ask.estimate()?.max(most)));
         (!groups.is_empty()).then(|| Self {
             total: shapes().fold(Resources::new(), |sum, shape| sum.plus(&shape.request)),
             priority: members.clone().map(|ask| ask.priority).max().unwrap_or(0),
             estimate: longest.filter(|_| complete),
             may_preempt: members.clone().all(|ask| ask.may_preempt),
+            app_generation,
             filed: Counter::default(),
             groups: groups.clone(),
         })
@@ -79,7 +84,7 @@ impl GangDemand {
 impl Demand {
     /// The ask, or a gang's first placeholder.
     #[inline]
-    pub fn lead(&self) -> &Arc<Ask> {
+    pub fn lead(&self) -> &Ask {
         match self {
             Self::Ask(ask, _) => ask,
             Self::Gang(gang) => &gang.groups[0].1[0],
@@ -137,7 +142,7 @@ impl Demand {
     #[inline]
     pub fn estimate(&self) -> Option<Duration> {
         match self {
-            Self::Ask(ask, _) => ask.estimate,
+            Self::Ask(ask, _) => ask.estimate(),
             Self::Gang(gang) => gang.estimate,
         }
     }
@@ -145,6 +150,18 @@ impl Demand {
     #[inline]
     pub fn ends(&self, now: Time) -> Time {
         self.estimate().map_or(Time::NEVER, |estimate| now + estimate)
+    }
+
+    /// That of its app, when the demand was read from it.
+    pub fn app_generation(&self) -> u64 {
+        match self {
+            Self::Ask(ask, _) => ask.app.record.load(&Guard::pin()).generation,
+            Self::Gang(gang) => gang.app_generation,
+        }
+    }
+
+    pub fn together(&self) -> Together {
+        if self.is_gang() { Together::AsGang(self.estimate()) } else { Together::ForSpeed }
     }
 
     pub fn may_preempt(&self) -> bool {

@@ -37,6 +37,9 @@
 mod sync;
 
 #[forbid(unsafe_code)]
+mod workers;
+
+#[forbid(unsafe_code)]
 mod model;
 
 #[forbid(unsafe_code)]
@@ -61,6 +64,9 @@ mod limits;
 mod order;
 
 #[forbid(unsafe_code)]
+mod waiting;
+
+#[forbid(unsafe_code)]
 mod reserving;
 
 #[forbid(unsafe_code)]
@@ -68,6 +74,9 @@ mod preempting;
 
 #[forbid(unsafe_code)]
 mod gangs;
+
+#[forbid(unsafe_code)]
+mod apps;
 
 #[forbid(unsafe_code)]
 mod explain;

@@ -5,16 +5,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::model::{AskRef, Hold, Resources, Ticket, Time};
-use crate::state::{Account, Charge, Payer};
+use crate::model::{Resources, Ticket, Time};
+use crate::state::{Account, Charge, Payer, QuotaHold, leaves_room_for};
 use crate::sync::Guard;
-
-/// Quota that one reservation is gathering on one account.
-#[derive(Clone, PartialEq)]
-pub(crate) struct QuotaHold {
-    pub hold: Hold,
-    pub holder: AskRef,
-}
 
 /// Which reservations a demand need not respect.
 #[derive(Clone, Copy)]
@@ -36,8 +29,8 @@ impl Standing<'_> {
 pub(crate) struct Ledger {
     /// By account: its use when it was first needed, plus what has been planned since.
     used: HashMap<u64, Charge>,
-    /// By account. Shared with snapshots, which explain waits.
-    pub holds: Arc<HashMap<u64, Vec<QuotaHold>>>,
+    /// By account. Each account has its own too, for other planners and for explanations.
+    pub holds: HashMap<u64, Vec<QuotaHold>>,
 }
 
 impl Ledger {
@@ -48,7 +41,7 @@ impl Ledger {
 
     /// A ledger on which to plan what will not be committed.
     pub fn scratch(&self) -> Self {
-        Self { used: HashMap::default(), holds: Arc::clone(&self.holds) }
+        Self { used: HashMap::default(), holds: self.holds.clone() }
     }
 
     #[inline]
@@ -80,14 +73,40 @@ impl Ledger {
         leaves_room_for(respected, account, &self.used[&account.id], charge)
     }
 
+    /// [`admits`](Self::admits) and [`charge`](Self::charge) in one, for a request that passes no
+    /// reservation. Only if `has_seat` then agrees does the charge stay.
+    #[inline]
+    pub fn charge_if(
+        &mut self,
+        payer: &Payer,
+        (charge, gated): (&Charge, bool),
+        ends: Time,
+        has_seat: impl FnOnce() -> bool,
+    ) -> bool {
+        if !self.holds.is_empty() {
+            let is_charged = self.admits(payer, (charge, gated), Standing::NONE) && has_seat();
+            is_charged.then(|| self.charge(payer, charge, ends));
+            return is_charged;
+        }
+        let charged = payer.accounts.iter().take_while(|account| {
+            let used = self.used(account);
+            account.cap.admits(used, charge, gated).then(|| used.grow(charge)).is_some()
+        });
+        let charged = charged.count();
+        let stays = charged == payer.accounts.len() && has_seat();
+        for account in payer.accounts[..charged].iter().filter(|_| !stays) {
+            let used = self.used(account);
+            *used = used.refunded(charge);
+        }
+        stays
+    }
+
     #[inline]
     pub fn charge(&mut self, payer: &Payer, charge: &Charge, ends: Time) {
         for account in &payer.accounts {
-            let used = self.used(account);
-            *used = used.plus(charge);
+            self.used(account).grow(charge);
             if ends < Time::NEVER && self.holds.contains_key(&account.id) {
-                let holds =
-                    Arc::make_mut(&mut self.holds).get_mut(&account.id).into_iter().flatten();
+                let holds = self.holds.get_mut(&account.id).into_iter().flatten();
                 for QuotaHold { hold, .. } in holds.filter(|held| held.hold.lends_until(ends)) {
                     hold.leaving = hold.leaving.plus(&charge.resources);
                 }
@@ -107,39 +126,23 @@ impl Ledger {
     pub fn set_holds(
         &mut self,
         ticket: Ticket,
-        before: &[u64],
-        holds: Vec<(u64, QuotaHold)>,
+        before: &[Arc<Account>],
+        holds: &[(Arc<Account>, QuotaHold)],
     ) -> bool {
-        let is_known = |(account, new): &(u64, QuotaHold)| {
-            self.holds.get(account).into_iter().flatten().any(|old| old == new)
+        let is_known = |(account, new): &(Arc<Account>, QuotaHold)| {
+            self.holds.get(&account.id).into_iter().flatten().any(|old| old == new)
         };
         if before.len() == holds.len() && holds.iter().all(is_known) {
             return false;
         }
-        let all = Arc::make_mut(&mut self.holds);
+        let all = &mut self.holds;
         for account in before {
-            if let Entry::Occupied(mut holds) = all.entry(*account) {
+            if let Entry::Occupied(mut holds) = all.entry(account.id) {
                 holds.get_mut().retain(|held| held.hold.ticket != ticket);
                 holds.get().is_empty().then(|| holds.remove());
             }
         }
-        holds.into_iter().for_each(|(account, held)| all.entry(account).or_default().push(held));
+        holds.iter().for_each(|(on, held)| all.entry(on.id).or_default().push(held.clone()));
         true
     }
-}
-
-/// Whether the holders will still find what they need after `charge`.
-pub(crate) fn leaves_room_for<'a>(
-    holds: impl Iterator<Item = &'a Hold> + Clone,
-    account: &Account,
-    used: &Charge,
-    charge: &Charge,
-) -> bool {
-    let Some(leaving) = holds.clone().map(|hold| hold.leaving.clone()).reduce(|a, b| a.min(&b))
-    else {
-        return true;
-    };
-    let staying = used.resources.beyond(&leaving);
-    let promised = holds.fold(staying, |sum, hold| sum.plus(&hold.need));
-    account.cap.max.admits(&promised, &charge.resources)
 }

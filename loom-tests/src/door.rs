@@ -6,9 +6,11 @@
 use std::sync::Arc;
 
 use super::{AppHandle, AskHandle, Engine, NodeHandle};
-use crate::commit::{Placement, Together};
-use crate::model::{AppState, AskRef, EventKind, Refusal, ReleaseReason, Resources, Ticket, Time};
-use crate::state::{Account, Phase, Stop};
+use crate::commit::{Generations, Placement, Replacement, Together};
+use crate::model::{
+    AppState, AskRef, EventKind, Hold, Refusal, ReleaseReason, Resources, Ticket, Time,
+};
+use crate::state::{Account, Phase, QuotaHold, Stop};
 use crate::sync::Guard;
 pub use crate::sync::freeze;
 
@@ -19,7 +21,7 @@ impl Engine {
     pub fn place(&self, seats: &[(AskHandle, NodeHandle)]) -> Result<(), Refusal> {
         let placements = Vec::from_iter(seats.iter().map(|(ask, node)| placement(ask, node)));
         let is_gang = placements[0].ask.is_placeholder();
-        let together = if is_gang { Together::AsGang } else { Together::ForSpeed };
+        let together = if is_gang { Together::AsGang(None) } else { Together::ForSpeed };
         self.shared.act(|op| {
             op.place(&placements, together)?;
             op.mark_placements(&placements);
@@ -29,7 +31,7 @@ impl Engine {
 
     /// Reserves a node for a waiting ask.
     pub fn reserve(&self, ask: &AskHandle, node: &NodeHandle) -> Result<(), Refusal> {
-        self.shared.act(|op| op.reserve(&Placement { ticket: TICKET, ..placement(ask, node) }))
+        self.shared.act(|op| op.reserve(&placement(ask, node), TICKET))
     }
 
     /// Gives up an ask's reservation.
@@ -42,19 +44,32 @@ impl Engine {
         self.shared.act(|op| op.schedule_hold(node, TICKET, Some(start), &Resources::new()));
     }
 
-    /// Puts a member on a node in a placeholder's stead.
-    pub fn swap(
-        &self,
-        AskHandle(placeholder): &AskHandle,
-        member: &AskHandle,
-        node: &NodeHandle,
-    ) -> Result<(), Refusal> {
-        self.shared.act(|op| op.replace(placeholder, &placement(member, node)))
+    /// Holds quota for an ask on each account of its app.
+    pub fn hold_quota(&self, AskHandle(ask): &AskHandle) {
+        self.shared.act(|op| {
+            let (need, leaving) = (ask.shape(op.guard).request.clone(), Resources::new());
+            let hold = Hold { ticket: TICKET, need, start: None, leaving };
+            let held = QuotaHold { hold, demand: ask.id, holder: ask.reference() };
+            let accounts = ask.app.record.load(op.guard).payer.accounts.iter();
+            op.hold_quota(
+                TICKET,
+                &[],
+                &Vec::from_iter(accounts.map(|it| (it.clone(), held.clone()))),
+            );
+        });
+    }
+
+    /// Puts each member on a node in a placeholder's stead, all or none.
+    pub fn swap(&self, swaps: &[(AskHandle, AskHandle, NodeHandle)]) -> Result<(), Refusal> {
+        let all = Vec::from_iter(swaps.iter().map(|(AskHandle(placeholder), member, node)| {
+            Replacement { placeholder: placeholder.clone(), member: placement(member, node) }
+        }));
+        self.shared.act(|op| op.replace(&all))
     }
 
     /// Evicts running asks, all or none.
     pub fn preempt(&self, victims: &[AskHandle]) -> Result<(), Refusal> {
-        let victims = Vec::from_iter(victims.iter().map(|AskHandle(ask)| Arc::clone(ask)));
+        let victims = Vec::from_iter(victims.iter().map(|AskHandle(ask)| ask.clone()));
         let event = |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: None };
         self.shared.act(|op| op.evict(&victims, Some(ReleaseReason::Preempted), event))
     }
@@ -105,8 +120,8 @@ impl Engine {
 }
 
 fn placement(AskHandle(ask): &AskHandle, NodeHandle(node): &NodeHandle) -> Placement {
-    let (shape, ask, node) = (ask.shape(&Guard::pin()).id, Arc::clone(ask), Arc::clone(node));
-    Placement { ask, shape, node, device: None, ends: Time::NEVER, ticket: Ticket::MAX }
+    let (shape, ask, node) = (ask.shape(&Guard::pin()).id, ask.clone(), Arc::clone(node));
+    Placement { ask, shape, node, seen: Generations::UNKNOWN }
 }
 
 /// What a node's record says. Amounts are of cpu.
@@ -127,6 +142,13 @@ pub struct NodeBooks {
 }
 
 impl NodeHandle {
+    /// How many of its GPUs are not idle, and the idle part of each that is shared.
+    pub fn gpus(&self) -> (usize, Vec<(u16, i64)>) {
+        let guard = Guard::pin();
+        let gpus = self.0.record.load(&guard).room.gpus();
+        (gpus.occupied() as usize, gpus.idle_parts().collect())
+    }
+
     /// Its record.
     pub fn books(&self) -> NodeBooks {
         let guard = Guard::pin();
@@ -138,7 +160,7 @@ impl NodeHandle {
             foreign,
             reserved: record.room.holds().iter().map(|hold| hold.need.get(Resources::CPU)).sum(),
             pins: record.pins,
-            listed: record.holders.iter().filter(|holder| holder.is_current()).count(),
+            listed: self.0.holders(&guard).filter(|holder| holder.is_current()).count(),
         }
     }
 }
@@ -171,7 +193,11 @@ impl AppHandle {
             stopping: record.stopping.is_some(),
             real: record.real,
             placeholders: record.placeholders,
-            listed: record.asks.iter().filter(|ask| ask.word.load().phase != Phase::Gone).count(),
+            listed: self
+                .0
+                .ask_records(&guard)
+                .filter(|ask| ask.word.load().phase != Phase::Gone)
+                .count(),
             charged: (record.charged.resources.get(Resources::CPU), record.charged.slots),
             accounts: record.payer.accounts.iter().cloned().map(AccountHandle).collect(),
         }

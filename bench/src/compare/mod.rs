@@ -1,7 +1,8 @@
-//! Longshore beside YuniKorn core, and beside variants of itself.
+//! Longshore beside YuniKorn core, beside variants of itself, and beside an earlier commit.
 //!
 //! Every run has a process of its own, and all of them read the workload from one file.
 
+mod earlier;
 mod peer;
 mod trial;
 
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+pub use earlier::Earlier;
 pub use peer::{Peer, PeerRun, Settings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,9 +22,6 @@ pub use trial::Trial;
 use crate::drive::Variant;
 use crate::measure::Measurement;
 use crate::workload::{Kind, Scale, Workload};
-
-/// The thread counts at which `large` is also run.
-const SCALING: [usize; 3] = [1, 2, 16];
 
 /// How to compare.
 pub struct Comparison {
@@ -34,6 +33,8 @@ pub struct Comparison {
     pub repeat: NonZeroUsize,
     /// Without one, there are only Longshore's figures.
     pub peer: Option<Peer>,
+    /// Another build of Longshore to run in turn.
+    pub earlier: Option<Earlier>,
     /// Whether the peer also gets the workloads of 100,000 nodes, which take it minutes each.
     pub peer_runs_large: bool,
 }
@@ -57,6 +58,20 @@ pub struct Row {
     pub yunikorn: Vec<PeerRun>,
     /// Longshore under other conditions.
     pub variants: Vec<VariantRun>,
+    /// Longshore at an earlier commit, if one was named and it had this workload.
+    pub against: Option<EarlierRun>,
+}
+
+/// Longshore at an earlier commit.
+#[derive(Clone, Debug, Serialize)]
+pub struct EarlierRun {
+    /// Its short hash.
+    pub commit: String,
+    /// The speed of the row's main run over this one's, measured as that over YuniKorn's is.
+    pub speedup: Option<f64>,
+    /// Its figures.
+    #[serde(flatten)]
+    pub run: Measurement,
 }
 
 /// Longshore with one thing changed.
@@ -84,35 +99,88 @@ impl Comparison {
             Some(speed(over) / speed(under)).filter(|ratio| ratio.is_finite())
         };
 
-        eprintln!("{kind}: Longshore");
-        let main = trial(Variant::Shipped, self.threads);
-        let mut longshore = main.median(self.repeat, speed)?;
-        longshore.peak_bytes = main.peak_bytes()?;
+        let (ours, main) = (std::env::current_exe()?, trial(Variant::Shipped, self.threads));
+        let earlier = match &self.earlier {
+            Some(earlier) if earlier.knows(kind)? => Some(earlier),
+            _ => None,
+        };
+        let changes = self.variants(kind);
+        let changed =
+            Vec::from_iter(changes.iter().map(|&(variant, threads)| trial(variant, threads)));
+        let mut contestants = vec![(&main, &*ours)];
+        contestants.extend(changed.iter().map(|trial| (trial, &*ours)));
+        contestants.extend(earlier.map(|earlier| (&main, &*earlier.program)));
 
-        let mut variants = Vec::new();
-        for (variant, threads) in self.variants(kind) {
-            eprintln!("{kind}: Longshore, {variant}, threads: {threads}");
-            let run = trial(variant, threads).median(self.repeat, speed)?;
-            let relative_speed = ratio(&run, &longshore);
-            variants.push(VariantRun { variant, threads, relative_speed, run });
-        }
+        eprintln!("{kind}: Longshore");
+        let mut medians = self.medians(&contestants, speed)?.into_iter();
+        let longshore = medians.next().expect("the main run is first");
+        let longshore = Measurement { peak_bytes: main.peak_bytes(&ours)?, ..longshore };
+        let variant = |((variant, threads), run)| VariantRun {
+            variant,
+            threads,
+            relative_speed: ratio(&run, &longshore),
+            run,
+        };
+        let variants = changes.into_iter().zip(medians.by_ref()).map(variant).collect();
+        let against = earlier.zip(medians.next()).map(|(Earlier { commit, program }, run)| {
+            let run = Measurement { peak_bytes: main.peak_bytes(program)?, ..run };
+            anyhow::Ok(EarlierRun { commit: commit.clone(), speedup: ratio(&longshore, &run), run })
+        });
+        let against = against.transpose()?;
 
         let (yunikorn, note) = self.peer_runs(kind, &workload, file.path())?;
         let speedup = yunikorn.first().and_then(|best| ratio(&longshore, &best.run));
         let Self { scale, threads, .. } = *self;
-        Ok(Row { workload: kind, speedup, note, scale, threads, longshore, yunikorn, variants })
+        Ok(Row {
+            workload: kind,
+            speedup,
+            note,
+            scale,
+            threads,
+            longshore,
+            yunikorn,
+            variants,
+            against,
+        })
+    }
+
+    /// Each contestant's middle run by speed; of two in the middle, the slower. They take turns, so
+    /// that a slow spell of the machine falls on all alike.
+    fn medians(
+        &self,
+        contestants: &[(&Trial, &Path)],
+        speed: impl Fn(&Measurement) -> f64,
+    ) -> Result<Vec<Measurement>> {
+        let mut runs = vec![Vec::new(); contestants.len()];
+        for _ in 0..self.repeat.get() {
+            for ((trial, program), runs) in contestants.iter().zip(&mut runs) {
+                runs.push(trial.run(program)?);
+            }
+        }
+        let median = |mut runs: Vec<Measurement>| {
+            runs.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
+            runs.swap_remove(self.repeat.get() / 2)
+        };
+        Ok(runs.into_iter().map(median).collect())
     }
 
     fn variants(&self, kind: Kind) -> Vec<(Variant, NonZeroUsize)> {
         let changed: &[_] = match kind {
-            Kind::Mixed => &[Variant::GlobalMutex, Variant::CommitOnly],
-            Kind::Uniform | Kind::Packed | Kind::Large => &[Variant::CommitOnly],
+            Kind::Mixed => &[Variant::GlobalMutex, Variant::CommitOnly, Variant::SingleAsks],
+            Kind::Uniform | Kind::Packed | Kind::Large => {
+                &[Variant::CommitOnly, Variant::SingleAsks]
+            }
             Kind::Backlog => &[Variant::NoBacklog],
             Kind::Churn => &[Variant::GlobalMutex],
-            Kind::Gangs | Kind::LargePacked | Kind::Unique => &[],
+            Kind::Gangs | Kind::LargePacked | Kind::Unique | Kind::Defrag | Kind::Preemption => &[],
         };
-        let counts = SCALING.into_iter().filter_map(NonZeroUsize::new);
-        let counts = counts.filter(|&count| kind == Kind::Large && count != self.threads);
+        let counts: &[_] = match kind {
+            Kind::Large => &[1, 2, 16],
+            Kind::Defrag | Kind::Preemption => &[1, 2],
+            _ => &[],
+        };
+        let counts =
+            counts.iter().copied().filter_map(NonZeroUsize::new).filter(|it| *it != self.threads);
         let changed = changed.iter().map(|&variant| (variant, self.threads));
         changed.chain(counts.map(|count| (Variant::Shipped, count))).collect()
     }
@@ -128,6 +196,9 @@ impl Comparison {
             None => "YuniKorn was not run",
             Some(_) if kind == Kind::Churn => {
                 "YuniKorn core cannot run it: selectors and taints are its shim's work"
+            }
+            Some(_) if matches!(kind, Kind::Defrag | Kind::Preemption) => {
+                "it compares thread counts, and is not run on YuniKorn"
             }
             Some(_) if is_large && !self.peer_runs_large => {
                 "YuniKorn takes minutes here, and runs only if you name the workload"

@@ -30,28 +30,20 @@ impl Trial {
         Self { workload: workload.into(), variant, threads, memory: false }
     }
 
-    /// The middle run by speed. Of two in the middle, the slower.
-    pub(super) fn median(
-        &self,
-        repeat: NonZeroUsize,
-        speed: impl Fn(&Measurement) -> f64,
-    ) -> Result<Measurement> {
-        let runs = (0..repeat.get()).map(|_| answer_of(&mut self.command()?));
-        let mut runs = runs.collect::<Result<Vec<_>>>()?;
-        runs.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
-        Ok(runs.swap_remove(repeat.get() / 2))
+    pub(super) fn run(&self, program: &Path) -> Result<Measurement> {
+        answer_of(&mut self.command(program))
     }
 
     /// From a run of its own, as the events that an audit needs would outweigh the engine.
-    pub(super) fn peak_bytes(&self) -> Result<Option<u64>> {
-        answer_of(self.command()?.arg("--memory"))
+    pub(super) fn peak_bytes(&self, program: &Path) -> Result<Option<u64>> {
+        answer_of(self.command(program).arg("--memory"))
     }
 
-    fn command(&self) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?);
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command.arg("trial").arg(&self.workload);
         command.args([self.variant.to_string(), self.threads.to_string()]);
-        Ok(command)
+        command
     }
 
     /// The child's side: runs the workload and prints the answer.

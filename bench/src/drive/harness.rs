@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use longshore_engine::{
-    AppHandle, AppSpec, AskHandle, AskSpec, Engine, Error, Name, Progress, Time,
+    AppHandle, AppSpec, AskHandle, AskSpec, Engine, Error, EventKind, Name, Progress, Time,
 };
 
 use longshore_http::Feed;
@@ -23,6 +23,7 @@ pub struct Harness {
     feed: Option<Feed>,
     global_mutex: Option<Mutex<()>>,
     keep_events: bool,
+    submits_singly: bool,
     trace: Mutex<Trace>,
     origin: Instant,
     /// How far the engine's clock is ahead of the real one.
@@ -50,6 +51,7 @@ impl Harness {
             feed,
             global_mutex: (setup.variant == Variant::GlobalMutex).then(Mutex::default),
             keep_events: setup.keep_events,
+            submits_singly: setup.variant == Variant::SingleAsks,
             trace: Mutex::new(Trace::with_room_for(room)),
             origin: Instant::now(),
             skipped: Duration::ZERO,
@@ -106,6 +108,9 @@ impl Harness {
     }
 
     pub(super) fn add_asks(&self, app: &AppHandle, specs: &[AskSpec]) -> Vec<AskHandle> {
+        if self.submits_singly {
+            return specs.iter().map(|spec| self.add_ask(app, spec)).collect();
+        }
         let results = self.call(|engine| engine.add_asks(app, specs)).into_iter().zip(specs);
         results.map(|(result, spec)| result.unwrap_or_else(|_| self.add_ask(app, spec))).collect()
     }
@@ -146,9 +151,20 @@ impl Harness {
 
     fn consume_into(&self, trace: &mut Trace) {
         let before = trace.events.len();
-        if !self.keep_events {
-            self.call(|engine| engine.drain_events(drop));
-        } else if self.call(|engine| engine.drain_events(|event| trace.events.push(event))) > 0 {
+        let taken = self.call(|engine| {
+            engine.drain_events(|event| {
+                if let EventKind::Preempting { app, ask, .. } = &event.kind {
+                    engine
+                        .ask(app, ask)
+                        .iter()
+                        .for_each(|victim| _ = engine.confirm_release(victim));
+                }
+                if self.keep_events {
+                    trace.events.push(event);
+                }
+            })
+        });
+        if self.keep_events && taken > 0 {
             trace.takes.push((trace.events.len(), Instant::now()));
             self.feed.iter().for_each(|feed| feed.events(trace.events[before..].to_vec()));
         }
@@ -169,7 +185,8 @@ impl Harness {
 fn expected_events(workload: &Workload) -> usize {
     let apps = workload.resident.len() + workload.backlog.len() + workload.apps.len();
     // Added and allocated; also a placeholder, or the release that made room.
-    let per_ask = if matches!(workload.pace, Pace::Gangs | Pace::Churn(_)) { 3 } else { 2 };
+    let per_ask =
+        if matches!(workload.pace, Pace::Gangs | Pace::Reclaim | Pace::Churn(_)) { 3 } else { 2 };
     (workload.nodes + 4 * apps + per_ask * workload.all_asks()) * 21 / 20
 }
 

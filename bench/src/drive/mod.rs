@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 pub use commit::Plan;
 pub use harness::Harness;
+use longshore_engine::Engine;
 use longshore_http::Feed;
 use serde::Serialize;
 pub use trace::Trace;
@@ -21,6 +22,9 @@ use crate::workload::{Pace, Workload};
 
 /// How long a backlog has waited when the clock starts: enough for it to have made reservations.
 const BACKLOG_AGE: Duration = Duration::from_secs(5);
+
+/// The default for `preemption.delay`.
+const PREEMPTION_DELAY: Duration = Duration::from_secs(30);
 
 /// How the engine is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +48,8 @@ pub enum Variant {
     GlobalMutex,
     /// Only the commits, of proposals that were prepared before the clock started
     CommitOnly,
+    /// With one call of `add_ask` for each ask
+    SingleAsks,
     /// Without the workload's backlog
     NoBacklog,
 }
@@ -77,6 +83,7 @@ pub(crate) fn play(workload: &Workload, setup: Setup, feed: Option<Feed>) -> Res
         Pace::Burst => burst(harness, workload, setup.threads),
         Pace::Gangs => gangs(harness, workload, setup.threads),
         Pace::OneByOne => one_by_one(harness, workload, setup.variant),
+        Pace::Reclaim => reclaim(harness, workload),
         Pace::Churn(asks) => churn::run(harness, workload, asks),
     })
 }
@@ -114,6 +121,22 @@ fn gangs(harness: Harness, workload: &Workload, threads: NonZeroUsize) -> Trace 
         }
     });
     harness.settle();
+    harness.finish(submissions)
+}
+
+fn reclaim(mut harness: Harness, workload: &Workload) -> Trace {
+    workload.resident.iter().for_each(|app| drop(harness.submit(app)));
+    harness.settle();
+    let mut submissions = Vec::new();
+    harness.start_clock();
+    for app in &workload.apps {
+        harness.stamp(&mut submissions, &app.id, None);
+        harness.submit(app);
+    }
+    harness.skip(PREEMPTION_DELAY);
+    while !harness.call(Engine::is_idle) {
+        harness.settle();
+    }
     harness.finish(submissions)
 }
 

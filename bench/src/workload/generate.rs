@@ -37,6 +37,10 @@ pub enum Kind {
     Unique,
     /// Asks, apps and nodes come and go on a cluster that is 90% full
     Churn,
+    /// 50,000 asks for whole and shared GPUs on 10,000 nodes, with `defrag`
+    Defrag,
+    /// 2,000 asks take back a guarantee on 2,000 full nodes
+    Preemption,
 }
 
 /// A factor on a workload's nodes, quotas and demand.
@@ -79,6 +83,8 @@ impl Kind {
             Self::LargePacked => Workload { binpacking: true, ..mixed(times_20) },
             Self::Unique => unique(scale),
             Self::Churn => churn(scale),
+            Self::Defrag => defrag(scale),
+            Self::Preemption => preemption(scale),
         }
     }
 }
@@ -113,7 +119,7 @@ fn backlog(scale: Scale) -> Workload {
     let cluster = flat_cluster(scale.of(5_000), 11);
     let leaves = leaves(&cluster);
     let (busy, idle) = leaves.split_at(10);
-    let probes = vec![Size { millicores: 100, bytes: 128 * MIB }; cluster.nodes.min(200)];
+    let probes = vec![Size { millicores: 100, bytes: 128 * MIB, gpus: 0 }; cluster.nodes.min(200)];
     Workload {
         resident: deal("resident", &vec![cores(31); cluster.nodes], busy.len(), busy),
         backlog: deal("waiting", &vec![cores(4); scale.of(50_000)], scale.of(100), busy),
@@ -126,7 +132,11 @@ fn backlog(scale: Scale) -> Workload {
 fn unique(scale: Scale) -> Workload {
     let cluster = flat_cluster(scale.of(100_000), 10);
     // The moduli are distinct primes, so a pair repeats only after their product, 72 million.
-    let size = |i| Size { millicores: 350 + i * 7919 % 4751, bytes: GIB + i * 7919 % 15_361 * MIB };
+    let size = |i| Size {
+        millicores: 350 + i * 7919 % 4751,
+        bytes: GIB + i * 7919 % 15_361 * MIB,
+        gpus: 0,
+    };
     let asks: Vec<_> = (0..scale.of(200_000) as i64).map(size).collect();
     Workload { apps: deal("app", &asks, scale.of(8_000), &leaves(&cluster)), ..cluster }
 }
@@ -143,10 +153,31 @@ fn churn(scale: Scale) -> Workload {
     Workload { resident, pace: Pace::Churn(scale.of(500_000)), ..cluster }
 }
 
+fn defrag(scale: Scale) -> Workload {
+    const GPUS: [i64; 9] = [250, 500, 1000, 1000, 2000, 400, 1000, 4000, 700];
+    let cluster = flat_cluster(scale.of(10_000), 10);
+    let size = |i: usize| Size { gpus: GPUS[i % GPUS.len()], ..cores(1 + i as i64 % 4) };
+    let asks: Vec<_> = (0..scale.of(50_000)).map(size).collect();
+    let apps = deal("app", &asks, scale.of(100), &leaves(&cluster));
+    Workload { node_size: Size { gpus: 8000, ..NODE }, apps, ..cluster }
+}
+
+fn preemption(scale: Scale) -> Workload {
+    let mut cluster = flat_cluster(scale.of(2_000), 2);
+    let (nodes, leaves) = (cluster.nodes, leaves(&cluster));
+    cluster.queues.iter_mut().for_each(|leaf| leaf.guaranteed = Some(cores(16 * nodes as i64)));
+    Workload {
+        resident: deal("resident", &vec![cores(1); 32 * nodes], scale.of(100), &leaves[..1]),
+        apps: deal("app", &vec![cores(8); nodes], scale.of(100), &leaves[1..]),
+        pace: Pace::Reclaim,
+        ..cluster
+    }
+}
+
 fn mixed_size(i: usize) -> Size {
     let shape = (i % SHAPES * 7919 % SHAPES) as i64;
     let millicores = 350 + 250 * (shape % 20);
-    Size { millicores, bytes: millicores * (2 + shape / 20) * GIB / 2 / 1000 }
+    Size { millicores, bytes: millicores * (2 + shape / 20) * GIB / 2 / 1000, gpus: 0 }
 }
 
 /// The endless demand of `churn`: the sizes of `mixed`, 15% with a selector and 15% tolerant.
@@ -162,7 +193,7 @@ pub(crate) fn churn_ask(i: usize) -> (Size, Rule) {
 
 /// So many cores, with 4Gi each.
 const fn cores(count: i64) -> Size {
-    Size { millicores: count * 1000, bytes: count * 4 * GIB }
+    Size { millicores: count * 1000, bytes: count * 4 * GIB, gpus: 0 }
 }
 
 fn flat_cluster(nodes: usize, leaves: usize) -> Workload {
@@ -184,7 +215,7 @@ fn flat_cluster(nodes: usize, leaves: usize) -> Workload {
 fn tenant_cluster(nodes: usize) -> Workload {
     let share = |parts: i64, whole: i64| {
         let of = |amount| amount * nodes as i64 * parts / whole;
-        Some(Size { millicores: of(NODE.millicores), bytes: of(NODE.bytes) })
+        Some(Size { millicores: of(NODE.millicores), bytes: of(NODE.bytes), gpus: 0 })
     };
     let leaf = |i| Queue {
         name: format!("leaf-{i}"),

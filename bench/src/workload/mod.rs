@@ -14,7 +14,7 @@ pub struct Workload {
     pub nodes: usize,
     /// The capacity of each.
     pub node_size: Size,
-    /// Whether the node policy is `binpacking` rather than `fair`.
+    /// Whether the node policy is `binpacking` rather than `fair`. On GPUs it is always `defrag`.
     pub binpacking: bool,
     /// The queues below the root.
     pub queues: Vec<Queue>,
@@ -38,17 +38,22 @@ pub enum Pace {
     Gangs,
     /// Each ask when the one before it has been placed.
     OneByOne,
+    /// All at once, on a cluster that the resident asks fill. Each victim stops at once.
+    Reclaim,
     /// Resident asks end and this many new ones arrive, while nodes and apps come and go.
     Churn(usize),
 }
 
-/// An amount of processor time and memory.
+/// An amount of processor time, memory and GPUs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Size {
     /// Thousandths of a core.
     pub millicores: i64,
     /// Bytes of memory.
     pub bytes: i64,
+    /// Thousandths of a GPU.
+    #[serde(default)]
+    pub gpus: i64,
 }
 
 /// A queue and those below it.

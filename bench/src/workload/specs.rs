@@ -15,8 +15,11 @@ const TAINT: &str = "dedicated";
 impl Workload {
     pub(crate) fn config(&self) -> Config {
         let mut config = Config::with_queues(self.queues.iter().map(Queue::config).collect());
-        config.node_policy =
-            if self.binpacking { NodePolicy::BinPacking } else { NodePolicy::Fair };
+        config.node_policy = match self.binpacking {
+            _ if self.node_size.gpus > 0 => NodePolicy::Defrag,
+            true => NodePolicy::BinPacking,
+            false => NodePolicy::Fair,
+        };
         config
     }
 
@@ -72,7 +75,10 @@ impl App {
 impl Size {
     /// The same amounts, for the engine.
     pub fn resources(self) -> Resources {
-        Resources::new().with(Resources::CPU, self.millicores).with(Resources::MEMORY, self.bytes)
+        Resources::new()
+            .with(Resources::CPU, self.millicores)
+            .with(Resources::MEMORY, self.bytes)
+            .with(Resources::GPU, self.gpus)
     }
 
     fn quota(self) -> Quota {

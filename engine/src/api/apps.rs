@@ -35,12 +35,12 @@ impl Engine {
     /// Removes an app and ends all its asks. Returns `false` if it has ended, or that was already
     /// asked for. Lock-free.
     pub fn remove_app(&self, AppHandle(app): &AppHandle) -> bool {
-        self.check_owner(app.engine);
-        self.shared.act(|op| {
-            let first = op.stop_app(app, Stop::Removed, None);
-            op.sweep_app(app);
-            first
-        })
+        self.owns(app.engine)
+            && self.shared.act(|op| {
+                let first = op.stop_app(app, Stop::Removed, None);
+                op.sweep_app(app);
+                first
+            })
     }
 
     fn admit_app(&self, directory: &mut Directory, spec: AppSpec) -> Result<AppHandle, Error> {
@@ -66,7 +66,7 @@ impl Engine {
             if before.get(&queue).is_some() {
                 directory.install(shared, tree, events);
             } else {
-                shared.act(|op| op.announce_all(events.into()));
+                shared.act(|op| op.announce_all(events));
                 shared.tree.store(Arc::new(tree));
             }
         }

@@ -6,10 +6,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Engine;
 use crate::model::{Config, Error, EventKind};
-use crate::round::{Directory, Planner, Shared, Threads};
+use crate::round::{Directory, Planner, Shared};
 use crate::state::queues::QueueTree;
 use crate::state::{Journals, Waker};
 use crate::sync::{Counter, Mutex};
+use crate::workers::Workers;
 
 /// Settings for a new [`Engine`].
 #[must_use]
@@ -25,7 +26,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// The default for [`backlog_max`](Self::backlog_max): about 60 MB of events.
+    /// The default for [`backlog_max`](Self::backlog_max): at most 60 MB of events.
     pub const BACKLOG_MAX: usize = 1 << 18;
 
     pub(super) fn new(config: Config) -> Self {
@@ -88,16 +89,16 @@ impl Builder {
     pub fn build(self) -> Result<Engine, Error> {
         self.config.validate()?;
         let threads = match (self.threads, self.pool) {
-            (_, Some(pool)) => Threads::Pool(pool),
-            (None, None) => Threads::Ambient,
+            (_, Some(pool)) => Workers::Pool(pool),
+            (None, None) => Workers::Ambient,
             (Some(0), None) => return Err(Error::invalid("threads", "must be at least 1")),
-            (Some(1), None) => Threads::One,
+            (Some(1), None) => Workers::One,
             (Some(count), None) => {
                 let pool = ThreadPoolBuilder::new().num_threads(count);
                 let pool = pool.thread_name(|number| format!("longshore-{number}")).build();
                 let failed =
                     |cause| Error::invalid("threads", format!("could not be started: {cause}"));
-                Threads::Pool(Arc::new(pool.map_err(failed)?))
+                Workers::Pool(Arc::new(pool.map_err(failed)?))
             }
         };
         let tree = QueueTree::new(Arc::new(self.config));
@@ -111,12 +112,14 @@ impl Builder {
             nodes: Default::default(),
             confirm_within: self.confirm_within,
             vets_evictions: self.vets_evictions,
+            has_shrunk: Counter::default(),
             held: Counter::new(self.held.into()),
         });
         shared.act(|op| op.announce(EventKind::Config { queues }));
-        let planner = Planner::new(Arc::clone(&shared), threads);
+        let mut planner = Planner::new(Arc::clone(&shared), threads);
         Ok(Engine {
             published: ArcSwap::from_pointee(planner.publish()),
+
             is_watched: Counter::default(),
             planner: Mutex::new(planner),
             reader: Mutex::new(Default::default()),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{AskHandle, Engine};
-use crate::round::Proposed;
+use crate::preempting::Proposed;
 use crate::sync::lock;
 
 /// A plan to preempt, which waits for [`Engine::approve`] or [`Engine::decline`].
@@ -38,17 +38,17 @@ impl Engine {
     /// Emits `Preempting` for each victim that still runs. Returns `false`, and evicts nobody, if the
     /// plan has lapsed or is no longer needed. Waits for a running round.
     pub fn approve(&self, plan: &Evictions) -> bool {
-        self.check_owner(plan.engine);
-        self.between_rounds(|planner| planner.approve(plan.id))
+        self.owns(plan.engine) && self.between_rounds(|planner| planner.approve(plan.id))
     }
 
     /// Drops a plan. For `span`, no plan evicts one of `spared`, which may be any running asks. With
     /// none spared, the asker makes no plan for that long. Waits for a running round.
     pub fn decline(&self, plan: &Evictions, spared: &[AskHandle], span: Duration) {
-        self.check_owner(plan.engine);
-        spared.iter().for_each(|ask| self.check_owner(ask.0.app.engine));
-        let spared = spared.iter().map(|ask| ask.0.id);
-        self.between_rounds(|planner| planner.decline(plan.id, spared, span));
+        let spared = spared.iter().filter(|ask| self.owns(ask.0.app.engine));
+        let spared = Vec::from_iter(spared.map(|ask| ask.0.id));
+        if self.owns(plan.engine) {
+            self.between_rounds(|planner| planner.decline(plan.id, &spared, span));
+        }
     }
 
     /// Stops or resumes preemption of every kind. Stopping drops the plans that wait for an answer;

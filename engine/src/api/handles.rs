@@ -19,7 +19,7 @@ pub struct AppHandle(pub(super) Arc<App>);
 
 /// One ask, from its submission to its end.
 #[derive(Clone)]
-pub struct AskHandle(pub(super) Arc<Ask>);
+pub struct AskHandle(pub(super) Ask);
 
 /// Where an ask is. This is its record at one instant; the events are the ordered account.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,7 +129,7 @@ macro_rules! compare_by_identity {
     ($($handle:ty),*) => {$(
         impl PartialEq for $handle {
             fn eq(&self, other: &Self) -> bool {
-                Arc::ptr_eq(&self.0, &other.0)
+                std::ptr::eq(&*self.0, &*other.0)
             }
         }
 

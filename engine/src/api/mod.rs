@@ -13,6 +13,7 @@ mod nodes;
 mod queues;
 mod scale_up;
 mod snapshot;
+mod submit;
 
 use std::sync::Arc;
 
@@ -34,12 +35,16 @@ use crate::sync::{Counter, Guard, Mutex, lock};
 /// It has no thread, clock or I/O of its own. A driver reports nodes, apps and asks, sets the time,
 /// calls [`schedule`](Self::schedule), and acts on the [events](Self::drain_events).
 ///
+/// A handle from another engine changes nothing: a call fails with [`Error::OtherEngine`], or
+/// answers as it does for something that has ended.
+///
 /// Each method says how it behaves when another thread stalls. *Lock-free* means that it takes no
 /// lock and waits for no thread, apart from what the memory allocator does.
 pub struct Engine {
     shared: Arc<Shared>,
     planner: Mutex<Planner>,
     published: ArcSwap<Published>,
+
     /// Not zero if a snapshot was asked for since the last was published.
     is_watched: Counter,
     reader: Mutex<events::Reader>,
@@ -91,11 +96,10 @@ impl Engine {
     pub fn round(&self) -> Progress {
         let planner = &mut lock(&self.planner);
         let progress = self.with_planner(planner, Planner::round);
-        self.rounds.add(1);
-        // What is published must be copied before it can change, so that waits for a reader.
-        if self.is_watched.get() != 0 || planner.has_outrun(&self.published.load()) {
+        if self.is_watched.get() != 0 || planner.has_outgrown(&self.published.load()) {
             self.publish(planner);
         }
+        self.rounds.add(1);
         progress
     }
 
@@ -142,12 +146,12 @@ impl Engine {
     }
 
     /// An immutable view of the nodes. It is brought up to date first, unless a round is running.
-    /// Then it is the last one published: no older than the first round that ended after the
-    /// previous call, and at most a second of the clock behind the last round.
+    /// Then it is the one that this round searches: no older than the first round that ended after
+    /// the previous call, and at most a second of the clock behind the last round.
     pub fn snapshot(&self) -> Snapshot {
         if let Ok(mut planner) = self.planner.try_lock() {
             self.with_planner(&mut planner, Planner::catch_up);
-            self.publish(&planner);
+            self.publish(&mut planner);
         }
         self.is_watched.set(1);
         Snapshot::new(self.published.load_full(), &self.shared)
@@ -159,15 +163,14 @@ impl Engine {
     /// An ask that has an identity, or constraints that depend on other tasks, is always refused.
     pub fn commit(&self, proposal: &Proposal) -> Result<(), Refusal> {
         let (placements, together) = proposal.parts();
-        self.check_owner(placements[0].node.engine);
+        if !self.owns(placements[0].node.engine) {
+            return Err(Refusal::OtherEngine);
+        }
         if proposal.needs_round() {
             return Err(Refusal::NeedsRound);
         }
-        self.shared.act(|op| {
-            op.place(placements, together).inspect_err(|_| _ = self.conflicts.add(1))?;
-            op.mark_placements(placements);
-            Ok(())
-        })
+        let committed = self.shared.act(|op| op.place_proposed(placements, together));
+        committed.inspect_err(|_| _ = self.conflicts.add(1))
     }
 
     /// What a queue's subtree holds, as of the last round. Waits for a running round.
@@ -211,13 +214,16 @@ impl Engine {
         progress
     }
 
-    fn publish(&self, planner: &Planner) {
+    fn publish(&self, planner: &mut Planner) {
         self.is_watched.set(0);
         self.published.store(Arc::new(planner.publish()));
     }
 
-    #[track_caller]
-    fn check_owner(&self, engine: u64) {
-        assert_eq!(engine, self.shared.journals.engine, "a handle or proposal from another engine");
+    fn owns(&self, engine: u64) -> bool {
+        engine == self.shared.journals.engine
+    }
+
+    fn check_owner(&self, engine: u64) -> Result<(), Error> {
+        self.owns(engine).then_some(()).ok_or(Error::OtherEngine)
     }
 }

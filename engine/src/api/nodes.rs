@@ -5,9 +5,9 @@ use dashmap::Entry;
 use super::{Engine, NodeHandle};
 use crate::model::{
     AskRef, Error, EventKind, ForeignSpec, Name, NodeSpec, NodeUpdate, ReleaseReason, Time,
-    validate_request,
+    validate_devices, validate_request,
 };
-use crate::state::{Mark, Node};
+use crate::state::Node;
 use crate::sync::{Guard, lock};
 
 /// The true list of what runs on a node.
@@ -58,7 +58,7 @@ impl Engine {
             }
             op.announce(EventKind::NodeAdded { node: name, capacity, schedulable });
             entry.insert(Arc::clone(&node));
-            op.mark(Mark::Node(Arc::clone(&node)));
+            op.mark_node(&node);
             Ok(NodeHandle(node))
         })
     }
@@ -77,13 +77,13 @@ impl Engine {
         NodeHandle(node): &NodeHandle,
         update: NodeUpdate,
     ) -> Result<(), Error> {
-        self.check_owner(node.engine);
+        self.check_owner(node.engine)?;
         let _turn = lock(&node.edits);
         self.shared.act(|op| {
             let record = node.record.load(op.guard);
-            let spec = update.applied_to(&record.spec);
+            let spec = update.applied_to(node.spec(record));
             spec.validate()?;
-            if spec == *record.spec && !record.stopping {
+            if spec == **node.spec(record) && !record.stopping {
                 return Ok(());
             }
             op.update_node(node, spec).map_err(|_| Error::UnknownNode(node.name.clone()))
@@ -93,8 +93,7 @@ impl Engine {
     /// Removes a node and releases what it holds. Returns `false` if that was already asked for.
     /// Lock-free.
     pub fn remove_node(&self, NodeHandle(node): &NodeHandle) -> bool {
-        self.check_owner(node.engine);
-        self.shared.act(|op| op.stop_node(node))
+        self.owns(node.engine) && self.shared.act(|op| op.stop_node(node))
     }
 
     /// Records another scheduler's task on a node, or a change to it: a [`ForeignSpec`], or just
@@ -107,6 +106,7 @@ impl Engine {
     ) -> Result<(), Error> {
         let task = task.into();
         validate_request("request", &task.request)?;
+        validate_devices(&task.request, &task.devices)?;
         self.edit_foreign(node, name, Some(&task)).map(drop)
     }
 
@@ -119,12 +119,14 @@ impl Engine {
     /// Frees what the engine has on a node and the node itself does not, which mends a lost
     /// message. Placeholders that exist only in the engine are left alone.
     pub fn reconcile_node(&self, handle: &NodeHandle, report: &NodeReport) -> Drift {
-        self.check_owner(handle.0.engine);
+        if !self.owns(handle.0.engine) {
+            return Drift::default();
+        }
         let guard = &Guard::pin();
         let record = handle.0.record.load(guard);
         let mut listed: std::collections::BTreeSet<_> = report.asks.iter().cloned().collect();
         let mut drift = Drift::default();
-        for ask in Vec::from_iter(record.running()).into_iter().rev() {
+        for ask in Vec::from_iter(handle.0.running(guard)).into_iter().rev() {
             let is_a_task = !ask.is_placeholder() || self.shared.confirm_within.is_some();
             let is_old = ask.seat.load(guard).is_some_and(|seat| seat.since < report.as_of);
             let has_ended = !listed.remove(&ask.reference())
@@ -153,7 +155,7 @@ impl Engine {
         task: Option<&ForeignSpec>,
     ) -> Result<bool, Error> {
         let NodeHandle(node) = node;
-        self.check_owner(node.engine);
+        self.check_owner(node.engine)?;
         let _turn = lock(&node.edits);
         let edited = self.shared.act(|op| op.set_foreign(node, &name.into(), task));
         edited.map_err(|_| Error::UnknownNode(node.name.clone()))

@@ -1,7 +1,5 @@
 //! Calls for a driver whose cluster has an autoscaler.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 
 use super::{AppHandle, AskHandle, Engine};
@@ -33,9 +31,8 @@ impl Engine {
     /// If the gang has identities or rules, these are placeholders that the rules allow together,
     /// and the call waits for a running round. Otherwise it is lock-free.
     pub fn gathered(&self, AppHandle(app): &AppHandle) -> Vec<(AskHandle, Name)> {
-        self.check_owner(app.engine);
         let (guard, mut rooms) = (&Guard::pin(), HashMap::default());
-        let asks = app.record.load(guard).asks.oldest_first();
+        let asks = app.asks(guard).filter(|_| self.owns(app.engine));
         let reserved =
             asks.filter(|ask| ask.is_placeholder() && ask.word.load().phase == Phase::Reserved);
         let gathered = reserved.filter_map(|ask| {
@@ -44,12 +41,13 @@ impl Engine {
             let room = rooms.entry(seat.node.id).or_insert_with(|| node.room.clone());
             room.holds().iter().find(|hold| hold.ticket == seat.ticket && hold.start.is_none())?;
             let want = Want { ticket: seat.ticket, ..Want::plain(ask.shape(guard)) };
-            room.add(want.load(fit(&node.spec, room, want).ok()?));
-            Some((AskHandle(Arc::clone(ask)), seat.node.name.clone()))
+            fit(seat.node.spec(node), room, want).ok()?;
+            room.take(seat.node.capacity(node), &want.shape.request, Time::NEVER);
+            Some((AskHandle(ask.clone()), seat.node.name.clone()))
         });
         let mut gathered: Vec<_> = gathered.collect();
         let has_rules = app.group_shapes.iter().any(|shape| shape.rules().is_some());
-        let asks: Vec<_> = gathered.iter().map(|(AskHandle(ask), _)| Arc::clone(ask)).collect();
+        let asks: Vec<_> = gathered.iter().map(|(AskHandle(ask), _)| ask.clone()).collect();
         if !asks.is_empty() && (has_rules || asks.iter().any(|ask| ask.has_identity())) {
             let allowed = self.between_rounds(|planner| planner.allowed_together(&asks));
             let allowed = HashSet::from_iter(allowed);

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Weak};
 
 use super::{AppHandle, AskHandle};
-use crate::cluster::{Overlay, Slot};
+use crate::cluster::{Overlay, Slot, WhatIf};
 use crate::commit::{Placement, Together};
 use crate::demand::{AskRank, Demand, GangDemand};
 use crate::explain::{Census, member_by_rules};
@@ -20,6 +20,7 @@ use crate::sync::Guard;
 pub struct Snapshot {
     published: Arc<Published>,
     shared: Weak<Shared>,
+    engine: u64,
     now: Time,
 }
 
@@ -34,7 +35,9 @@ pub struct NodeUsage<'a> {
 }
 
 /// Nodes for an ask or a gang, to be passed to [`Engine::commit`](super::Engine::commit).
-/// It holds nothing: until it is committed, the room is anyone's.
+///
+/// It holds nothing: until it is committed, the room is anyone's. It carries the generations of the
+/// nodes and the app that it saw, and where one has moved the commit checks again.
 #[derive(Clone)]
 pub struct Proposal {
     /// Never empty.
@@ -67,7 +70,8 @@ impl std::fmt::Debug for Proposal {
 
 impl Snapshot {
     pub(super) fn new(published: Arc<Published>, shared: &Arc<Shared>) -> Self {
-        Self { published, shared: Arc::downgrade(shared), now: shared.journals.now() }
+        let (engine, now) = (shared.journals.engine, shared.journals.now());
+        Self { published, shared: Arc::downgrade(shared), engine, now }
     }
 
     /// The time on the engine's clock when the nodes were read.
@@ -82,29 +86,26 @@ impl Snapshot {
 
     /// Every node, in no particular order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeUsage<'_>> {
-        self.published
-            .index
-            .views()
-            .map(|view| NodeUsage { spec: &view.spec, used: &view.room.used })
+        self.published.index.views().map(|view| NodeUsage { spec: view.spec, used: view.shown })
     }
 
     /// The node that the node policy chooses for a waiting ask, if one fits. Limits and the order
     /// of queues play no part; the commit checks the limits. A gang's members are not proposed one
     /// by one: they take the places that [`propose_gang`](Self::propose_gang) finds.
     pub fn propose(&self, ask: &AskHandle) -> Option<Proposal> {
-        self.seat(&single(&ask.0)?, Together::ForSpeed, None)
+        self.seat(&single(&ask.0)?, None)
     }
 
     /// The same on a node of the caller's choice, for planners with their own policy.
     pub fn propose_on(&self, ask: &AskHandle, node: &str) -> Option<Proposal> {
         let slot = self.published.index.slot_named(&node.into())?;
-        let proposal = self.seat(&single(&ask.0)?, Together::ForSpeed, Some(slot))?;
+        let proposal = self.seat(&single(&ask.0)?, Some(slot))?;
         (proposal.placements[0].node.name == node).then_some(proposal)
     }
 
     /// Nodes for all the placeholders that a gang still needs, if they fit together.
     pub fn propose_gang(&self, app: &AppHandle) -> Option<Proposal> {
-        self.seat(&placeholders(&app.0, &Guard::pin())?, Together::AsGang, None)
+        self.seat(&placeholders(&app.0, &Guard::pin())?, None)
     }
 
     /// Why an ask waits, or `None` if it does not.
@@ -112,7 +113,7 @@ impl Snapshot {
     /// A snapshot's first explanation reads every app's record, and later ones share what it found.
     pub fn explain(&self, AskHandle(ask): &AskHandle) -> Option<Explanation> {
         let guard = &Guard::pin();
-        if !ask.word.load().is_waiting() {
+        if ask.app.engine != self.engine || !ask.word.load().is_waiting() {
             return None;
         }
         // A member that is in the order has been let go by its gang, and waits like any ask.
@@ -120,30 +121,31 @@ impl Snapshot {
             let gang = self.explain_gang(&AppHandle(Arc::clone(&ask.app)));
             return Some(gang.unwrap_or_else(|| self.explain_member(ask, guard).into()));
         }
-        let demand = Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(guard)));
+        let demand = Demand::Ask(ask.clone(), Arc::clone(ask.shape(guard)));
         Some(self.explain_demand(&demand, guard))
     }
 
     /// Why a gang's placeholders wait, or `None` if none does.
     pub fn explain_gang(&self, app: &AppHandle) -> Option<Explanation> {
         let guard = &Guard::pin();
-        Some(self.explain_demand(&placeholders(&app.0, guard)?, guard))
+        let demand = placeholders(&app.0, guard).filter(|_| app.0.engine == self.engine)?;
+        Some(self.explain_demand(&demand, guard))
     }
 
     /// Why an app's gang waits, or else its first ask in order. `None` if nothing of it waits.
     pub fn explain_app(&self, app: &AppHandle) -> Option<Explanation> {
         self.explain_gang(app).or_else(|| {
             let guard = &Guard::pin();
-            let asks = app.0.record.load(guard).asks.iter();
+            let asks = app.0.asks(guard);
             let waiting = asks.filter(|ask| ask.word.load().is_waiting());
-            self.explain(&AskHandle(Arc::clone(waiting.min_by_key(|ask| AskRank::of(ask))?)))
+            self.explain(&AskHandle(waiting.min_by_key(|ask| AskRank::of(ask))?))
         })
     }
 
     /// A started gang's member has its room and its quota, so only the rules can say more.
-    fn explain_member(&self, member: &Arc<Ask>, guard: &Guard) -> Wait {
+    fn explain_member(&self, member: &Ask, guard: &Guard) -> Wait {
         let Published { index, rules, .. } = &*self.published;
-        let demand = Demand::Ask(Arc::clone(member), Arc::clone(member.shape(guard)));
+        let demand = Demand::Ask(member.clone(), Arc::clone(member.shape(guard)));
         let by_rules =
             rules.consult(index, &demand, |rules| member_by_rules((index, rules?), &demand, guard));
         by_rules.unwrap_or(Wait::Placeholder)
@@ -161,26 +163,28 @@ impl Snapshot {
         explainer.explain((index, rules, self.now), demand, take_census, guard)
     }
 
-    fn seat(&self, demand: &Demand, together: Together, first: Option<Slot>) -> Option<Proposal> {
+    fn seat(&self, demand: &Demand, first: Option<Slot>) -> Option<Proposal> {
+        if demand.lead().app.engine != self.engine {
+            return None;
+        }
         let (index, guard) = (&self.published.index, &Guard::pin());
         let own = OwnSeats::read(demand, index, guard);
         let nodes: Vec<_> = first.iter().chain(&own.nodes).copied().collect();
         let seats = if first.is_some() { &[][..] } else { &own.seats };
         let access = Access { nodes: &nodes, own: seats, ..own.access() };
-        let (overlay, sleepers) = (&mut Overlay::of(index.clone()), &mut Sleepers::default());
+        let (overlay, sleepers) = (&mut Overlay::on(index), &mut Sleepers::default());
         let placements = self.published.rules.consult(index, demand, |rules| {
-            seat_all((overlay, sleepers, rules), demand, access, self.now)
+            seat_all(WhatIf::on(overlay, rules), sleepers, demand, access, self.now)
         })?;
-        let same_engine = placements.iter().all(|seat| seat.node.engine == seat.ask.app.engine);
-        assert!(same_engine, "a handle from another engine");
+        let together = demand.together();
         Some(Proposal { placements, together, needs_round: demand.is_known_to_rules() })
     }
 }
 
-fn single(ask: &Arc<Ask>) -> Option<Demand> {
+fn single(ask: &Ask) -> Option<Demand> {
     let is_free = ask.role == Role::Ordinary || (!ask.is_placeholder() && ask.is_filed());
     (is_free && ask.word.load().is_waiting())
-        .then(|| Demand::Ask(Arc::clone(ask), Arc::clone(ask.shape(&Guard::pin()))))
+        .then(|| Demand::Ask(ask.clone(), Arc::clone(ask.shape(&Guard::pin()))))
 }
 
 /// The placeholders that a gang waits for, if all of them have been made and none is in flight.
@@ -189,10 +193,10 @@ fn placeholders(app: &App, guard: &Guard) -> Option<Demand> {
     let mut groups: Vec<_> =
         app.group_shapes.iter().map(|shape| (Arc::clone(shape), vec![])).collect();
     let mut seated = vec![0; groups.len()];
-    for ask in record.asks.oldest_first() {
+    for ask in app.asks(guard) {
         let Role::Placeholder(group) = ask.role else { continue };
         match ask.word.load().phase {
-            Phase::Pending | Phase::Reserved => groups[group as usize].1.push(Arc::clone(ask)),
+            Phase::Pending | Phase::Reserved => groups[group as usize].1.push(ask),
             Phase::Placed => seated[group as usize] += 1,
             Phase::Claimed => return None,
             Phase::Leaving | Phase::Gone => {}
@@ -203,6 +207,7 @@ fn placeholders(app: &App, guard: &Guard) -> Option<Demand> {
     let is_whole =
         counts.all(|(size, ((_, waiting), seated))| waiting.len() + seated == size as usize);
     let has_started = record.state == crate::model::AppState::Running;
-    let demand = GangDemand::new(groups, std::iter::empty()).filter(|_| is_whole || has_started)?;
+    let demand = GangDemand::new(groups, std::iter::empty(), record.generation)
+        .filter(|_| is_whole || has_started)?;
     Some(Demand::Gang(Arc::new(demand)))
 }

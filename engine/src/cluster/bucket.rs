@@ -3,9 +3,9 @@
 //! A row may lose room in place, but a node that gains any gets a new row at the end. So a row
 //! that did not fit a shape never will, and a search can resume where the last one stopped.
 
-use std::sync::Arc;
-
+use super::pages::Pages;
 use super::scan::{Amounts, Columns, LANES, NO_ROW};
+use crate::model::set_bits;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tag {
@@ -24,7 +24,7 @@ struct Block {
 
 #[derive(Clone, Default)]
 pub(super) struct Bucket {
-    blocks: Vec<Arc<Block>>,
+    blocks: Pages<Block>,
     /// Rows ever dropped by compaction. A cursor counts them, so an old one falls before all rows.
     base: u64,
     /// No earlier block has a live row.
@@ -38,10 +38,6 @@ impl Bucket {
     #[inline]
     pub fn push(&mut self, open: Amounts, tag: Tag) -> u32 {
         let position = self.len;
-        if position / LANES == self.blocks.len() {
-            let tags = [Tag::default(); LANES];
-            self.blocks.push(Arc::new(Block { open: Columns::EMPTY, tags, live: 0 }));
-        }
         (self.len, self.live) = (self.len + 1, self.live + 1);
         self.shrink(position as u32, open, tag);
         position as u32
@@ -62,7 +58,7 @@ impl Bucket {
         block.open.set(lane, NO_ROW);
         block.live &= !(1 << lane);
         self.live -= 1;
-        while self.first_block < self.len / LANES && self.blocks[self.first_block].live == 0 {
+        while self.first_block < self.len / LANES && self.block(self.first_block).live == 0 {
             self.first_block += 1;
         }
     }
@@ -73,8 +69,8 @@ impl Bucket {
 
     /// Empties the bucket and returns its live rows, in order, to be pushed again.
     pub fn drain(&mut self) -> Vec<(Amounts, Tag)> {
-        let rows = self.blocks[self.first_block..].iter().flat_map(|block| {
-            lanes(block.live).map(|lane| (block.open.get(lane), block.tags[lane]))
+        let rows = self.blocks.iter_from(self.first_block).flat_map(|block| {
+            set_bits(block.live).map(|lane| (block.open.get(lane), block.tags[lane]))
         });
         let rows = rows.collect();
         *self = Self { base: self.base + self.len as u64, ..Self::default() };
@@ -82,8 +78,15 @@ impl Bucket {
     }
 
     pub fn tags(&self) -> impl Iterator<Item = Tag> {
-        let blocks = self.blocks[self.first_block..].iter();
-        blocks.flat_map(|block| lanes(block.live).map(|lane| block.tags[lane]))
+        let blocks = self.blocks.iter_from(self.first_block);
+        blocks.flat_map(|block| set_bits(block.live).map(|lane| block.tags[lane]))
+    }
+
+    /// The row that a cursor points at, live or not.
+    #[inline]
+    pub fn tag_at(&self, cursor: u64) -> Option<Tag> {
+        let position = (cursor - self.base) as usize;
+        (position < self.len).then(|| self.block(position / LANES).tags[position % LANES])
     }
 
     /// A cursor past every row.
@@ -97,8 +100,8 @@ impl Bucket {
     pub fn scan(&self, need: &Amounts, cursor: u64, mut visit: impl FnMut(u64, Tag) -> bool) {
         let mut start = (cursor.saturating_sub(self.base) as usize).max(self.first_block * LANES);
         while start < self.len {
-            let (number, block) = (start / LANES, &self.blocks[start / LANES]);
-            for lane in lanes(block.open.covering(need) & (u64::MAX << (start % LANES))) {
+            let (number, block) = (start / LANES, self.block(start / LANES));
+            for lane in set_bits(block.open.covering(need) & (u64::MAX << (start % LANES))) {
                 if !visit(self.base + (number * LANES + lane) as u64, block.tags[lane]) {
                     return;
                 }
@@ -109,16 +112,12 @@ impl Bucket {
 
     #[inline]
     fn row_mut(&mut self, position: u32) -> (&mut Block, usize) {
-        (Arc::make_mut(&mut self.blocks[position as usize / LANES]), position as usize % LANES)
+        let blank = || Block { open: Columns::EMPTY, tags: [Tag::default(); LANES], live: 0 };
+        (self.blocks.edit(position as usize / LANES, blank), position as usize % LANES)
     }
-}
 
-/// The set bits, lowest first.
-#[inline]
-pub(super) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(lane)
-    })
+    #[inline]
+    fn block(&self, number: usize) -> &Block {
+        self.blocks.get(number).expect("every row has a block")
+    }
 }

@@ -3,12 +3,11 @@
 //! Under this policy each level of load has two buckets: an even one for the nodes with no GPU to
 //! offer, where nothing can be stranded, and an odd one for the rest.
 
-use super::cursors::Cursors;
-use super::overlay::in_policy_order;
 use super::scan::{Amounts, LANES};
+use super::search::{Search, in_policy_order};
 use super::shard::Hit;
-use super::{Choice, Index, NodeView};
-use crate::model::{GPU_POSITION, NodePolicy, Shape};
+use super::{NodeView, level};
+use crate::model::{GPU_POSITION, NodePolicy, Room, Shape};
 
 /// The even buckets, as bits.
 pub(super) const WITHOUT_OPEN_GPU: u64 = 0x5555_5555_5555_5555;
@@ -22,32 +21,31 @@ const CANDIDATES: usize = 2;
 const EMPTY_CANDIDATES: usize = 8;
 
 #[inline]
-pub(super) fn bucket(view: &NodeView, load: f32, open: &Amounts) -> usize {
+pub(super) fn bucket(room: &Room, load: f32, open: &Amounts) -> usize {
     const TOP: usize = LANES / 2 - 1;
     // GPUs need not count in the load, but a node that runs GPU work is not empty.
-    let lowest = usize::from(view.room.used.gpu() > 0);
-    let level = ((load * TOP as f32).ceil() as usize).clamp(lowest, TOP);
+    let lowest = usize::from(room.used.gpu() > 0);
+    let level = level(load, TOP).max(lowest);
     2 * level + usize::from(open[GPU_POSITION] > 0.0)
 }
 
 /// Finds a node in `buckets` if any fits. Of two that lose the same, the more loaded wins.
 pub(super) fn least_loss(
-    index: &Index,
-    cursors: &mut [Cursors],
+    search: &mut Search<'_>,
     buckets: u64,
     (shape, need): (&Shape, &Amounts),
-    admits: &impl Fn(&NodeView) -> bool,
-) -> Option<Choice> {
+    admits: &impl Fn(NodeView<'_>) -> bool,
+) -> Option<Hit> {
     let mut best = None::<(u32, Hit)>;
     for bucket in in_policy_order(buckets, NodePolicy::Defrag) {
         let mut wanted = if bucket == EMPTY_GPU_NODES { EMPTY_CANDIDATES } else { CANDIDATES };
-        for (shard, cursors) in index.shards.iter().zip(&mut *cursors) {
+        for (shard, cursors) in search.shards.iter().zip(&mut *search.cursors) {
             shard.fits_in(bucket, (shape, need), cursors.of(shape.id), |hit| {
-                let view = index.view(hit.choice.slot);
+                let view = shard.view(hit.slot.row);
                 if !admits(view) {
                     return true;
                 }
-                let loss = index.mix.loss(view, shape, hit.choice.device);
+                let loss = search.mix.loss(view, shape);
                 let wins = |(least, other): (u32, Hit)| {
                     loss < least || (loss == least && hit.beats(&other, NodePolicy::Defrag))
                 };
@@ -65,5 +63,5 @@ pub(super) fn least_loss(
             break;
         }
     }
-    best.map(|(_, hit)| hit.choice)
+    best.map(|(_, hit)| hit)
 }

@@ -124,12 +124,12 @@ impl Mix {
         mix
     }
 
-    /// How much less GPU the mix could use on the node with the shape there, a fraction being on
-    /// `device`. That is what the shape takes, plus what it strands, less what was stranded anyway.
-    pub fn loss(&self, view: &NodeView, shape: &Shape, device: Option<u16>) -> u32 {
+    /// How much less GPU the mix could use on the node with the shape there. That is what the
+    /// shape takes, plus what it strands, less what was stranded anyway.
+    pub fn loss(&self, view: NodeView<'_>, shape: &Shape) -> u32 {
         let mut shares = ByKind::default();
         for (constraints, group) in &self.shares {
-            if Constraints::allow(constraints.as_deref(), &view.spec) {
+            if Constraints::allow(constraints.as_deref(), view.spec) {
                 shares.iter_mut().zip(group).for_each(|(share, more)| *share += more);
             }
         }
@@ -137,20 +137,21 @@ impl Mix {
             .map(|resources| Supply::of(resources.inline()));
         let (cpu, memory) = (capacity.cpu - used.cpu, capacity.memory - used.memory);
         let gpu = capacity.gpu - view.room.gpus_occupied();
-        let shared = view.room.shares().iter();
-        let parts = shared.clone().map(|(_, taken)| DEVICE - taken);
+        let shared = view.room.gpus().idle_parts();
+        let parts = shared.clone().map(|(_, idle)| idle);
         let before = self.usable(&shares, Free { amounts: Supply { cpu, memory, gpu }, parts });
 
-        let opens_device = device.is_some_and(|on| shared.clone().all(|(other, _)| *other != on));
-        let (whole, new_part) = match device {
-            None => (request.gpu, None),
-            Some(_) if opens_device => (DEVICE, Some(DEVICE - request.gpu)),
-            Some(_) => (0, None),
+        let joins = view.room.gpus().best_shared(request.gpu, capacity.gpu / DEVICE);
+        let device = joins.map(|(device, _)| device);
+        let (whole, new_part) = match request.gpu {
+            1..DEVICE if device.is_some() => (0, None),
+            1..DEVICE => (DEVICE, Some(DEVICE - request.gpu)),
+            whole => (whole, None),
         };
         let amounts =
             Supply { cpu: cpu - request.cpu, memory: memory - request.memory, gpu: gpu - whole };
         let added = |on: u16| if device == Some(on) { request.gpu } else { 0 };
-        let parts = shared.map(|&(on, taken)| DEVICE - taken - added(on)).chain(new_part);
+        let parts = shared.map(|(on, idle)| idle - added(on)).chain(new_part);
         let after = self.usable(&shares, Free { amounts, parts });
         ((before - after) / LOSS_UNIT + 0.5) as u32
     }

@@ -4,32 +4,41 @@
 //! spreading and packing are just orders in which to visit them, and a bucket keeps free room in
 //! columns that vector instructions scan. The columns only rule nodes out; the fit function decides.
 //!
-//! Every level is shared and copied on write. A [`Overlay`] starts as the published [`Index`],
-//! remembers the placements planned on it, and becomes the next one, having copied only the blocks
-//! that changed.
+//! Every level is shared and copied on write, so an [`Overlay`] costs what it changes.
 
 mod bucket;
 mod cursors;
 mod defrag;
 mod mix;
 mod overlay;
+mod pages;
 pub(crate) mod rules;
 mod scan;
 #[cfg(all(test, not(loom)))]
 mod scan_tests;
+mod search;
 mod shard;
+mod what_if;
+mod worker;
 
 use std::sync::Arc;
 
 use mix::Mix;
-pub(crate) use overlay::{Overlay, Trial};
-use rpds::HashTrieMapSync;
-use shard::Shard;
+pub(crate) use overlay::Overlay;
 
+use shard::Shard;
+use smallvec::SmallVec;
+// Without weak references, asking whether a page is shared is a plain load.
+use triomphe::Arc as Cow;
+pub(crate) use what_if::WhatIf;
+pub(crate) use worker::Worker;
+
+use crate::commit::{Generations, Placement};
 use crate::model::{
-    Config, INLINE, Name, NodePolicy, NodeSpec, Resources, Room, Shape, Time, Want, fit,
+    Config, Name, NameMap, NodePolicy, NodeSpec, Resources, Room, Shape, Time, Want, fit,
+    inline_position,
 };
-use crate::state::Node;
+use crate::state::{Ask, Node};
 
 /// Past this many opened nodes, searching again is cheaper than testing each shape on each.
 pub(crate) const NODES_TESTED_MAX: usize = 64;
@@ -52,33 +61,37 @@ impl Slot {
 }
 
 /// A node as it was last read, plus what has been planned on it since.
-#[derive(Clone)]
-pub(crate) struct NodeView {
-    pub node: Arc<Node>,
-    pub spec: Arc<NodeSpec>,
-    pub room: Room,
+#[derive(Clone, Copy)]
+pub(crate) struct NodeView<'a> {
+    pub node: &'a Arc<Node>,
+    pub spec: &'a Arc<NodeSpec>,
+    pub room: &'a Room,
+    /// What is used, without a gang that another planner is still committing.
+    pub shown: &'a Resources,
+    /// That of the record which was read.
+    pub generation: u64,
     /// When a task last ended here, or the node joined.
     pub freed: Time,
     /// Its position in the order of joining, which breaks ties.
     pub joined: u32,
-    /// Its bucket and position there. A cordoned node has none.
-    place: Option<(u8, u32)>,
 }
 
-/// A node that fits, and the GPU for a fraction.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Choice {
-    pub slot: Slot,
-    pub device: Option<u16>,
+impl NodeView<'_> {
+    /// The ask on this node, as planned while its app was at `app_generation`.
+    #[inline]
+    pub fn placement(&self, (ask, shape): (Ask, &Shape), app_generation: u64) -> Placement {
+        let seen = Generations { node: self.generation, app: app_generation };
+        Placement { ask, shape: shape.id, node: Arc::clone(self.node), seen }
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Index {
-    shards: Vec<Arc<Shard>>,
-    names: HashTrieMapSync<Name, Slot>,
-    scoring: Arc<Scoring>,
+    shards: SmallVec<[Cow<Shard>; 2]>,
+    names: NameMap<Slot>,
+    scoring: Cow<Scoring>,
     /// What `defrag` has learnt.
-    mix: Arc<Mix>,
+    mix: Cow<Mix>,
     /// The capacity of all nodes, cordoned ones included.
     pub total: Resources,
 }
@@ -88,8 +101,12 @@ impl Index {
         self.names.size()
     }
 
+    pub fn shards(&self) -> usize {
+        self.shards.len()
+    }
+
     #[inline]
-    pub fn view(&self, slot: Slot) -> &NodeView {
+    pub fn view(&self, slot: Slot) -> NodeView<'_> {
         self.shards[slot.shard as usize].view(slot.row)
     }
 
@@ -101,13 +118,20 @@ impl Index {
     pub fn slot_of(&self, node: &Arc<Node>) -> Option<Slot> {
         let is_there = |slot: &Slot| {
             let view = self.shards.get(slot.shard as usize).and_then(|shard| shard.get(slot.row));
-            view.is_some_and(|view| Arc::ptr_eq(&view.node, node))
+            view.is_some_and(|view| Arc::ptr_eq(view.node, node))
         };
         let hinted = Some(Slot::from_bits(node.filed.get())).filter(is_there);
         hinted.or_else(|| self.slot_named(&node.name).filter(is_there))
     }
 
-    pub fn views(&self) -> impl Iterator<Item = &NodeView> {
+    /// Fetches a node's row ahead of its use.
+    #[inline]
+    pub fn prefetch(&self, node: &Node) {
+        let Slot { shard, row } = Slot::from_bits(node.filed.get());
+        self.shards.get(shard as usize).inspect(|shard| shard.prefetch(row));
+    }
+
+    pub fn views(&self) -> impl Iterator<Item = NodeView<'_>> {
         self.shards.iter().flat_map(|shard| shard.views())
     }
 
@@ -126,9 +150,9 @@ impl Index {
     }
 
     #[inline]
-    pub fn fit(&self, slot: Slot, want: Want<'_>) -> Option<Choice> {
+    pub fn fits(&self, slot: Slot, want: Want<'_>) -> bool {
         let view = self.view(slot);
-        fit(&view.spec, &view.room, want).ok().map(|device| Choice { slot, device })
+        fit(view.spec, view.room, want).is_ok()
     }
 }
 
@@ -146,7 +170,7 @@ impl Scoring {
         let largest = config.node_weights.iter().map(|(_, weight)| *weight).fold(0.0, f64::max);
         let mut scoring = Self { policy: config.node_policy, inline: [0.0; 4], others: Vec::new() };
         for (name, weight) in config.node_weights.iter().filter(|(_, weight)| *weight > 0.0) {
-            match INLINE.iter().position(|inline| name == inline) {
+            match inline_position(name) {
                 Some(position) => scoring.inline[position] = weight / largest,
                 None => scoring.others.push((name.clone(), weight / largest)),
             }
@@ -155,18 +179,17 @@ impl Scoring {
     }
 
     #[inline]
-    fn bucket(&self, view: &NodeView, load: f32, open: &scan::Amounts) -> usize {
+    fn bucket(&self, room: &Room, load: f32, open: &scan::Amounts) -> usize {
         const TOP: usize = scan::LANES - 1;
         match self.policy {
-            NodePolicy::Defrag => defrag::bucket(view, load, open),
-            _ => ((load * TOP as f32).ceil() as usize).min(TOP),
+            NodePolicy::Defrag => defrag::bucket(room, load, open),
+            _ => level(load, TOP),
         }
     }
 
     /// The weighted mean of the used fractions of the resources that the node has.
     #[inline]
-    fn load(&self, view: &NodeView) -> f32 {
-        let (used, capacity) = (&view.room.used, &view.spec.capacity);
+    fn load(&self, used: &Resources, capacity: &Resources) -> f32 {
         let (mut sum, mut weights) = (0.0, 0.0);
         let mut count = |weight: f64, used: i64, capacity: i64| {
             if weight > 0.0 && capacity > 0 {
@@ -178,4 +201,11 @@ impl Scoring {
         self.others.iter().for_each(|(name, w)| count(*w, used.get(name), capacity.get(name)));
         if weights > 0.0 { (sum / weights) as f32 } else { 0.0 }
     }
+}
+
+/// A load on a scale from 0 to `top`, rounded up. `ceil` is a call on the baseline x86-64.
+#[inline]
+fn level(load: f32, top: usize) -> usize {
+    let scaled = load.min(1.0) * top as f32;
+    (scaled as u8 + u8::from(f32::from(scaled as u8) < scaled)).into()
 }

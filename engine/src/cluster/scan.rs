@@ -41,6 +41,16 @@ impl Columns {
         (0..4).for_each(|resource| self.0[resource][row] = amounts[resource]);
     }
 
+    /// Makes a row no less than `amounts`.
+    #[inline]
+    pub fn raise(&mut self, row: usize, amounts: Amounts) {
+        for (column, amount) in self.0.iter_mut().zip(amounts) {
+            if amount > column[row] {
+                column[row] = amount;
+            }
+        }
+    }
+
     /// Bit `i` is set if row `i` has at least `need` of everything.
     #[inline]
     pub fn covering(&self, need: &Amounts) -> u64 {

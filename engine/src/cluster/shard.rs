@@ -4,39 +4,88 @@ use std::sync::Arc;
 
 use rpds::StackSync;
 
+use triomphe::Arc as Cow;
+
 use super::bucket::{Bucket, Tag};
 use super::cursors::ShapeCursors;
+use super::pages::{Pages, private};
 use super::scan::{self, Amounts, Columns, LANES, NO_ROW};
-use super::{Choice, NodeView, Scoring, Slot};
-use crate::model::{Load, NodePolicy, Shape, Want, fit, open_room};
+use super::{NodeView, Scoring, Slot};
+use crate::model::{
+    NodePolicy, NodeSpec, Resources, Room, Shape, Time, Want, has_room, open_room, permits,
+    set_bits,
+};
+use crate::state::{Node, NodeRecord};
+use crate::sync::prefetch;
 
-/// Views that are copied together when one of them changes.
-const CHUNK: usize = 32;
+/// How many rows ahead of their use a search fetches.
+const LOOK_AHEAD: u64 = 3;
+
+/// Nodes that are copied together when one of them changes.
+const PAGE: usize = 16;
 
 /// In a bucket this small the very best node is found. In a larger one the first that fits is
 /// taken, whose load is within 1/63 of the best.
 const EXACT_UP_TO: usize = 32;
 
 /// Holds the nodes without any load, so that bin packing opens one only as a last resort.
-pub(super) const EMPTY_NODES: usize = 0;
+const EMPTY_NODES: usize = 0;
 
-type Chunk = [Option<NodeView>; CHUNK];
+/// What seldom changes about a node. Copying it means counting references, so it has its own pages.
+#[derive(Clone)]
+pub(super) struct Machine {
+    node: Arc<Node>,
+    spec: Arc<NodeSpec>,
+    /// The spec's, so that a search for a plain ask need not follow the pointer.
+    capacity: Resources,
+    joined: u32,
+    is_schedulable: bool,
+    is_tainted: bool,
+}
+
+impl Machine {
+    pub fn new(node: &Arc<Node>, record: &NodeRecord, joined: u32) -> Self {
+        let spec = node.spec(record);
+        let (is_schedulable, is_tainted) = (spec.schedulable, !spec.taints.is_empty());
+        let (node, capacity, spec) = (Arc::clone(node), spec.capacity.clone(), Arc::clone(spec));
+        Self { node, spec, capacity, joined, is_schedulable, is_tainted }
+    }
+}
+
+/// What changes with each placement. It is plain data on most nodes.
+#[derive(Clone, Default)]
+pub(super) struct Usage {
+    pub room: Room,
+    shown: Option<Arc<Resources>>,
+    generation: u64,
+    freed: Time,
+    /// Its bucket and position there. A cordoned node has none.
+    place: Option<(u8, u32)>,
+}
+
+impl Usage {
+    pub fn read(&mut self, record: &NodeRecord, freed: Time) {
+        let (room, shown) = (record.room.clone(), record.shown().map(Arc::new));
+        *self = Self { room, shown, generation: record.generation, freed, place: self.place };
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Shard {
     number: u32,
-    chunks: Vec<Arc<Chunk>>,
+    machines: Pages<[Option<Machine>; PAGE]>,
+    usages: Pages<[Usage; PAGE]>,
     rows: u32,
     vacant: StackSync<u32>,
-    buckets: [Arc<Bucket>; LANES],
+    buckets: [Option<Cow<Bucket>>; LANES],
     /// For each bucket, no less than the most that any of its rows has open.
     ceilings: Columns,
 }
 
-/// A choice, with what is needed to compare it with another shard's.
+/// A node that fits, with what is needed to compare it with another.
 #[derive(Clone, Copy)]
 pub(super) struct Hit {
-    pub choice: Choice,
+    pub slot: Slot,
     tag: Tag,
 }
 
@@ -44,6 +93,16 @@ impl Hit {
     #[inline]
     pub fn beats(&self, other: &Self, policy: NodePolicy) -> bool {
         prefers(policy, self.tag, other.tag)
+    }
+
+    /// The better of the two.
+    #[inline]
+    pub fn or(self, other: Self, policy: NodePolicy) -> Self {
+        if other.beats(&self, policy) { other } else { self }
+    }
+
+    pub fn is_empty_node(&self) -> bool {
+        self.tag.load == 0.0
     }
 }
 
@@ -58,33 +117,38 @@ fn prefers(policy: NodePolicy, this: Tag, other: Tag) -> bool {
 
 impl Shard {
     pub fn new(number: u32) -> Self {
-        let empty = Arc::<Bucket>::default();
-        Self {
-            number,
-            chunks: Vec::new(),
-            rows: 0,
-            vacant: StackSync::default(),
-            buckets: std::array::from_fn(|_| Arc::clone(&empty)),
-            ceilings: Columns::EMPTY,
-        }
+        let (machines, usages, rows, vacant) = Default::default();
+        let (buckets, ceilings) = ([const { None }; LANES], Columns::EMPTY);
+        Self { number, machines, usages, rows, vacant, buckets, ceilings }
     }
 
     #[inline]
-    pub fn view(&self, row: u32) -> &NodeView {
+    pub fn view(&self, row: u32) -> NodeView<'_> {
         self.get(row).expect("a vacant slot")
     }
 
     #[inline]
-    pub fn get(&self, row: u32) -> Option<&NodeView> {
-        self.chunks.get(row as usize / CHUNK)?[row as usize % CHUNK].as_ref()
+    pub fn get(&self, row: u32) -> Option<NodeView<'_>> {
+        let (Machine { node, spec, joined, .. }, usage) = self.row(row)?;
+        let Usage { room, generation, freed, .. } = usage;
+        let shown = usage.shown.as_deref().unwrap_or(&room.used);
+        Some(NodeView {
+            node,
+            spec,
+            room,
+            shown,
+            generation: *generation,
+            freed: *freed,
+            joined: *joined,
+        })
     }
 
-    pub fn views(&self) -> impl Iterator<Item = &NodeView> {
-        self.chunks.iter().flat_map(|chunk| chunk.iter().flatten())
+    pub fn views(&self) -> impl Iterator<Item = NodeView<'_>> {
+        (0..self.rows).filter_map(|row| self.get(row))
     }
 
     pub fn slots_in(&self, bucket: usize) -> impl Iterator<Item = Slot> {
-        self.buckets[bucket].tags().map(|tag| Slot { shard: self.number, row: tag.row })
+        self.buckets[bucket].iter().flat_map(|rows| rows.tags()).map(|tag| self.hit(tag).slot)
     }
 
     /// The buckets in which something may cover `need`, as bits.
@@ -100,24 +164,33 @@ impl Shard {
         (shape, need): (&Shape, &Amounts),
         policy: NodePolicy,
         cursors: &mut ShapeCursors,
-        admits: &impl Fn(&NodeView) -> bool,
+        admits: &impl Fn(NodeView<'_>) -> bool,
     ) -> Option<Hit> {
-        let rows = &self.buckets[bucket];
+        let rows = self.buckets[bucket].as_ref()?;
         let (mut best, mut first_fit) = (None::<Hit>, rows.end());
         rows.scan(need, cursors.get(bucket), |cursor, tag| {
-            if best.is_none_or(|best| prefers(policy, tag, best.tag))
-                && let Some(choice) = self.fit(tag.row, shape)
-            {
+            if best.is_none_or(|best| prefers(policy, tag, best.tag)) && self.fits(tag.row, shape) {
                 // A cursor is about room alone: `admits` may say otherwise for the shape's next ask.
                 first_fit = first_fit.min(cursor);
                 if admits(self.view(tag.row)) {
-                    best = Some(Hit { choice, tag });
+                    best = Some(self.hit(tag));
                 }
             }
             best.is_none() || rows.live <= EXACT_UP_TO
         });
         cursors.set(bucket, first_fit);
+        // The next asks mostly take the rows that follow.
+        rows.tag_at(first_fit + LOOK_AHEAD).inspect(|later| self.prefetch(later.row));
         best
+    }
+
+    #[inline]
+    pub fn prefetch(&self, row: u32) {
+        let (page, at) = (row as usize / PAGE, row as usize % PAGE);
+        if let Some((machines, usages)) = self.machines.get(page).zip(self.usages.get(page)) {
+            prefetch(&machines[at]);
+            prefetch(&usages[at]);
+        }
     }
 
     /// Offers `visit` each node of the bucket that fits, until it returns `false`.
@@ -129,13 +202,13 @@ impl Shard {
         cursors: &mut ShapeCursors,
         mut visit: impl FnMut(Hit) -> bool,
     ) {
-        let rows = &self.buckets[bucket];
+        let Some(rows) = &self.buckets[bucket] else { return };
         let mut first_fit = rows.end();
         rows.scan(need, cursors.get(bucket), |cursor, tag| {
-            self.fit(tag.row, shape).is_none_or(|choice| {
+            !self.fits(tag.row, shape) || {
                 first_fit = first_fit.min(cursor);
-                visit(Hit { choice, tag })
-            })
+                visit(self.hit(tag))
+            }
         });
         cursors.set(bucket, first_fit);
     }
@@ -143,46 +216,49 @@ impl Shard {
     /// How many nodes that are in use fit the shape, counting no further than `enough`.
     pub fn count_opened(&self, (shape, need): (&Shape, &Amounts), enough: usize) -> usize {
         let mut count = 0;
-        for bucket in super::bucket::lanes(self.promising(need) & !(1 << EMPTY_NODES)) {
-            self.buckets[bucket].scan(need, 0, |_, tag| {
-                count += usize::from(self.fit(tag.row, shape).is_some());
+        let buckets = set_bits(self.promising(need) & !(1 << EMPTY_NODES));
+        for rows in buckets.filter_map(|bucket| self.buckets[bucket].as_ref()) {
+            rows.scan(need, 0, |_, tag| {
+                count += usize::from(self.fits(tag.row, shape));
                 count < enough
             });
         }
         count
     }
 
-    pub fn insert(&mut self, view: NodeView, scoring: &Scoring) -> Slot {
+    /// The node is in no bucket until its usage is [set](Self::change).
+    pub fn insert(&mut self, machine: Machine) -> Slot {
         let row = self.vacant.peek().copied().unwrap_or(self.rows);
         if !self.vacant.pop_mut() {
             self.rows += 1;
         }
-        if row as usize / CHUNK == self.chunks.len() {
-            self.chunks.push(Arc::new(std::array::from_fn(|_| None)));
-        }
-        *self.entry(row) = Some(NodeView { place: None, ..view });
-        self.change(row, scoring, |_| {});
+        self.set_machine(row, Some(machine));
         Slot { shard: self.number, row }
     }
 
+    pub fn set_machine(&mut self, row: u32, machine: Option<Machine>) {
+        self.machines.edit(row as usize / PAGE, Default::default)[row as usize % PAGE] = machine;
+    }
+
     pub fn remove(&mut self, row: u32) {
-        let view = self.entry(row).take().expect("a vacant slot");
-        self.unfile(view.place);
+        self.set_machine(row, None);
+        let usage = std::mem::take(edit(&mut self.usages, row));
+        self.unfile(usage.place);
         self.vacant.push_mut(row);
         if self.vacant.size() == self.rows as usize {
-            (self.chunks, self.rows, self.vacant) = Default::default();
+            (self.machines, self.usages, self.rows, self.vacant) = Default::default();
         }
     }
 
-    /// Plans a load on a node.
+    /// Plans a request on a node that it fits.
     #[inline]
-    pub fn add(&mut self, row: u32, load: Load<'_>, scoring: &Scoring) {
-        self.refile(row, scoring, true, |view| view.room.add(load));
+    pub fn take(&mut self, row: u32, request: &Resources, ends: Time, scoring: &Scoring) {
+        self.refile(row, scoring, true, |it, capacity| drop(it.room.take(capacity, request, ends)));
     }
 
     /// Changes a node in any way, which makes searches look at it afresh.
-    pub fn change(&mut self, row: u32, scoring: &Scoring, change: impl FnOnce(&mut NodeView)) {
-        self.refile(row, scoring, false, change);
+    pub fn change(&mut self, row: u32, scoring: &Scoring, change: impl FnOnce(&mut Usage)) {
+        self.refile(row, scoring, false, |usage, _| change(usage));
     }
 
     #[inline]
@@ -191,25 +267,25 @@ impl Shard {
         row: u32,
         scoring: &Scoring,
         only_shrinks: bool,
-        change: impl FnOnce(&mut NodeView),
+        change: impl FnOnce(&mut Usage, &Resources),
     ) {
-        let chunk = Arc::make_mut(&mut self.chunks[row as usize / CHUNK]);
-        let view = chunk[row as usize % CHUNK].as_mut().expect("a vacant slot");
-        change(view);
-        let tag = Tag { row, joined: view.joined, load: scoring.load(view) };
-        let open = scan::amounts(&open_room(&view.spec, &view.room));
-        let bucket = scoring.bucket(view, tag.load, &open);
-        let old = view.place;
+        let Machine { capacity, joined, is_schedulable, .. } =
+            machine(&self.machines, row).expect("a vacant slot");
+        let usage = edit(&mut self.usages, row);
+        change(usage, capacity);
+        let tag = Tag { row, joined: *joined, load: scoring.load(&usage.room.used, capacity) };
+        let open = scan::amounts(&open_room(capacity, &usage.room));
+        let bucket = scoring.bucket(&usage.room, tag.load, &open);
+        let (old, rows) = (usage.place, private(self.buckets[bucket].get_or_insert_default()));
         match old {
             Some((same, position)) if only_shrinks && usize::from(same) == bucket => {
-                return Arc::make_mut(&mut self.buckets[bucket]).shrink(position, open, tag);
+                return rows.shrink(position, open, tag);
             }
-            _ if view.spec.schedulable => {
-                let position = Arc::make_mut(&mut self.buckets[bucket]).push(open, tag);
-                view.place = Some((bucket as u8, position));
-                self.raise_ceiling(bucket, open);
+            _ if *is_schedulable => {
+                usage.place = Some((bucket as u8, rows.push(open, tag)));
+                self.ceilings.raise(bucket, open);
             }
-            _ => view.place = None,
+            _ => usage.place = None,
         }
         self.unfile(old);
     }
@@ -217,40 +293,47 @@ impl Shard {
     #[inline]
     fn unfile(&mut self, place: Option<(u8, u32)>) {
         let Some((bucket, position)) = place else { return };
-        let rows = Arc::make_mut(&mut self.buckets[usize::from(bucket)]);
-        rows.remove(position);
-        if rows.is_mostly_dead() {
-            self.compact(bucket);
-        } else if rows.live == 0 {
-            self.ceilings.set(bucket.into(), NO_ROW);
-        }
-    }
-
-    #[cold]
-    fn compact(&mut self, bucket: u8) {
         let number = usize::from(bucket);
-        self.ceilings.set(number, NO_ROW);
-        for (open, tag) in Arc::make_mut(&mut self.buckets[number]).drain() {
-            let position = Arc::make_mut(&mut self.buckets[number]).push(open, tag);
-            self.entry(tag.row).as_mut().expect("a vacant slot").place = Some((bucket, position));
-            self.raise_ceiling(number, open);
+        let rows = private(self.buckets[number].get_or_insert_default());
+        rows.remove(position);
+        if rows.live == 0 || rows.is_mostly_dead() {
+            self.ceilings.set(number, NO_ROW);
+        }
+        if rows.is_mostly_dead() {
+            for (open, tag) in rows.drain() {
+                edit(&mut self.usages, tag.row).place = Some((bucket, rows.push(open, tag)));
+                self.ceilings.raise(number, open);
+            }
         }
     }
 
     #[inline]
-    fn raise_ceiling(&mut self, bucket: usize, open: Amounts) {
-        let ceiling = self.ceilings.get(bucket);
-        self.ceilings.set(bucket, std::array::from_fn(|i| ceiling[i].max(open[i])));
+    fn row(&self, row: u32) -> Option<(&Machine, &Usage)> {
+        let usage = &self.usages.get(row as usize / PAGE)?[row as usize % PAGE];
+        Some((machine(&self.machines, row)?, usage))
     }
 
     #[inline]
-    fn fit(&self, row: u32, shape: &Shape) -> Option<Choice> {
-        let view = self.view(row);
-        let device = fit(&view.spec, &view.room, Want::plain(shape)).ok()?;
-        Some(Choice { slot: Slot { shard: self.number, row }, device })
+    fn fits(&self, row: u32, shape: &Shape) -> bool {
+        let (machine, usage) = self.row(row).expect("a vacant slot");
+        // Only schedulable nodes are in a bucket.
+        let is_open = shape.constraints.is_none() && !machine.is_tainted;
+        (is_open || permits(&machine.spec, shape).is_ok())
+            && has_room(&machine.capacity, &usage.room, Want::plain(shape)).is_ok()
     }
 
-    fn entry(&mut self, row: u32) -> &mut Option<NodeView> {
-        &mut Arc::make_mut(&mut self.chunks[row as usize / CHUNK])[row as usize % CHUNK]
+    #[inline]
+    fn hit(&self, tag: Tag) -> Hit {
+        Hit { slot: Slot { shard: self.number, row: tag.row }, tag }
     }
+}
+
+#[inline]
+fn machine(machines: &Pages<[Option<Machine>; PAGE]>, row: u32) -> Option<&Machine> {
+    machines.get(row as usize / PAGE)?[row as usize % PAGE].as_ref()
+}
+
+#[inline]
+fn edit(usages: &mut Pages<[Usage; PAGE]>, row: u32) -> &mut Usage {
+    &mut usages.edit(row as usize / PAGE, Default::default)[row as usize % PAGE]
 }

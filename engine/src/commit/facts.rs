@@ -12,18 +12,15 @@ impl Operation<'_> {
     /// Gives a node a new spec. The caller holds the node's edit lock.
     pub fn update_node(&mut self, node: &Arc<Node>, spec: NodeSpec) -> Result<(), Refusal> {
         node.record.update(self.guard, |record| {
-            let capacity = record.spec.capacity.min(&spec.capacity);
-            let schedulable = record.spec.schedulable && spec.schedulable;
+            let capacity = node.capacity(record).min(&spec.capacity);
+            let schedulable = node.spec(record).schedulable && spec.schedulable;
             let tight = Arc::new(NodeSpec { capacity, schedulable, ..spec.clone() });
-            Ok(NodeRecord { spec: tight, ..record.pinned(1)? })
+            Ok(record.pinned(1)?.respecified(&tight))
         })?;
         let NodeSpec { name, capacity, schedulable, .. } = spec.clone();
-        self.announce_revision(
-            [EventKind::NodeUpdated { node: name, capacity, schedulable }].into(),
-        );
+        self.announce_revision(vec![EventKind::NodeUpdated { node: name, capacity, schedulable }]);
         let spec = Arc::new(spec);
-        node.record
-            .change(self.guard, |record| NodeRecord { spec: Arc::clone(&spec), ..record.next() });
+        node.record.change(self.guard, |record| record.next().respecified(&spec));
         self.unpin(node, 1, |_| {});
         Ok(())
     }
@@ -39,7 +36,8 @@ impl Operation<'_> {
         let task_in = |record: &NodeRecord| record.foreign.as_ref()?.get(name).cloned();
         let current = node.record.load(self.guard);
         let old = task_in(current);
-        if !current.stopping && old.as_ref().map(|old| &old.request) == spec.map(|s| &s.request) {
+        let had = old.as_ref().map(|old| (&old.request, &old.devices[..]));
+        if !current.stopping && had == spec.map(|spec| (&spec.request, &spec.devices[..])) {
             if let Some((old, spec)) = old.zip(spec) {
                 self.describe_foreign(node, name, &old, spec);
             }
@@ -50,9 +48,7 @@ impl Operation<'_> {
             let tasks = Arc::make_mut(next.foreign.get_or_insert_default());
             tasks.remove(name);
             if let Some(spec) = spec {
-                let shape = Shape { id: 0, request: spec.request.clone(), constraints: None };
-                let device = record.room.device_for_fact(&record.spec, &shape);
-                let task = ForeignTask::new(spec, device, self.now);
+                let task = ForeignTask::new(spec, self.now);
                 next.room.add(task.load());
                 tasks.insert(name.clone(), task);
             }
@@ -63,12 +59,12 @@ impl Operation<'_> {
             name: name.clone(),
             request,
         });
-        let added = task_in(tight).map(|ForeignTask { request, device, .. }| {
-            let (node, name, devices) = (node.name.clone(), name.clone(), Vec::from_iter(device));
+        let added = task_in(tight).map(|ForeignTask { request, devices, .. }| {
+            let (node, name, devices) = (node.name.clone(), name.clone(), devices.to_vec());
             EventKind::ForeignAdded { node, name, request, devices }
         });
         self.announce_revision(removed.into_iter().chain(added).collect());
-        self.unpin(node, 1, |room| old.iter().for_each(|old| room.remove(old.load())));
+        self.unpin(node, 1, |record| old.iter().for_each(|old| record.room.remove(old.load())));
         Ok(true)
     }
 
@@ -80,19 +76,19 @@ impl Operation<'_> {
         old: &ForeignTask,
         spec: &ForeignSpec,
     ) {
-        let task = ForeignTask::new(spec, old.device, old.since);
+        let task = ForeignTask::new(spec, old.since);
         if task != *old {
-            self.change_room(node, |record| {
+            self.change_node(node, |record| {
                 Arc::make_mut(record.foreign.get_or_insert_default())
                     .insert(name.clone(), task.clone());
             });
-            self.mark(Mark::Node(Arc::clone(node)));
+            self.mark_node(node);
         }
     }
 
     /// Gives a waiting or running ask a new shape. A running one must keep its GPUs. The log knows
     /// only of sizes, so new constraints are not announced.
-    pub fn resize(&mut self, ask: &Arc<Ask>, shape: Arc<Shape>) -> Result<(), Refusal> {
+    pub fn resize(&mut self, ask: &Ask, shape: Arc<Shape>) -> Result<(), Refusal> {
         let AskRef { app, ask: name } = ask.reference();
         let resized = EventKind::AskResized { app, ask: name, request: shape.request.clone() };
         let news =
@@ -110,19 +106,16 @@ impl Operation<'_> {
         if keeps_gpus {
             let seat = ask.seat.load(self.guard).expect("a placed ask has a seat");
             let (growth, shrinkage) = (shape.request.beyond(old), old.beyond(&shape.request));
-            let load = |request| Load { request, device: None, ends: seat.ends };
-            self.change_room(&seat.node, |record| record.room.add(load(&growth)));
+            let load = |request| Load { request, devices: &[], ends: seat.ends };
+            self.change_node(&seat.node, |record| record.room.add(load(&growth)));
             self.force_app(&ask.app, &Charge::of(growth.clone()));
             self.announce_revision(news(ask.shape(self.guard)));
             ask.set_shape(shape, self.guard);
-            self.change_room(&seat.node, |record| record.room.remove(load(&shrinkage)));
+            self.change_node(&seat.node, |record| record.room.remove(load(&shrinkage)));
             self.refund_app(&ask.app, &Charge::of(shrinkage.clone()));
-            self.mark(Mark::Node(Arc::clone(&seat.node)));
+            self.mark_node(&seat.node);
         }
-        match ask.word.restore(before) {
-            Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
-            Err(reason) => self.release(ask, reason),
-        }
+        self.restore(ask, before);
         if keeps_gpus { Ok(()) } else { Err(Refusal::NoFit) }
     }
 
@@ -182,7 +175,7 @@ impl Operation<'_> {
         }
     }
 
-    fn change_room(&self, node: &Node, change: impl Fn(&mut NodeRecord)) {
+    pub(super) fn change_node(&self, node: &Node, change: impl Fn(&mut NodeRecord)) {
         node.record.change(self.guard, |record| {
             let mut next = record.next();
             change(&mut next);

@@ -13,19 +13,23 @@
 //! ended one by one, by any thread, and whoever takes the last one out announces the removal.
 
 mod admit;
+mod bills;
+mod claim;
 mod facts;
 mod place;
+mod proposal;
 mod release;
 mod replace;
 mod reserve;
 mod stop;
 
-use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
 
-pub(crate) use place::{Placement, Together};
+pub(crate) use place::{Generations, Placement, Together};
+pub(crate) use replace::Replacement;
 
 use crate::model::{EventKind, Refusal, Time};
-use crate::state::{Batch, Journals, Mark};
+use crate::state::{Ask, Events, Journals, LogEntry, Mark, Marks, Node};
 use crate::sync::{Guard, Totals};
 
 /// One operation in flight. When it is dropped, its marks go to the round.
@@ -33,17 +37,25 @@ pub(crate) struct Operation<'a> {
     pub journals: &'a Journals,
     pub guard: &'a Guard,
     pub now: Time,
-    marks: Vec<Mark>,
+    marks: Marks,
 }
 
 impl<'a> Operation<'a> {
     pub fn begin(journals: &'a Journals, guard: &'a Guard) -> Self {
         journals.begin();
-        Self { journals, guard, now: journals.now(), marks: Vec::new() }
+        Self { journals, guard, now: journals.now(), marks: Marks::new() }
     }
 
     pub fn mark(&mut self, mark: Mark) {
         self.marks.push(mark);
+    }
+
+    pub fn mark_ask(&mut self, ask: &Ask) {
+        self.mark(Mark::Ask(ask.clone()));
+    }
+
+    pub fn mark_node(&mut self, node: &Arc<Node>) {
+        self.mark(Mark::Node(Arc::clone(node)));
     }
 
     /// Posts the marks so far, so that a round can act on them even if this thread stalls.
@@ -54,44 +66,45 @@ impl<'a> Operation<'a> {
     }
 
     pub fn announce(&self, event: EventKind) {
-        self.link(self.batch(smallvec![event]), 0, |_| true);
+        self.announce_all(vec![event]);
     }
 
-    pub fn announce_all(&self, events: SmallVec<[EventKind; 1]>) {
-        self.link(self.batch(events), 0, |_| true);
+    pub fn announce_all(&self, events: Vec<EventKind>) {
+        self.announce_events(Events::separate(events));
+    }
+
+    fn announce_events(&self, events: Events) {
+        self.link(events, 0, |_| true);
     }
 
     /// Announces an event if `holds` is still true at the point where it enters the log.
     pub fn announce_if(&self, event: EventKind, holds: impl Fn() -> bool) -> bool {
-        self.link(self.batch(smallvec![event]), 0, |_| holds())
+        self.link(Events::separate(vec![event]), 0, |_| holds())
     }
 
     /// Announces facts, which makes the commits in flight check again (rule 2).
-    pub fn announce_revision(&self, events: SmallVec<[EventKind; 1]>) {
-        self.link(Batch { whole: events.len() > 1, ..self.batch(events) }, 1, |_| true);
+    pub fn announce_revision(&self, events: Vec<EventKind>) {
+        let whole_from = (events.len() > 1).then_some(0);
+        self.link(Events::Listed { events, whole_from }, 1, |_| true);
     }
 
-    fn batch(&self, events: SmallVec<[EventKind; 1]>) -> Batch {
-        Batch { t: self.now, whole: false, events }
-    }
-
-    fn link(&self, batch: Batch, revision: u64, holds: impl FnMut(Totals) -> bool) -> bool {
-        let weight = Totals { unread: batch.events.len(), revision };
-        weight.unread == 0
-            || self.journals.log.append_if(batch, weight, self.guard, holds).is_some()
+    fn link(&self, events: Events, revision: u64, holds: impl FnMut(Totals) -> bool) -> bool {
+        let (weight, log) = (Totals { unread: events.len(), revision }, &self.journals.log);
+        let entry = LogEntry { t: self.now, events };
+        weight.unread == 0 || log.append_if(entry, weight, self.guard, holds).is_some()
     }
 
     /// Links a commit's events. `revision` is the log's from before its first charge (rule 3). A
     /// commit that `revises` has charged something that no limit could refuse (rule 2).
     fn link_commit(
         &self,
-        batch: Batch,
+        events: Events,
         mut revision: u64,
         revises: bool,
         recheck: impl Fn() -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
         let mut verdict = Ok(());
-        self.link(batch, revises.into(), |log| {
+        self.link(events, revises.into(), |log| {
             if std::mem::replace(&mut revision, log.revision) != log.revision {
                 verdict = recheck();
             }

@@ -2,8 +2,8 @@
 //!
 //! 1. Claim each ask.
 //! 2. Charge each account, by bounded compare-and-swap.
-//! 3. Swap each node's record: not stopping, still fits, generation + 1, holders added.
-//! 4. Swap each app's record: not stopping, generation + 1.
+//! 3. Swap each node's record: not stopping, unchanged or still fitting, generation + 1.
+//! 4. Swap each app's record: not stopping, unchanged or still whole, generation + 1.
 //! 5. Link the events into the log. This decides the commit.
 //! 6. Let go of each ask, and release those that were ended meanwhile.
 //!
@@ -11,58 +11,83 @@
 //! of their ids, so of two gangs that want the same room one gets all of it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
 use super::Operation;
-use crate::model::{
-    EventKind, Refusal, Resources, Shape, ShapeId, Ticket, Time, Want, fit, still_fits,
+use super::bills::{self, AccountBill, AppBill, Grouped, Part};
+use super::claim::Claim;
+use crate::model::{Refusal, ShapeId, Ticket, Time, fit, has_room, still_fits};
+use crate::state::{
+    Arrival, Ask, AskRecord, Bill, Charge, Events, Mark, Node, NodeRecord, Unshown,
 };
-use crate::state::{Account, Arrival, Ask, Batch, Charge, Holder, Mark, Node, Payer, Phase, Seat};
+use crate::sync::{LOOK_AHEAD, prefetch};
 
-/// One ask on one node, as planned from a snapshot.
+/// One ask on one node, as planned on a snapshot.
 #[derive(Clone)]
 pub(crate) struct Placement {
-    pub ask: Arc<Ask>,
+    pub ask: Ask,
     /// The shape that was planned for. A resize since then voids the plan.
     pub shape: ShapeId,
     pub node: Arc<Node>,
-    pub device: Option<u16>,
-    /// When its estimate ends.
-    pub ends: Time,
-    /// Its reservation's ticket, which outranks the younger ones on the node.
-    pub ticket: Ticket,
+    pub seen: Generations,
+}
+
+/// Those of the records that a plan was made on. Where one has moved, the commit checks again.
+#[derive(Clone, Copy)]
+pub(crate) struct Generations {
+    pub node: u64,
+    pub app: u64,
+}
+
+impl Generations {
+    /// No record has these, so everything is checked.
+    pub const UNKNOWN: Self = Self { node: 0, app: u64::MAX };
 }
 
 /// What the placements of one commit have to do with each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Together {
-    /// They are a gang, and the log says so.
-    AsGang,
+    /// They are a gang, and the log says so. It should run for this long.
+    AsGang(Option<Duration>),
     /// Nothing. Sharing a commit only saves work.
     ForSpeed,
 }
 
-/// A placement whose ask this thread has claimed.
-pub(super) struct Claim<'p> {
-    pub placement: &'p Placement,
-    pub shape: &'p Shape,
-    pub attempt: u64,
+impl Together {
+    #[inline]
+    pub(super) fn ends(self, ask: &AskRecord, now: Time) -> Time {
+        match self {
+            Self::AsGang(estimate) => estimate.map_or(Time::NEVER, |estimate| now + estimate),
+            Self::ForSpeed => ask.ends(now),
+        }
+    }
 }
 
-/// One app's part in a commit.
-struct Bill<'p> {
-    ask: &'p Arc<Ask>,
-    payer: &'p Arc<Payer>,
-    charge: Charge,
-    gated: bool,
+/// What holds for a whole commit.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub together: Together,
+    /// For another planner than the round: the demand, and when its estimate ends.
+    pub behind_holds: Option<(u64, Time)>,
+    /// For such a planner's gang: the id under which snapshots leave it out for now.
+    pub unshown_as: Option<u64>,
 }
 
-/// One account's part in a commit.
-struct Entry<'p> {
-    account: &'p Account,
-    charge: Charge,
-    gated: bool,
+impl Terms {
+    pub const ROUND: Self =
+        Self { together: Together::ForSpeed, behind_holds: None, unshown_as: None };
+
+    pub fn bill<'b>(&self, of: &'b AccountBill<'_>) -> Bill<'b> {
+        Bill { charge: &of.charge, gated: of.gated, behind_holds: self.behind_holds }
+    }
+
+    /// The ticket that all the claims stand on: a gang's members share that of any one.
+    pub fn ticket(&self, claims: &[Claim<'_>]) -> Ticket {
+        let shared = claims.iter().take_while(|_| self.together != Together::ForSpeed);
+        shared.map(Claim::ticket).min().unwrap_or(Ticket::MAX)
+    }
 }
 
 /// How far each step has come, which is what there is to undo.
@@ -73,149 +98,136 @@ struct Progress {
     apps: usize,
 }
 
-type ByNode<'c, 'p> = SmallVec<[&'c Claim<'p>; 4]>;
-
-impl<'a> Operation<'a> {
+impl Operation<'_> {
+    /// Commits what a round has planned. It knows of its own successes, so only a refusal posts
+    /// marks: what was charged and refunded may have made other asks look unfit meanwhile.
     pub fn place(&mut self, placements: &[Placement], together: Together) -> Result<(), Refusal> {
-        if self.journals.is_backlogged(self.guard) {
-            self.mark_placements(placements);
-            return Err(Refusal::Backlogged);
+        let outcome = match self.journals.is_backlogged(self.guard) {
+            true => Err(Refusal::Backlogged),
+            false => self.place_on(placements, Terms { together, ..Terms::ROUND }),
+        };
+        outcome.inspect_err(|_| self.mark_placements(placements))
+    }
+
+    pub fn mark_placements<'p>(&mut self, placements: impl IntoIterator<Item = &'p Placement>) {
+        for placement in placements {
+            self.mark_ask(&placement.ask);
+            self.mark_node(&placement.node);
         }
-        let revision = self.journals.log.totals(self.guard).revision;
-        let mut claims = SmallVec::<[Claim; 1]>::with_capacity(placements.len());
-        claims.extend(placements.iter().map_while(|placement| self.claim(placement)));
-        let outcome = match claims.len() == placements.len() {
-            true => self.charge_and_announce(&claims, together, revision),
+    }
+
+    pub(super) fn place_on(&mut self, all: &[Placement], terms: Terms) -> Result<(), Refusal> {
+        let (revision, now) = (self.journals.log.totals(self.guard).revision, self.now);
+        let mut claims = SmallVec::<[Claim; 1]>::with_capacity(all.len());
+        claims.extend(all.iter().enumerate().map_while(|(at, placement)| {
+            if let Some(Placement { ask, node, .. }) = all.get(at + LOOK_AHEAD) {
+                prefetch(&**ask);
+                prefetch(&**node);
+            }
+            self.claim(placement, terms.together.ends(&placement.ask, now))
+        }));
+        let outcome = match claims.len() == all.len() {
+            true => self.charge_and_announce(&claims, terms, revision),
             false => Err(Refusal::AskTaken),
         };
         for claim in &claims {
             match outcome {
                 Ok(()) => self.seat(claim, Arrival::Scheduled),
-                Err(_) => self.settle_pending(&claim.placement.ask),
+                Err(_) => self.give_back(claim),
             }
         }
-        outcome.inspect_err(|_| self.mark_placements(placements))
-    }
-
-    /// The round knows only of its own successes. A refusal concerns it too: what was charged and
-    /// refunded may have made other asks look unfit meanwhile.
-    pub fn mark_placements(&mut self, placements: &[Placement]) {
-        for placement in placements {
-            self.mark(Mark::Ask(Arc::clone(&placement.ask)));
-            self.mark(Mark::Node(Arc::clone(&placement.node)));
-        }
-    }
-
-    /// Step 1. A reserved ask gives up its reservation first.
-    pub(super) fn claim<'p>(&mut self, placement: &'p Placement) -> Option<Claim<'p>>
-    where
-        'a: 'p,
-    {
-        let ask = &placement.ask;
-        let attempt = self.claim_waiting(ask)?;
-        let shape = ask.shape(self.guard);
-        if shape.id != placement.shape {
-            self.settle_pending(ask);
-            return None;
-        }
-        Some(Claim { placement, shape, attempt })
+        outcome
     }
 
     /// Steps 2 to 5.
     fn charge_and_announce(
         &mut self,
         claims: &[Claim<'_>],
-        together: Together,
+        terms: Terms,
         revision: u64,
     ) -> Result<(), Refusal> {
-        let bills = self.bills(claims);
-        let entries = entries(&bills);
-        let mut by_node: ByNode = claims.iter().collect();
-        by_node.sort_by_key(|claim| claim.placement.node.id);
-        let nodes = || by_node.chunk_by(|a, b| Arc::ptr_eq(&a.placement.node, &b.placement.node));
+        let apps = bills::by_app(claims, self.guard);
+        let accounts = bills::by_account(&apps);
+        let (nodes, ticket) = (Grouped::by(claims, |claim| claim.node().id), terms.ticket(claims));
 
         let mut done = Progress::default();
         let outcome = (|| {
-            for entry in &entries {
-                entry.account.charge(&entry.charge, entry.gated, self.guard)?;
+            for bill in &accounts {
+                bill.account.charge(terms.bill(bill), self.guard)?;
                 done.accounts += 1;
             }
-            for claims in nodes() {
-                self.charge_node(claims)?;
+            let mut ahead = nodes.parts().skip(LOOK_AHEAD);
+            for part in nodes.parts() {
+                ahead.next().inspect(|later| later[0].1.node().record.prefetch());
+                self.charge_node(part, ticket, terms.unshown_as)?;
                 done.nodes += 1;
             }
-            for bill in &bills {
-                self.charge_app(bill)?;
+            for bill in &apps {
+                self.charge_app(bill, terms.together)?;
                 done.apps += 1;
             }
-            self.announce_placements(claims, &bills, together, revision)
+            self.announce_placements(claims, &apps, terms.together, revision)
         })();
 
         if outcome.is_ok() {
-            bills.iter().filter(|bill| bill.charge.slots > 0).for_each(|b| self.keep_slot(b.ask));
+            apps.iter().filter(|bill| bill.charge.slots > 0).for_each(|b| self.keep_slot(b.ask));
             return Ok(());
         }
-        nodes().take(done.nodes).for_each(|claims| self.refund_claims(claims));
+        nodes.parts().take(done.nodes).for_each(|part| self.refund_node(part));
         // A reload may have moved an app that step 4 has billed, so its record says whom to refund.
-        let (billed, unbilled) = bills.split_at(done.apps);
+        let (billed, unbilled) = apps.split_at(done.apps);
         billed.iter().for_each(|bill| self.refund_app(&bill.ask.app, &bill.charge));
         for bill in unbilled {
-            let charged = entries[..done.accounts].iter().filter(|e| bill.payer.has(e.account));
-            charged.for_each(|entry| entry.account.refund(&bill.charge, self.guard));
+            let charged = accounts[..done.accounts].iter().filter(|it| bill.payer.has(it.account));
+            charged.for_each(|it| it.account.refund(&bill.charge, self.guard));
         }
         outcome
     }
 
-    /// Sums the claims by app. Each commit for an app that has no slot charges one of its own, so
-    /// that none depends on another that may yet be undone. So does each commit of placeholders,
-    /// because those do not keep their app from going idle and giving up the slot that it has.
-    fn bills<'p>(&self, claims: &[Claim<'p>]) -> SmallVec<[Bill<'p>; 1]>
-    where
-        'a: 'p,
-    {
-        let mut by_app: ByNode = claims.iter().collect();
-        by_app.sort_unstable_by_key(|claim| claim.placement.ask.app.id);
-        let bill = |claims: &[&Claim<'p>]| {
-            let ask = &claims[0].placement.ask;
-            let record = ask.app.record.load(self.guard);
-            let resources =
-                claims.iter().fold(Resources::new(), |sum, c| sum.plus(&c.shape.request));
-            let slots = (!record.has_slot || ask.is_placeholder()).into();
-            let charge = Charge { resources, slots };
-            Bill { ask, payer: &record.payer, charge, gated: !record.admitted }
-        };
-        let same_app =
-            |a: &&Claim, b: &&Claim| Arc::ptr_eq(&a.placement.ask.app, &b.placement.ask.app);
-        by_app.chunk_by(same_app).map(bill).collect()
-    }
-
-    /// Step 3. If the generation has moved, the fit is checked again rather than refused.
-    pub(super) fn charge_node(&self, claims: &[&Claim<'_>]) -> Result<(), Refusal> {
-        let charged = claims[0].placement.node.record.update(self.guard, |record| {
-            let mut next = record.pinned(claims.len())?;
-            for claim in claims {
-                let want = claim.want();
-                fit(&next.spec, &next.room, want).map_err(|_| Refusal::NoFit)?;
-                next.room.add(want.load(want.device));
-                next.holders.push(claim.holder());
+    /// Step 3.
+    #[inline]
+    pub(super) fn charge_node(
+        &self,
+        part: &Part<'_, '_>,
+        ticket: Ticket,
+        unshown_as: Option<u64>,
+    ) -> Result<(), Refusal> {
+        part[0].1.node().admit(part.iter().map(|(_, claim)| claim.holder()), self.guard, |record| {
+            let mut next = with_room_taken(record, part, ticket)?;
+            for ((_, claim), commit) in part.iter().zip(unshown_as.into_iter().cycle()) {
+                let (ask, request) = (claim.placement.ask.id, claim.shape.request.clone());
+                Arc::make_mut(next.unshown.get_or_insert_default()).push(Unshown {
+                    commit,
+                    ask,
+                    request,
+                });
             }
             Ok(next)
-        });
-        charged.map(drop)
+        })
     }
 
     /// Undoes step 3.
-    pub(super) fn refund_claims(&mut self, claims: &[&Claim<'_>]) {
-        self.unpin(&claims[0].placement.node, claims.len(), |room| {
-            claims.iter().for_each(|claim| room.remove(claim.want().load(claim.placement.device)));
+    pub(super) fn refund_node(&mut self, part: &Part<'_, '_>) {
+        self.unpin(part[0].1.node(), part.len(), |record| {
+            for (_, claim) in part {
+                claim.with_load(|load| record.vacate(claim.placement.ask.id, load));
+            }
         });
     }
 
     /// Step 4.
-    fn charge_app(&self, bill: &Bill<'_>) -> Result<(), Refusal> {
+    fn charge_app(&self, bill: &AppBill<'_>, together: Together) -> Result<(), Refusal> {
         let charged = bill.ask.app.record.update(self.guard, |record| {
             let mut next = record.next()?;
             if !Arc::ptr_eq(&record.payer, bill.payer) {
+                return Err(Refusal::AppChanged);
+            }
+            // This commit has claimed its own placeholders, so one that waits was left out.
+            let is_left_out =
+                |ask: &AskRecord| ask.is_placeholder() && ask.word.load().is_waiting();
+            let may_have_grown =
+                together != Together::ForSpeed && record.generation != bill.generation;
+            if may_have_grown && bill.ask.app.ask_records(self.guard).any(is_left_out) {
                 return Err(Refusal::AppChanged);
             }
             next.charged = record.charged.plus(&bill.charge);
@@ -228,7 +240,7 @@ impl<'a> Operation<'a> {
     fn announce_placements(
         &self,
         claims: &[Claim<'_>],
-        bills: &[Bill<'_>],
+        apps: &[AppBill<'_>],
         together: Together,
         revision: u64,
     ) -> Result<(), Refusal> {
@@ -236,21 +248,25 @@ impl<'a> Operation<'a> {
         if claims.iter().any(|claim| claim.placement.ask.word.load().fate.is_some()) {
             return Err(Refusal::AskTaken);
         }
-        let events = claims.iter().map(|claim| claim.allocated(None, false)).collect();
-        let batch = Batch { whole: together == Together::AsGang, ..self.batch(events) };
-        self.link_commit(batch, revision, bills.iter().any(Bill::forces_a_slot), || {
+        let mut events = Vec::from_iter(claims.iter().filter_map(Claim::unreserved));
+        let whole_from = (together != Together::ForSpeed).then_some(events.len());
+        events.reserve_exact(claims.len());
+        events.extend(claims.iter().map(|claim| claim.allocated(None, false)));
+        let revises = apps.iter().any(AppBill::forces_a_slot);
+        self.link_commit(Events::Listed { events, whole_from }, revision, revises, || {
             claims.iter().try_for_each(|claim| self.recheck_node(claim))?;
-            bills.iter().try_for_each(|bill| self.recheck_app(bill))
+            apps.iter().try_for_each(|bill| self.recheck_app(bill))
         })
     }
 
     pub(super) fn recheck_node(&self, claim: &Claim<'_>) -> Result<(), Refusal> {
-        let record = claim.placement.node.record.load(self.guard);
-        let fits = still_fits(&record.spec, &record.room, claim.shape, claim.placement.device);
+        let (node, record) = (claim.node(), claim.node().record.load(self.guard));
+        let fits =
+            still_fits(node.spec(record), &record.room, claim.shape, &claim.devices.borrow());
         if fits { Ok(()) } else { Err(Refusal::NoFit) }
     }
 
-    fn recheck_app(&self, bill: &Bill<'_>) -> Result<(), Refusal> {
+    fn recheck_app(&self, bill: &AppBill<'_>) -> Result<(), Refusal> {
         let record = bill.ask.app.record.load(self.guard);
         if record.stopping.is_some() {
             return Err(Refusal::AppStopping);
@@ -267,7 +283,7 @@ impl<'a> Operation<'a> {
 
     /// The slot that a commit charged becomes the app's own, unless another commit was first. The
     /// new generation keeps it from being given up for an idleness that came before the commit.
-    pub(super) fn keep_slot(&mut self, ask: &Ask) {
+    pub(super) fn keep_slot(&mut self, ask: &AskRecord) {
         let (before, _) = ask.app.record.change(self.guard, |record| {
             let mut next = record.clone();
             (next.has_slot, next.admitted) = (true, true);
@@ -280,62 +296,28 @@ impl<'a> Operation<'a> {
         }
         self.mark(Mark::App(Arc::clone(&ask.app)));
     }
-
-    /// Step 6.
-    pub(super) fn seat(&mut self, claim: &Claim<'_>, arrival: Arrival) {
-        let Placement { ask, node, device, ends, .. } = claim.placement;
-        let (node, since, ticket) = (Arc::clone(node), self.now, Ticket::MAX);
-        let seat = Seat { node, device: *device, since, ends: *ends, ticket, arrival };
-        ask.seat.replace(Some(seat), self.guard);
-        if let Err(reason) = ask.word.settle(Phase::Placed) {
-            self.release(ask, reason);
-        }
-    }
 }
 
-/// Sums the bills by account, in the order of the accounts' ids.
-fn entries<'p>(bills: &[Bill<'p>]) -> SmallVec<[Entry<'p>; 4]> {
-    let mut parts: SmallVec<[(&Account, &Bill); 4]> = (bills.iter())
-        .flat_map(|bill| bill.payer.accounts.iter().map(move |account| (&**account, bill)))
-        .collect();
-    parts.sort_unstable_by_key(|(account, _)| account.id);
-    let entry = |parts: &[(&'p Account, &Bill)]| Entry {
-        account: parts[0].0,
-        charge: parts.iter().fold(Charge::default(), |sum, (_, bill)| sum.plus(&bill.charge)),
-        gated: parts.iter().any(|(_, bill)| bill.gated),
-    };
-    parts.chunk_by(|(a, _), (b, _)| a.id == b.id).map(entry).collect()
-}
-
-impl Bill<'_> {
-    /// Whether it takes a slot that a cap counts and could not have refused.
-    fn forces_a_slot(&self) -> bool {
-        self.charge.slots > 0 && !self.gated && self.payer.caps_applications()
+/// The node's next record, with room and GPUs for these claims.
+///
+/// Unless the node has had a new spec since the generation that a plan saw, the plan's word stands
+/// that the node permits the ask. The room is always tested, as that sum has to be made anyway.
+#[inline]
+pub(super) fn with_room_taken(
+    record: &NodeRecord,
+    part: &Part<'_, '_>,
+    ticket: Ticket,
+) -> Result<NodeRecord, Refusal> {
+    let (mut next, node) = (record.pinned(part.len())?, part[0].1.node());
+    let capacity = node.capacity(record);
+    for (_, claim) in part {
+        let want = claim.want(ticket.min(claim.ticket()));
+        let fits = match claim.placement.seen.node >= record.specified {
+            true => has_room(capacity, &next.room, want),
+            false => fit(node.spec(record), &next.room, want),
+        };
+        fits.map_err(|_| Refusal::NoFit)?;
+        claim.devices.replace(next.room.take(capacity, &claim.shape.request, claim.ends));
     }
-}
-
-impl Claim<'_> {
-    pub fn want(&self) -> Want<'_> {
-        let Placement { device, ends, ticket, .. } = *self.placement;
-        Want { device, ends, ticket, ..Want::plain(self.shape) }
-    }
-
-    pub fn holder(&self) -> Holder {
-        Holder { ask: Arc::clone(&self.placement.ask), attempt: self.attempt }
-    }
-
-    pub fn allocated(&self, replaces: Option<&Ask>, recovered: bool) -> EventKind {
-        let Placement { ask, node, device, .. } = self.placement;
-        EventKind::Allocated {
-            app: ask.app.spec.id.clone(),
-            ask: ask.name.clone(),
-            node: node.name.clone(),
-            request: self.shape.request.clone(),
-            placeholder: ask.is_placeholder(),
-            task_group: if ask.is_placeholder() { ask.group_name() } else { None },
-            replaces: replaces.map(|placeholder| placeholder.name.clone()),
-            devices: Vec::from_iter(*device),
-            recovered,
-        }
-    }
+    Ok(next)
 }

@@ -1,20 +1,23 @@
 //! The one way out for every ask, whatever it holds and whoever ends it.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use super::Operation;
-use crate::model::{AskRef, EventKind, Refusal, ReleaseReason, Room};
-use crate::state::{App, Ask, AskState, Charge, Confirmation, Ending, Mark, Node, Phase};
+use crate::model::{AskRef, EventKind, Refusal, ReleaseReason};
+use crate::state::{
+    App, Ask, AskRecord, AskState, Charge, Confirmation, Ending, Events, Node, NodeRecord, Phase,
+};
 
 impl Operation<'_> {
     /// Ends an ask in any state. Returns whether this call was the first to ask for that.
-    pub fn end(&mut self, ask: &Arc<Ask>, reason: ReleaseReason) -> bool {
+    pub fn end(&mut self, ask: &Ask, reason: ReleaseReason) -> bool {
         self.end_attempt(ask, reason, None)
     }
 
     pub(super) fn end_attempt(
         &mut self,
-        ask: &Arc<Ask>,
+        ask: &Ask,
         reason: ReleaseReason,
         attempt: Option<u64>,
     ) -> bool {
@@ -29,14 +32,14 @@ impl Operation<'_> {
     }
 
     /// Ends a placeholder only if it has no room yet.
-    pub fn cancel_waiting(&mut self, ask: &Arc<Ask>) -> bool {
+    pub fn cancel_waiting(&mut self, ask: &Ask) -> bool {
         self.claim_waiting(ask).map(|_| self.withdraw(ask, ReleaseReason::Removed)).is_some()
     }
 
     /// Asks the driver to stop running asks, all or none. They keep their room until it confirms.
     pub fn evict(
         &mut self,
-        victims: &[Arc<Ask>],
+        victims: &[Ask],
         reason: Option<ReleaseReason>,
         event: impl Fn(AskRef, crate::model::Name) -> EventKind,
     ) -> Result<(), Refusal> {
@@ -46,7 +49,8 @@ impl Operation<'_> {
         if whole {
             // The driver may read the events and confirm before this thread has let go.
             victims.iter().for_each(|ask| ask.word.give_notice());
-            let node_of = |ask: &Ask| ask.seat.load(self.guard).expect("placed").node.name.clone();
+            let node_of =
+                |ask: &AskRecord| ask.seat.load(self.guard).expect("placed").node.name.clone();
             let events = victims.iter().map(|ask| event(ask.reference(), node_of(ask))).collect();
             self.announce_all(events);
         }
@@ -56,7 +60,7 @@ impl Operation<'_> {
                 false => ask.word.settle(Phase::Placed),
             };
             match settled {
-                Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
+                Ok(()) => self.mark_ask(ask),
                 Err(fate) => self.release(ask, fate),
             }
         }
@@ -64,71 +68,80 @@ impl Operation<'_> {
     }
 
     /// The driver has stopped an ask that was evicted. Returns whether that request was open.
-    pub fn confirm(&mut self, ask: &Arc<Ask>) -> bool {
+    pub fn confirm(&mut self, ask: &Ask) -> bool {
         match ask.word.confirm() {
             Confirmation::Mine(reason) => self.release(ask, reason),
-            Confirmation::Noted => self.mark(Mark::Ask(Arc::clone(ask))),
+            Confirmation::Noted => self.mark_ask(ask),
             Confirmation::Unasked => return false,
         }
         true
     }
 
     /// Lets go of a claimed ask that holds nothing.
-    pub(super) fn settle_pending(&mut self, ask: &Arc<Ask>) {
+    pub(super) fn settle_pending(&mut self, ask: &Ask) {
         match ask.word.settle(Phase::Pending) {
-            Ok(()) => self.mark(Mark::Ask(Arc::clone(ask))),
+            Ok(()) => self.mark_ask(ask),
             Err(reason) => self.withdraw(ask, reason),
         }
     }
 
     /// Ends a claimed ask that holds nothing.
-    pub(super) fn withdraw(&mut self, ask: &Arc<Ask>, reason: ReleaseReason) {
+    pub(super) fn withdraw(&mut self, ask: &Ask, reason: ReleaseReason) {
         if !ask.is_placeholder() {
-            let AskRef { app, ask } = ask.reference();
-            self.announce(EventKind::AskRemoved { app, ask, reason });
+            self.announce_events(Events::Ended(ask.clone(), None, reason));
         }
         ask.word.bury();
-        self.leave_app(ask, &Charge::default());
+        self.leave_app(&ask.app, once(&**ask), &Charge::default());
+        self.mark_ask(ask);
     }
 
     /// Ends a claimed ask that is placed.
-    pub(super) fn release(&mut self, ask: &Arc<Ask>, reason: ReleaseReason) {
+    pub(super) fn release(&mut self, ask: &Ask, reason: ReleaseReason) {
         let seat = ask.seat.replace(None, self.guard).expect("a placed ask has a seat");
         let shape = ask.shape(self.guard);
-        let AskRef { app, ask: name } = ask.reference();
-        self.announce(EventKind::Released { app, ask: name, node: seat.node.name.clone(), reason });
+        self.announce_events(Events::Ended(ask.clone(), Some(seat.node.name.clone()), reason));
         ask.word.bury();
-        self.unpin(&seat.node, 1, |room| room.remove(seat.load(shape)));
-        self.leave_app(ask, &Charge::of(shape.request.clone()));
+        self.unpin(&seat.node, 1, |record| record.vacate(ask.id, seat.load(shape)));
+        self.leave_app(&ask.app, once(&**ask), &Charge::of(shape.request.clone()));
+        self.mark_ask(ask);
+    }
+
+    /// Lets go of a claimed ask that is placed, into the state that it was claimed from.
+    pub(super) fn restore(&mut self, ask: &Ask, was: AskState) {
+        match ask.word.restore(was) {
+            Ok(()) => self.mark_ask(ask),
+            Err(reason) => self.release(ask, reason),
+        }
     }
 
     /// Takes pins off a node and gives back their room.
-    pub(super) fn unpin(&mut self, node: &Arc<Node>, pins: usize, refund: impl Fn(&mut Room)) {
-        let (_, after) = node.record.change(self.guard, |record| {
-            let mut next = record.unpinned(pins);
-            refund(&mut next.room);
-            next
-        });
+    pub(super) fn unpin(
+        &mut self,
+        node: &Arc<Node>,
+        pins: usize,
+        refund: impl Fn(&mut NodeRecord),
+    ) {
+        let after = node.unpin(pins, self.guard, refund);
         if after.is_finished() {
             self.finish_node(node, after);
         }
-        self.mark(Mark::Node(Arc::clone(node)));
+        self.mark_node(node);
     }
 
-    /// Takes a buried ask out of its app, and refunds what it held.
-    pub(super) fn leave_app(&mut self, ask: &Arc<Ask>, held: &Charge) {
-        let (_, after) = ask.app.record.change(self.guard, |record| {
-            let mut next = record.left_by(ask);
-            next.charged = record.charged.refunded(held);
-            next
-        });
+    /// Takes buried asks out of their app, and refunds what they held.
+    pub(super) fn leave_app<'r>(
+        &mut self,
+        app: &App,
+        asks: impl Iterator<Item = &'r AskRecord> + Clone,
+        held: &Charge,
+    ) {
+        let after = app.leave(asks, held, self.guard);
         if !held.resources.is_zero() {
             after.payer.refund(held, self.guard);
         }
         if after.is_finished() {
-            self.finish_app(&ask.app);
+            self.finish_app(app);
         }
-        self.mark(Mark::Ask(Arc::clone(ask)));
     }
 
     /// Refunds to whichever accounts the app is charged to at that moment.

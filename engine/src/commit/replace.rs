@@ -1,123 +1,160 @@
-//! A real ask takes a placeholder's place in one transition.
+//! Real asks take their placeholders' places, all in one commit or none.
 //!
-//! Both are claimed, so the placeholder has one fate. The real ask is no larger, so no limit can
-//! refuse it. It has been in its app all along, so the app never looks empty.
+//! Both are claimed, so a placeholder has one fate. The real ask is no larger, so no limit can
+//! refuse it. It has been in its app all along, so the app never looks empty. On the placeholder's
+//! own node it inherits the room, the GPUs and the pin.
 
+use std::iter::once;
 use std::sync::Arc;
 
-use super::place::Claim;
+use smallvec::SmallVec;
+
+use super::claim::Claim;
 use super::{Operation, Placement};
-use crate::model::{Constraints, Refusal};
-use crate::state::{Arrival, Ask, AskState, Charge, Mark, Phase, Seat};
+use crate::model::{Constraints, Refusal, Resources, Shape, Ticket, devices_in};
+use crate::state::{Arrival, Ask, AskState, Charge, Events, Mark, Phase, Seat};
 
-impl Operation<'_> {
-    /// Places `real`, on the placeholder's node or another, and frees the placeholder.
-    pub fn replace(&mut self, placeholder: &Arc<Ask>, real: &Placement) -> Result<(), Refusal> {
+/// A member, on its placeholder's node or another.
+pub(crate) struct Replacement {
+    pub placeholder: Ask,
+    pub member: Placement,
+}
+
+/// A replacement whose two asks this thread has claimed.
+struct Pair<'p> {
+    placeholder: &'p Ask,
+    /// The state that it was claimed from.
+    was: AskState,
+    seat: &'p Seat,
+    held: &'p Shape,
+    member: Claim<'p>,
+}
+
+impl Pair<'_> {
+    fn is_in_place(&self) -> bool {
+        Arc::ptr_eq(&self.seat.node, self.member.node())
+    }
+}
+
+impl<'a> Operation<'a> {
+    /// The replacements are all of one app.
+    pub fn replace(&mut self, all: &[Replacement]) -> Result<(), Refusal> {
         let revision = self.journals.log.totals(self.guard).revision;
-        let free_to_go = |state: AskState| state.phase == Phase::Placed || state.confirmed;
-        let outcome = match placeholder.word.claim(free_to_go) {
-            None => Err(Refusal::AskTaken),
-            Some((before, _)) => {
-                self.replace_claimed(placeholder, real, revision).inspect_err(|_| {
-                    if let Err(reason) = placeholder.word.restore(before) {
-                        self.release(placeholder, reason);
-                    }
-                })
-            }
+        let mut pairs = SmallVec::<[Pair; 1]>::with_capacity(all.len());
+        pairs.extend(all.iter().map_while(|replacement| self.claim_pair(replacement)));
+        let outcome = match pairs.len() == all.len() {
+            true => self.decide_replacements(&pairs, revision),
+            false => Err(Refusal::AskTaken),
         };
-        self.mark(Mark::Ask(Arc::clone(placeholder)));
-        outcome.inspect_err(|_| self.mark_placements(std::slice::from_ref(real)))
-    }
-
-    fn replace_claimed(
-        &mut self,
-        placeholder: &Arc<Ask>,
-        real: &Placement,
-        revision: u64,
-    ) -> Result<(), Refusal> {
-        let seat = placeholder.seat.load(self.guard).expect("a placed ask has a seat");
-        let held = placeholder.shape(self.guard);
-        let claim = self.claim(real).ok_or(Refusal::AskTaken)?;
-        let decided = match claim.shape.request.within(&held.request) {
-            true => self.decide_replacement(placeholder, seat, &claim, revision),
-            false => Err(Refusal::NoFit),
-        };
-        decided.inspect_err(|_| self.settle_pending(&real.ask))?;
-
-        placeholder.seat.replace(None, self.guard);
-        placeholder.word.bury();
-        self.unpin(&seat.node, 1, |room| {
-            room.remove(seat.load(held));
-            if Arc::ptr_eq(&seat.node, &real.node) {
-                room.add(claim.want().load(real.device));
-            }
-        });
-        self.leave_app(placeholder, &Charge::of(held.request.refunded(&claim.shape.request)));
-        self.seat(&claim, Arrival::Replacing);
-        Ok(())
-    }
-
-    fn decide_replacement(
-        &mut self,
-        placeholder: &Ask,
-        seat: &Seat,
-        claim: &Claim<'_>,
-        revision: u64,
-    ) -> Result<(), Refusal> {
-        let node = &claim.placement.node;
-        let in_place = Arc::ptr_eq(&seat.node, node);
-        if in_place {
-            self.join_node(claim)?;
-        } else {
-            self.charge_node(&[claim])?;
+        if outcome.is_ok() {
+            self.hand_over(&pairs);
+            return Ok(());
         }
-        self.announce_replacement(placeholder, claim, in_place, revision).inspect_err(|_| {
-            match in_place {
-                true => self.unpin(node, 1, |_| {}),
-                false => self.refund_claims(&[claim]),
-            }
+        for pair in &pairs {
+            self.give_back(&pair.member);
+            self.restore(pair.placeholder, pair.was);
+        }
+        all.iter().for_each(|replacement| self.mark_ask(&replacement.placeholder));
+        self.mark_placements(all.iter().map(|replacement| &replacement.member));
+        outcome
+    }
+
+    fn claim_pair<'p>(&mut self, replacement: &'p Replacement) -> Option<Pair<'p>>
+    where
+        'a: 'p,
+    {
+        let Replacement { placeholder, member } = replacement;
+        let free_to_go = |state: AskState| state.phase == Phase::Placed || state.confirmed;
+        let (was, _) = placeholder.word.claim(free_to_go)?;
+        let Some(member) = self.claim(member, member.ask.ends(self.now)) else {
+            self.restore(placeholder, was);
+            return None;
+        };
+        let seat = placeholder.seat.load(self.guard).expect("a placed ask has a seat");
+        Some(Pair { placeholder, was, seat, held: placeholder.shape(self.guard), member })
+    }
+
+    fn decide_replacements(&mut self, pairs: &[Pair<'_>], revision: u64) -> Result<(), Refusal> {
+        let mut joined = 0;
+        let outcome = pairs
+            .iter()
+            .try_for_each(|pair| self.join_node(pair).map(|()| joined += 1))
+            .and_then(|()| self.announce_replacements(pairs, revision));
+        if outcome.is_err() {
+            let moved = pairs[..joined].iter().filter(|pair| !pair.is_in_place());
+            moved.for_each(|pair| self.refund_node(&[(0, &pair.member)]));
+        }
+        outcome
+    }
+
+    /// Adds the member to its node. On the placeholder's its room is there already, cordoned or not.
+    fn join_node(&self, pair @ Pair { member, seat, held, .. }: &Pair<'_>) -> Result<(), Refusal> {
+        let request = &member.shape.request;
+        if !request.within(&held.request) {
+            return Err(Refusal::NoFit);
+        }
+        let in_place = pair.is_in_place();
+        if !in_place {
+            return self.charge_node(&[(0, member)], Ticket::MAX, None);
+        }
+        let inherited = seat.devices.iter().take(devices_in(request.gpu()) as usize);
+        member.devices.replace(Vec::from_iter(inherited.copied()).into());
+        seat.node.admit(once(member.holder()), self.guard, |record| {
+            let (next, constraints) = (record.pinned(0)?, member.shape.constraints.as_deref());
+            Constraints::allow(constraints, seat.node.spec(record))
+                .then_some(next)
+                .ok_or(Refusal::NoFit)
         })
     }
 
-    fn announce_replacement(
-        &mut self,
-        placeholder: &Ask,
-        claim: &Claim<'_>,
-        in_place: bool,
-        revision: u64,
-    ) -> Result<(), Refusal> {
-        let ask = &claim.placement.ask;
-        let (_, app) = ask.app.record.update(self.guard, |record| record.next())?;
+    fn announce_replacements(&mut self, pairs: &[Pair<'_>], revision: u64) -> Result<(), Refusal> {
+        let lead = pairs[0].placeholder;
+        let (_, app) = lead.app.record.update(self.guard, |record| record.next())?;
         // As in an ordinary commit, this only spares the driver a start that ends at once.
-        if ask.word.load().fate.or(placeholder.word.load().fate).is_some() {
+        let mut asks = pairs.iter().flat_map(|it| [&it.member.placement.ask, it.placeholder]);
+        if asks.any(|ask| ask.word.load().fate.is_some()) {
             return Err(Refusal::AskTaken);
         }
         // An app that went idle with placeholders to spare has given up its slot.
         let revives = !app.has_slot;
         if revives {
-            self.force_app(&ask.app, &Charge::slot());
+            self.force_app(&lead.app, &Charge::slot());
         }
-        let batch = self.batch([claim.allocated(Some(placeholder), false)].into());
-        let recheck = || if in_place { Ok(()) } else { self.recheck_node(claim) };
-        let decided = self.link_commit(batch, revision, revives, recheck);
+        let mut events = Vec::from_iter(pairs.iter().filter_map(|it| it.member.unreserved()));
+        events.extend(pairs.iter().map(|it| it.member.allocated(Some(it.placeholder), false)));
+        let decided = self.link_commit(Events::separate(events), revision, revives, || {
+            let mut moved = pairs.iter().filter(|pair| !pair.is_in_place());
+            moved.try_for_each(|pair| self.recheck_node(&pair.member))
+        });
         match decided {
-            Ok(()) if revives => self.keep_slot(ask),
-            Err(_) if revives => self.refund_app(&ask.app, &Charge::slot()),
+            Ok(()) if revives => self.keep_slot(lead),
+            Err(_) if revives => self.refund_app(&lead.app, &Charge::slot()),
             _ => {}
         }
         decided
     }
 
-    /// Adds the real ask to the placeholder's node. Its room is there already, cordoned or not.
-    fn join_node(&self, claim: &Claim<'_>) -> Result<(), Refusal> {
-        let joined = claim.placement.node.record.update(self.guard, |record| {
-            let mut next = record.pinned(1)?;
-            if !Constraints::allow(claim.shape.constraints.as_deref(), &record.spec) {
-                return Err(Refusal::NoFit);
+    /// Ends the placeholders, and refunds what their members do not need.
+    fn hand_over(&mut self, pairs: &[Pair<'_>]) {
+        let mut spare = Resources::new();
+        for pair @ Pair { placeholder, seat, held, member, .. } in pairs {
+            placeholder.seat.replace(None, self.guard);
+            placeholder.word.bury();
+            let is_same = (&held.request, seat.ends) == (&member.shape.request, member.ends);
+            if !(is_same && pair.is_in_place()) {
+                self.unpin(&seat.node, usize::from(!pair.is_in_place()), |record| {
+                    record.vacate(placeholder.id, seat.load(held));
+                    if pair.is_in_place() {
+                        member.add_to(&mut record.room);
+                    }
+                });
+                spare.grow(&held.request.refunded(&member.shape.request));
+                self.mark_ask(placeholder);
             }
-            next.holders.push(claim.holder());
-            Ok(next)
-        });
-        joined.map(drop)
+        }
+        let app = &pairs[0].placeholder.app;
+        self.leave_app(app, pairs.iter().map(|pair| &**pair.placeholder), &Charge::of(spare));
+        self.mark(Mark::App(Arc::clone(app)));
+        pairs.iter().for_each(|pair| self.seat(&pair.member, Arrival::Replacing));
     }
 }

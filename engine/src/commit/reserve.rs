@@ -1,37 +1,42 @@
 //! Reservations. One is a state of its ask and a pin on its node, so it dies with either, and with
 //! the app that keeps the ask.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use super::{Operation, Placement};
-use crate::model::{AskRef, EventKind, Refusal, Resources, Ticket, Time};
-use crate::state::{Arrival, Ask, AskState, Mark, Node, Phase, Seat};
+use crate::model::{AskRef, Devices, EventKind, Refusal, Resources, Shape, Ticket, Time};
+use crate::state::{Account, Arrival, Ask, AskState, Holder, Node, Phase, QuotaHold, Seat};
 
 impl Operation<'_> {
-    /// Reserves a node for a waiting ask, under the placement's ticket.
-    pub fn reserve(&mut self, placement: &Placement) -> Result<(), Refusal> {
-        let Placement { ask, node, ticket, .. } = placement;
-        let Some(claim) = self.claim(placement) else {
+    /// Reserves a node for a waiting ask, which gives up any other that it has reserved.
+    pub fn reserve(&mut self, placement: &Placement, ticket: Ticket) -> Result<(), Refusal> {
+        let Placement { ask, node, .. } = placement;
+        let Some(attempt) = self.claim_waiting(ask) else {
             // Or the round would try again and again for as long as another thread has the ask.
-            self.mark(Mark::Ask(Arc::clone(ask)));
+            self.mark_ask(ask);
             return Err(Refusal::AskTaken);
         };
-        let held = node.record.update(self.guard, |record| {
+        let shape = ask.shape(self.guard);
+        let held = node.admit(once(Holder { ask: ask.clone(), attempt }), self.guard, |record| {
+            if shape.id != placement.shape {
+                return Err(Refusal::AskTaken);
+            }
             let mut next = record.pinned(1)?;
-            next.room.hold(*ticket, &claim.shape.request);
-            next.holders.push(claim.holder());
+            next.room.hold(ticket, &shape.request);
+
             Ok(next)
         });
-        self.mark(Mark::Node(Arc::clone(node)));
+        self.mark_node(node);
         if let Err(refusal) = held {
             self.settle_pending(ask);
             return Err(refusal);
         }
         let AskRef { app, ask: name } = ask.reference();
         self.announce(EventKind::Reserved { app, ask: name, node: node.name.clone() });
-        let (node, since, ticket) = (Arc::clone(node), self.now, *ticket);
+        let (node, devices, since) = (Arc::clone(node), Devices::default(), self.now);
         let (ends, arrival) = (Time::NEVER, Arrival::Scheduled);
-        let seat = Seat { node, device: None, since, ends, ticket, arrival };
+        let seat = Seat { node, devices, since, ends, ticket, arrival };
         ask.seat.replace(Some(seat), self.guard);
         if ask.word.settle(Phase::Reserved).is_err() {
             self.drop_reservation(ask);
@@ -41,7 +46,7 @@ impl Operation<'_> {
     }
 
     /// Gives up an ask's reservation, if it has one.
-    pub fn unreserve(&mut self, ask: &Arc<Ask>) {
+    pub fn unreserve(&mut self, ask: &Ask) {
         if ask.word.claim(|state| state.phase == Phase::Reserved).is_some() {
             self.drop_reservation(ask);
         }
@@ -55,16 +60,24 @@ impl Operation<'_> {
         start: Option<Time>,
         left: &Resources,
     ) {
-        node.record.change(self.guard, |record| {
-            let mut next = record.next();
-            next.room.schedule_hold(ticket, start, left);
-            next
-        });
+        self.change_node(node, |record| record.room.schedule_hold(ticket, start, left));
+    }
+
+    /// Moves a reservation's holds on quota from the accounts `before` to these.
+    pub fn hold_quota(
+        &self,
+        ticket: Ticket,
+        before: &[Arc<Account>],
+        holds: &[(Arc<Account>, QuotaHold)],
+    ) {
+        holds.iter().for_each(|(account, hold)| account.set_hold(ticket, Some(hold), self.guard));
+        let left = before.iter().filter(|old| holds.iter().all(|(kept, _)| kept.id != old.id));
+        left.for_each(|account| account.set_hold(ticket, None, self.guard));
     }
 
     /// Claims a pending or reserved ask as a pending one, and returns the attempt.
     #[inline]
-    pub(super) fn claim_waiting(&mut self, ask: &Arc<Ask>) -> Option<u64> {
+    pub(super) fn claim_waiting(&mut self, ask: &Ask) -> Option<u64> {
         loop {
             match ask.word.claim(AskState::is_waiting)? {
                 (AskState { phase: Phase::Pending, .. }, attempt) => return Some(attempt),
@@ -74,12 +87,17 @@ impl Operation<'_> {
     }
 
     /// Ends the reservation of a claimed ask, and lets go of the ask.
-    pub(super) fn drop_reservation(&mut self, ask: &Arc<Ask>) {
+    pub(super) fn drop_reservation(&mut self, ask: &Ask) {
         let seat = ask.seat.replace(None, self.guard).expect("a reserved ask has a seat");
-        let request = &ask.shape(self.guard).request;
+
         let AskRef { app, ask: name } = ask.reference();
         self.announce(EventKind::Unreserved { app, ask: name, node: seat.node.name.clone() });
-        self.unpin(&seat.node, 1, |room| room.unhold(seat.ticket, request));
+        self.unhold(seat, ask.shape(self.guard));
         self.settle_pending(ask);
+    }
+
+    /// Gives a node back the room that an ask had reserved.
+    pub(super) fn unhold(&mut self, seat: &Seat, shape: &Shape) {
+        self.unpin(&seat.node, 1, |record| record.room.unhold(seat.ticket, &shape.request));
     }
 }

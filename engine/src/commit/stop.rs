@@ -17,7 +17,7 @@ impl Operation<'_> {
             if after.is_finished() {
                 self.finish_node(node, after);
             }
-            self.mark(Mark::Node(Arc::clone(node)));
+            self.mark_node(node);
             self.post_marks();
         }
         self.sweep_node(node);
@@ -26,7 +26,7 @@ impl Operation<'_> {
 
     /// Ends what a stopping node holds. Any number of threads may do this at once.
     pub fn sweep_node(&mut self, node: &Node) {
-        for holder in node.record.load(self.guard).holders.oldest_first() {
+        for holder in Vec::from_iter(node.holders(self.guard)).into_iter().rev() {
             self.end_attempt(&holder.ask, ReleaseReason::NodeRemoved, Some(holder.attempt));
         }
     }
@@ -71,8 +71,8 @@ impl Operation<'_> {
             Some(Stop::Removed) => ReleaseReason::Removed,
             Some(Stop::Completed | Stop::Failed) => ReleaseReason::Timeout,
         };
-        for ask in record.asks.oldest_first() {
-            self.end(ask, reason);
+        for ask in app.asks(self.guard) {
+            self.end(&ask, reason);
         }
     }
 
@@ -126,9 +126,7 @@ impl Operation<'_> {
             is_due(record).then(|| AppRecord { stopping, pins, state, ..record.clone() }).ok_or(())
         });
         if stopped.is_ok() {
-            self.announce_revision(
-                [EventKind::AppState { app: app.spec.id.clone(), state }].into(),
-            );
+            self.announce_revision(vec![EventKind::AppState { app: app.spec.id.clone(), state }]);
             self.unpin_app(app);
             self.mark(Mark::App(Arc::clone(app)));
         }

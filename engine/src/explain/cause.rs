@@ -1,30 +1,25 @@
 //! The main reason that a demand waits: its limits first, then the nodes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::cluster::rules::{Asker, LazyRuleCounts, Likeness, Objection, RuleCounts};
-use crate::cluster::{Index, NodeView, Overlay};
+use crate::cluster::rules::{Asker, LazyRuleCounts, Likeness, RuleCounts};
+use crate::cluster::{Index, NodeView, Overlay, WhatIf};
 use crate::demand::{Demand, Group};
-use crate::limits::{QuotaHold, leaves_room_for};
-use crate::model::{
-    Misfit, NodeTally, Rule, Shape, ShapeId, Ticket, Time, Wait, Want, fit, permits,
-};
-use crate::placing::{OwnSeats, Sleepers, try_packings};
-use crate::state::{App, Ask, Charge, Phase};
+use crate::model::{Misfit, NodeTally, Rule, Shape, ShapeId, Ticket, Time, Wait, Want};
+use crate::placing::{Blocker, OwnSeats, Sleepers, blocker, try_packings};
+use crate::state::{App, Ask, Charge, Phase, QuotaHold, leaves_room_for};
 use crate::sync::{Guard, Mutex, lock};
 
 pub(super) struct Causes {
-    holds: Arc<HashMap<u64, Vec<QuotaHold>>>,
     /// A backlog has many asks and few shapes. `None` means that a node fits.
     tallies: Mutex<HashMap<(ShapeId, Likeness), Option<NodeTally>>>,
 }
 
 impl Causes {
-    pub fn new(holds: Arc<HashMap<u64, Vec<QuotaHold>>>) -> Self {
-        Self { holds, tallies: Mutex::new(HashMap::default()) }
+    pub fn new() -> Self {
+        Self { tallies: Mutex::new(HashMap::default()) }
     }
 
     pub fn of(
@@ -47,10 +42,8 @@ impl Causes {
         demand: &'a Demand,
         guard: &'a Guard,
     ) -> impl Iterator<Item = &'a QuotaHold> {
-        let (accounts, me) =
-            (&demand.lead().app.record.load(guard).payer.accounts, demand.lead().reference());
-        let holds = accounts.iter().filter_map(|account| self.holds.get(&account.id)).flatten();
-        holds.filter(move |held| held.holder == me)
+        let accounts = demand.lead().app.record.load(guard).payer.accounts.iter();
+        accounts.flat_map(|account| account.holds(guard)).filter(|held| held.demand == demand.id())
     }
 
     fn by_limit(&self, app: &App, demand: &Demand, guard: &Guard) -> Option<Wait> {
@@ -75,11 +68,9 @@ impl Causes {
             let own = self.quota_holds_of(demand, guard).next();
             let ticket = own.map_or(Ticket::MAX, |held| held.hold.ticket);
             accounts().find_map(|(account, used)| {
-                let older =
-                    self.holds.get(&account.id)?.iter().filter(|held| held.hold.ticket < ticket);
-                let holder = older.clone().next()?.holder.clone();
-                let reserved =
-                    !leaves_room_for(older.map(|held| &held.hold), account, used, &charge);
+                let older = || account.holds(guard).take_while(|held| held.hold.ticket < ticket);
+                let holder = older().next()?.holder.clone();
+                let reserved = !leaves_room_for(older().map(|it| &it.hold), account, used, &charge);
                 reserved.then(|| Wait::QuotaReserved { queue: account.cap.queue.clone(), holder })
             })
         })
@@ -112,8 +103,9 @@ fn gang_by_nodes(
     guard: &Guard,
 ) -> Option<Wait> {
     let (own, mut wait) = (OwnSeats::read(demand, index, guard), None);
-    let (overlay, sleepers) = (&mut Overlay::of(index.clone()), &mut Sleepers::default());
-    let describe = |books: (&Index, Option<&RuleCounts>), (shape, asks): Group<'_>, fit| {
+    let (nodes, sleepers) = (&mut Overlay::on(index), &mut Sleepers::default());
+    let describe = |what_if: &WhatIf<'_>, (shape, asks): Group<'_>, fit| {
+        let books = (&what_if.nodes.index, what_if.rules.as_deref());
         wait.get_or_insert_with(|| Wait::Gang {
             group: asks[0].group_name().unwrap_or_default(),
             members: asks.len(),
@@ -122,8 +114,13 @@ fn gang_by_nodes(
             nodes: tally(books, (shape, asks), own.ticket).unwrap_or_default(),
         });
     };
-    let seats =
-        try_packings((overlay, sleepers, rules), (demand, own.access()), Time::ZERO, describe);
+    let seats = try_packings(
+        &mut WhatIf::on(nodes, rules),
+        sleepers,
+        (demand, own.access()),
+        Time::ZERO,
+        describe,
+    );
     wait.filter(|_| seats.is_none())
 }
 
@@ -133,9 +130,8 @@ pub(crate) fn member_by_rules(
     demand: &Demand,
     guard: &Guard,
 ) -> Option<Wait> {
-    let (member, mut asks) =
-        (demand.lead(), demand.lead().app.record.load(guard).asks.oldest_first());
-    let is_its_place = |ask: &&Arc<Ask>| {
+    let (member, mut asks) = (demand.lead(), demand.lead().app.asks(guard));
+    let is_its_place = |ask: &Ask| {
         ask.is_placeholder()
             && ask.group() == member.group()
             && ask.word.load().phase == Phase::Placed
@@ -150,7 +146,7 @@ pub(crate) fn member_by_rules(
 }
 
 /// A reservation's ticket counts only on the nodes that it has reserved.
-fn want_on<'a>(view: &NodeView, shape: &'a Shape, ticket: Ticket) -> Want<'a> {
+fn want_on<'a>(view: NodeView<'_>, shape: &'a Shape, ticket: Ticket) -> Want<'a> {
     let is_own = view.room.holds().iter().any(|hold| hold.ticket == ticket);
     Want { ticket: if is_own { ticket } else { Ticket::MAX }, ..Want::plain(shape) }
 }
@@ -168,15 +164,12 @@ fn tally(
     let (asker, mut by_rule) = (Asker::new(&asks[0], shape), BTreeMap::new());
     let judge = rules.map(|rules| rules.judge(&asker, &|held| held >= ticket));
     for view in index.views() {
-        let judge = judge.as_ref().filter(|_| permits(&view.spec, shape).is_ok());
-        let misfit = fit(&view.spec, &view.room, want_on(view, shape, ticket)).err();
-        let misfit = match judge.and_then(|judge| judge.objection(view.node.id, &view.spec)) {
-            Some(Objection::Rule(rule)) => {
+        let misfit = match blocker(view, want_on(view, shape, ticket), judge.as_ref())? {
+            Blocker::Node(misfit) => misfit,
+            Blocker::Rule(rule) => {
                 *by_rule.entry(rule).or_default() += 1;
                 continue;
             }
-            Some(Objection::Reserved) => misfit.unwrap_or(Misfit::Reserved),
-            None => misfit?,
         };
         match misfit {
             Misfit::Unreachable => *by_rule.entry(Rule::VolumeAffinity).or_default() += 1,

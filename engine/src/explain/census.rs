@@ -37,7 +37,7 @@ impl Census {
         for app in apps {
             let guard = &Guard::pin();
             let record = app.record.load(guard);
-            let waiting = record.asks.iter().filter(|ask| ask.word.load().is_waiting());
+            let waiting = app.ask_records(guard).filter(|ask| ask.word.load().is_waiting());
             // A placeholder has no priority of its own: its gang has that of its members.
             let highest = waiting.map(|ask| (!ask.is_placeholder()).then_some(ask.priority)).max();
             if let (Some(highest), Some(leaf)) = (highest, tree.get(&app.queue)) {
@@ -109,7 +109,7 @@ pub(super) fn holders_on(
     guard: &Guard,
 ) -> Option<Holders> {
     let mut by_app: BTreeMap<u64, (&App, i64)> = BTreeMap::new();
-    for ask in nodes.iter().flat_map(|slot| index.view(*slot).node.record.load(guard).running()) {
+    for ask in nodes.iter().flat_map(|slot| index.view(*slot).node.running(guard)) {
         let (_, amount) = by_app.entry(ask.app.id).or_insert((&ask.app, 0));
         *amount = amount.saturating_add(ask.shape(guard).request.get(resource));
     }

@@ -3,17 +3,15 @@
 mod cause;
 mod census;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use cause::Causes;
 pub(crate) use cause::member_by_rules;
 pub(crate) use census::Census;
-use foldhash::HashMap;
 
 use crate::cluster::rules::LazyRuleCounts;
 use crate::cluster::{Index, Slot};
 use crate::demand::Demand;
-use crate::limits::QuotaHold;
 use crate::model::{Explanation, Holders, Name, NodeTally, Time, Wait, could_hold};
 use crate::placing::OwnSeats;
 use crate::sync::Guard;
@@ -25,8 +23,8 @@ pub(crate) struct Explainer {
 }
 
 impl Explainer {
-    pub fn new(holds: Arc<HashMap<u64, Vec<QuotaHold>>>) -> Self {
-        Self { causes: Causes::new(holds), census: OnceLock::new() }
+    pub fn new() -> Self {
+        Self { causes: Causes::new(), census: OnceLock::new() }
     }
 
     pub fn explain(
@@ -89,7 +87,7 @@ fn holders(
             let mut usable = Vec::new();
             for (shape, _) in demand.groups() {
                 let before = usable.len();
-                let could = |slot: &Slot| could_hold(&index.view(*slot).spec, shape);
+                let could = |slot: &Slot| could_hold(index.view(*slot).spec, shape);
                 usable.extend(index.candidates(shape).filter(could));
                 if usable.len() == before {
                     return None;

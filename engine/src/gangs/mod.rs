@@ -1,176 +1,75 @@
-//! What the round knows of one gang. Counts are the sizes of sets that follow the asks' words, so
-//! none can drift.
+//! Gangs: which stage each is at, and which placeholders it has and needs.
+
+mod book;
+mod stages;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::ops::{Index, IndexMut};
 
-use crate::demand::{AskRank, Demand};
-use crate::model::{GangSpec, ReleaseReason, Time};
-use crate::state::{AppRecord, Arrival, Ask, AskState, Phase, Role};
-use crate::sync::Guard;
+pub(crate) use book::{Gang, Places, Stage};
+use foldhash::HashMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
-    /// It has never had all its placeholders, and its members wait.
-    Gathering,
-    /// The driver took its placeholders away before any member came. It gathers again if one does.
-    Deserted,
-    /// Members take placeholders' places, and a lost placeholder is made again.
-    Started,
-    /// It has timed out, and its members are ordinary asks.
-    Over,
-}
+use crate::order::{AppKey, Order, Pick};
+use crate::state::App;
 
 #[derive(Default)]
-pub(crate) struct Places {
-    pub size: usize,
-    /// Places that members have taken or that were given up. They get no new placeholder.
-    pub spent: usize,
-    pub pending: BTreeMap<u64, Arc<Ask>>,
-    pub placed: BTreeMap<u64, Arc<Ask>>,
-    /// Placeholders that another thread has claimed.
-    pub claimed: BTreeSet<u64>,
-    /// Placeholders that were told to go for good.
-    pub leaving: BTreeSet<u64>,
-    /// Placeholders that were told to go, each with the member that will replace it.
-    pub promised: BTreeMap<u64, (Arc<Ask>, Arc<Ask>)>,
-    /// The ids of those members.
-    pub promised_to: BTreeSet<u64>,
-    pub members: BTreeMap<AskRank, Arc<Ask>>,
-    /// Members that found no place, and wait as ordinary asks.
-    pub surplus: BTreeSet<AskRank>,
+pub(crate) struct Gangs {
+    books: HashMap<AppKey, Gang>,
+    /// Those that have not started, by app id.
+    pub gathering: BTreeMap<u64, AppKey>,
+    /// Those with a member that no node takes in its placeholder's stead.
+    pub stalled: BTreeSet<AppKey>,
 }
 
-impl Places {
-    pub fn accounted_for(&self) -> usize {
-        let elsewhere = self.claimed.len() + self.leaving.len() + self.promised.len();
-        self.spent + self.pending.len() + self.placed.len() + elsewhere
-    }
-
-    /// Whether none of its placeholders is still waiting for room.
-    pub fn has_left_pending(&self) -> bool {
-        self.pending
-            .values()
-            .all(|ask| matches!(ask.word.load().phase, Phase::Claimed | Phase::Placed))
-    }
-
-    /// Takes a placeholder out of every set. Returns whether it was in one.
-    fn forget(&mut self, id: u64) -> bool {
-        let in_maps = self.pending.remove(&id).or(self.placed.remove(&id)).is_some();
-        in_maps | self.claimed.remove(&id) | self.leaving.remove(&id) | self.break_promise(id)
-    }
-
-    /// The member that was to replace this placeholder waits for another.
-    pub fn break_promise(&mut self, placeholder: u64) -> bool {
-        let Some((_, member)) = self.promised.remove(&placeholder) else { return false };
-        self.promised_to.remove(&member.id);
-        if member.word.load().is_waiting() {
-            self.members.insert(AskRank::of(&member), member);
+impl Gangs {
+    /// Does nothing for an app that is no gang.
+    pub fn add(&mut self, key: AppKey, app: &App) {
+        if let Some(spec) = &app.spec.gang {
+            self.books.insert(key, Gang::new(spec));
+            self.gathering.insert(app.id, key);
         }
-        true
+    }
+
+    pub fn remove(&mut self, key: AppKey) {
+        if self.books.remove(&key).is_some() && self.books.capacity() > 4 * self.books.len() + 64 {
+            self.books.shrink_to_fit();
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, key: AppKey) -> Option<&Gang> {
+        self.books.get(&key)
+    }
+
+    /// Notes that one of an app's asks starts without a placeholder.
+    #[inline]
+    pub fn note_start(&mut self, key: AppKey) {
+        if let Some(gang) = self.books.get_mut(&key) {
+            gang.real_ran = true;
+        }
+    }
+
+    /// Where a gang's placeholders wait in the order.
+    pub fn waiting(&self, key: AppKey, order: &Order) -> Option<Pick> {
+        order.find(key, self.get(key)?.demand.as_ref()?)
+    }
+
+    /// The same for all that have not started.
+    pub fn all_waiting(&self, order: &Order) -> impl Iterator<Item = Pick> {
+        self.gathering.values().filter_map(|key| self.waiting(*key, order))
     }
 }
 
-pub(crate) struct Gang {
-    pub stage: Stage,
-    pub deadline: Option<Time>,
-    pub groups: Vec<Places>,
-    /// Its entry in the order.
-    pub demand: Option<Demand>,
-    /// Whether that entry is out of date.
-    pub changed: bool,
-    /// Placeholders made so far, which numbers their names.
-    pub made: u64,
-    pub real_ran: bool,
-    pub recovered_placeholder: bool,
-    pub recovered_member: bool,
-    /// The driver removed a placeholder while the gang was gathering.
-    pub let_go: bool,
+impl Index<AppKey> for Gangs {
+    type Output = Gang;
+
+    fn index(&self, key: AppKey) -> &Gang {
+        self.get(key).expect("the app is a gang")
+    }
 }
 
-impl Gang {
-    pub fn new(spec: &GangSpec) -> Self {
-        let group = |size: u32| Places { size: size as usize, ..Places::default() };
-        Self {
-            stage: Stage::Gathering,
-            deadline: None,
-            groups: spec.groups.iter().map(|spec| group(spec.min_member)).collect(),
-            demand: None,
-            changed: false,
-            made: 0,
-            real_ran: false,
-            recovered_placeholder: false,
-            recovered_member: false,
-            let_go: false,
-        }
-    }
-
-    /// Placeholders keep an app alive until its real work has come and gone.
-    pub fn keeps_alive(&self, record: &AppRecord) -> bool {
-        self.stage == Stage::Gathering || (record.placeholders > 0 && !self.real_ran)
-    }
-
-    pub fn has_started_work(&self) -> bool {
-        self.stage == Stage::Started || self.real_ran
-    }
-
-    /// Notes the state of one of the app's asks. Returns whether the gang looks after it.
-    pub fn observe(&mut self, ask: &Arc<Ask>, state: AskState, guard: &Guard) -> bool {
-        let seat = ask.seat.load(guard).filter(|_| state.is_running());
-        let recovered = seat.is_some_and(|seat| seat.arrival == Arrival::Recovered);
-        self.real_ran |= seat.is_some() && !ask.is_placeholder();
-        match ask.role {
-            Role::Ordinary => return false,
-            Role::Placeholder(group) => {
-                self.recovered_placeholder |= recovered;
-                self.observe_placeholder(group as usize, ask, state);
-            }
-            Role::Member(group) => {
-                self.recovered_member |= recovered;
-                let group = &mut self.groups[group as usize];
-                group.surplus.remove(&AskRank::of(ask));
-                if state.is_waiting() && !group.promised_to.contains(&ask.id) {
-                    group.members.insert(AskRank::of(ask), Arc::clone(ask));
-                } else {
-                    group.members.remove(&AskRank::of(ask));
-                }
-                self.changed = true;
-            }
-        }
-        true
-    }
-
-    fn observe_placeholder(&mut self, group: usize, ask: &Arc<Ask>, state: AskState) {
-        let group = &mut self.groups[group];
-        let unchanged = match state.phase {
-            Phase::Pending | Phase::Reserved => group.pending.contains_key(&ask.id),
-            Phase::Leaving if state.fate.is_none() => true,
-            Phase::Claimed => group.promised.contains_key(&ask.id),
-            _ => false,
-        };
-        if unchanged {
-            return;
-        }
-        self.changed = true;
-        let was_known = group.forget(ask.id);
-        match state.phase {
-            Phase::Pending | Phase::Reserved => drop(group.pending.insert(ask.id, Arc::clone(ask))),
-            Phase::Placed => drop(group.placed.insert(ask.id, Arc::clone(ask))),
-            Phase::Claimed if was_known => drop(group.claimed.insert(ask.id)),
-            Phase::Leaving if was_known => drop(group.leaving.insert(ask.id)),
-            Phase::Claimed | Phase::Leaving => {}
-            Phase::Gone => {
-                let lost = matches!(
-                    state.fate,
-                    Some(ReleaseReason::NodeRemoved | ReleaseReason::Preempted)
-                );
-                match self.stage {
-                    _ if lost || !was_known => {}
-                    Stage::Gathering => self.let_go = true,
-                    Stage::Deserted => {}
-                    Stage::Started | Stage::Over => group.spent += 1,
-                }
-            }
-        }
+impl IndexMut<AppKey> for Gangs {
+    fn index_mut(&mut self, key: AppKey) -> &mut Gang {
+        self.books.get_mut(&key).expect("the app is a gang")
     }
 }

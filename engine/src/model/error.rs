@@ -33,6 +33,9 @@ pub enum Error {
     /// Too many events are unread. Take some, then repeat the call.
     #[error("too many events are unread")]
     Backlogged,
+    /// A handle was made by another engine.
+    #[error("the handle is from another engine")]
+    OtherEngine,
 }
 
 impl Error {
@@ -57,10 +60,10 @@ pub enum Refusal {
     /// A node has no room, or is cordoned, relabelled, tainted or reserved.
     #[error("the ask does not fit the node")]
     NoFit,
-    /// A queue, user or group would pass a limit.
+    /// A queue, user or group would pass a limit, or take quota that is reserved.
     #[error("a limit would be passed")]
     OverLimit,
-    /// An app's limits or state changed during the commit.
+    /// An app's limits changed during the commit, or its gang needs more than was proposed.
     #[error("the app changed during the commit")]
     AppChanged,
     /// Too many events are unread.
@@ -70,4 +73,7 @@ pub enum Refusal {
     /// hold only because rounds take turns. Proposing again does not help.
     #[error("only a round places an ask that has an identity or rules")]
     NeedsRound,
+    /// The proposal was made from another engine's snapshot.
+    #[error("the proposal is from another engine")]
+    OtherEngine,
 }

@@ -61,7 +61,7 @@ pub enum EventKind {
     /// A node left, after everything on it.
     #[non_exhaustive]
     NodeRemoved { node: Name },
-    /// Another scheduler's task takes room on a node. A fraction of a GPU names its device.
+    /// Another scheduler's task takes room on a node. `devices` are its GPUs, if known.
     #[non_exhaustive]
     ForeignAdded {
         node: Name,
@@ -124,7 +124,7 @@ pub enum EventKind {
     #[non_exhaustive]
     AskRemoved { app: Name, ask: Name, reason: ReleaseReason },
     /// An ask has room on a node. `replaces` names the placeholder that this same event frees;
-    /// a fraction of a GPU names its device; `recovered` marks a fact that no limit was checked
+    /// `devices` are its GPUs, unless it was recovered without them; `recovered` marks a fact that no limit was checked
     /// against; a placeholder names its `task_group`.
     #[non_exhaustive]
     Allocated {

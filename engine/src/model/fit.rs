@@ -1,8 +1,7 @@
 //! The one fit function. Search, commit and explanations all call it, so they cannot disagree.
 
-use super::room::DEVICE;
 use super::{
-    Constraints, GPU_POSITION, Hold, Load, NodeSpec, Resources, Room, Shape, Ticket, Time,
+    Constraints, DEVICE, GPU_POSITION, Hold, NodeSpec, Resources, Room, Shape, Ticket, Time,
 };
 
 /// An ask, as a node sees it.
@@ -15,19 +14,12 @@ pub(crate) struct Want<'a> {
     pub ticket: Ticket,
     /// Nor do these.
     pub overrides: &'a [Ticket],
-    /// The GPU that its fraction must go on. With `None`, the fit chooses.
-    pub device: Option<u16>,
 }
 
 impl<'a> Want<'a> {
     /// An ask that has no estimate and no claim on reserved room.
     pub fn plain(shape: &'a Shape) -> Self {
-        Self { shape, ends: Time::NEVER, ticket: Ticket::MAX, overrides: &[], device: None }
-    }
-
-    /// What it takes once the fit has named its device.
-    pub fn load(&self, device: Option<u16>) -> Load<'a> {
-        Load { request: &self.shape.request, device, ends: self.ends }
+        Self { shape, ends: Time::NEVER, ticket: Ticket::MAX, overrides: &[] }
     }
 
     fn is_held_back_by(&self, hold: &Hold) -> bool {
@@ -51,41 +43,44 @@ pub(crate) enum Misfit {
     Reserved,
 }
 
-/// Whether the ask fits the node, and on which GPU if it wants a fraction of one.
+/// Whether the ask fits the node.
 #[inline]
-pub(crate) fn fit(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<Option<u16>, Misfit> {
+pub(crate) fn fit(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<(), Misfit> {
     permits(node, want.shape)?;
+    has_room(&node.capacity, room, want)
+}
+
+/// The tests that depend on what the node holds.
+#[inline]
+pub(crate) fn has_room(capacity: &Resources, room: &Room, want: Want<'_>) -> Result<(), Misfit> {
     let request = &want.shape.request;
-    if !request.fits(&room.used, &node.capacity) {
+    if !request.fits(&room.used, capacity) {
         return Err(Misfit::Short);
     }
-    let device = fit_gpus(node, room, want)?;
+    if !has_gpus(capacity, room, request) {
+        return Err(Misfit::Fragmented);
+    }
     if !room.holds().is_empty() {
-        let spare = spare(node, room, |hold| want.is_held_back_by(hold));
+        let spare = spare(capacity, room, |hold| want.is_held_back_by(hold));
         if request.iter().any(|(name, amount)| spare(name).is_some_and(|spare| amount > spare)) {
             return Err(Misfit::Reserved);
         }
     }
-    Ok(device)
+    Ok(())
 }
 
 /// Whether this resource of the ask's is a reason why it does not fit.
 pub(crate) fn lacks(node: &NodeSpec, room: &Room, want: Want<'_>, name: &str) -> bool {
     let amount = want.shape.request.get(name);
-    let reserved = || spare(node, room, |hold| want.is_held_back_by(hold))(name);
+    let reserved = || spare(&node.capacity, room, |hold| want.is_held_back_by(hold))(name);
     amount > node.capacity.get(name) - room.used.get(name)
-        || (name == Resources::GPU && fit_gpus(node, room, want).is_err())
+        || (name == Resources::GPU && !has_gpus(&node.capacity, room, &want.shape.request))
         || (!room.holds().is_empty() && reserved().is_some_and(|spare| amount > spare))
 }
 
 #[inline]
-fn fit_gpus(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<Option<u16>, Misfit> {
-    match want.shape.request.gpu() {
-        0 => Ok(None),
-        1..DEVICE => device_for(node, room, want).map(Some).ok_or(Misfit::Fragmented),
-        whole if whole <= node.capacity.gpu() - room.gpus_occupied() => Ok(None),
-        _ => Err(Misfit::Fragmented),
-    }
+fn has_gpus(capacity: &Resources, room: &Room, request: &Resources) -> bool {
+    request.gpu() == 0 || room.gpus().has_room(request.gpu(), capacity.gpu() / DEVICE)
 }
 
 /// The tests that do not depend on what the node holds.
@@ -108,26 +103,25 @@ pub(crate) fn could_hold(node: &NodeSpec, shape: &Shape) -> bool {
     shape.request.within(&node.capacity) && permits(node, shape).is_ok()
 }
 
-/// Whether a load that `room` already includes would be let in if it came now.
-pub(crate) fn still_fits(node: &NodeSpec, room: &Room, shape: &Shape, device: Option<u16>) -> bool {
-    let want = Want { device, ..Want::plain(shape) };
-    let mut without = room.without_holds();
-    without.remove(want.load(device));
-    fit(node, &without, want).is_ok()
+/// Whether the node is within its capacity in all that a task takes, which `room` includes.
+pub(crate) fn still_fits(node: &NodeSpec, room: &Room, shape: &Shape, devices: &[u16]) -> bool {
+    let is_within = |(name, _)| room.used.get(name) <= node.capacity.get(name);
+    permits(node, shape).is_ok()
+        && shape.request.iter().all(is_within)
+        && (devices.is_empty() || room.gpus().are_within(devices, node.capacity.gpu() / DEVICE))
 }
 
 /// For each inline resource, a bound on what a plain ask can get. It never hides a fit.
 #[inline]
-pub(crate) fn open_room(node: &NodeSpec, room: &Room) -> [i64; 4] {
-    let (capacity, used) = (node.capacity.inline(), room.used.inline());
-    let mut open = std::array::from_fn(|i| (capacity[i] - used[i]).max(0));
-    if !room.shares().is_empty() {
-        let widest_share = room.shares().iter().map(|(_, taken)| DEVICE - taken).max();
-        let whole = node.capacity.gpu() - room.gpus_occupied();
-        open[GPU_POSITION] = whole.max(widest_share.unwrap_or(0)).max(0);
+pub(crate) fn open_room(capacity: &Resources, room: &Room) -> [i64; 4] {
+    let mut open = std::array::from_fn(|i| (capacity.inline()[i] - room.used.inline()[i]).max(0));
+    if room.used.gpu() > 0 {
+        let widest_part = room.gpus().idle_parts().map(|(_, idle)| idle).max();
+        let whole = capacity.gpu() - room.gpus_occupied();
+        open[GPU_POSITION] = whole.max(widest_part.unwrap_or(0));
     }
     if !room.holds().is_empty() {
-        let spare = spare(node, room, |_| true);
+        let spare = spare(capacity, room, |_| true);
         for (open, name) in open.iter_mut().zip(super::INLINE) {
             *open = spare(name).map_or(*open, |spare| spare.clamp(0, *open));
         }
@@ -135,39 +129,10 @@ pub(crate) fn open_room(node: &NodeSpec, room: &Room) -> [i64; 4] {
     open
 }
 
-/// The fullest GPU that has room for the fraction, so that empty ones stay whole.
-fn device_for(node: &NodeSpec, room: &Room, want: Want<'_>) -> Option<u16> {
-    let exists = |device: u16| i64::from(device) * DEVICE < node.capacity.gpu();
-    let has_room = |taken: i64| taken + want.shape.request.gpu() <= DEVICE;
-    let one_is_empty = room.gpus_occupied() < node.capacity.gpu();
-    let shares = room.shares().iter().copied();
-    match want.device {
-        Some(wanted) => {
-            let taken = shares.clone().find(|&(device, _)| device == wanted);
-            let open = taken.map_or(one_is_empty, |(_, taken)| has_room(taken));
-            (open && exists(wanted)).then_some(wanted)
-        }
-        None => (shares.filter(|&(device, taken)| exists(device) && has_room(taken)))
-            .min_by_key(|&(device, taken)| (-taken, device))
-            .map(|(device, _)| device)
-            .or_else(|| one_is_empty.then(|| room.unshared_device())),
-    }
-}
-
-impl Room {
-    /// Where a fraction that is already running counts: where it fits, else on the emptiest GPU.
-    pub fn device_for_fact(&self, node: &NodeSpec, shape: &Shape) -> Option<u16> {
-        let emptiest = || self.shares().iter().min_by_key(|(_, taken)| *taken).map(|share| share.0);
-        (1..DEVICE).contains(&shape.request.gpu()).then(|| {
-            device_for(node, self, Want::plain(shape)).or_else(emptiest).unwrap_or_default()
-        })
-    }
-}
-
 /// By resource, what the counted reservations will leave over; `None` where they need nothing.
 /// GPUs count as whole devices, or a trickle of fractions could keep every one of them shared.
 fn spare<'a>(
-    node: &'a NodeSpec,
+    capacity: &'a Resources,
     room: &'a Room,
     counts: impl Fn(&Hold) -> bool,
 ) -> impl Fn(&str) -> Option<i64> + 'a {
@@ -177,7 +142,7 @@ fn spare<'a>(
     let staying = room.used.clone().with_gpu(room.gpus_occupied());
     let staying = staying.beyond(&leaving.unwrap_or_default());
     move |name| {
-        let spare = (node.capacity.get(name) - staying.get(name)).saturating_sub(need.get(name));
+        let spare = (capacity.get(name) - staying.get(name)).saturating_sub(need.get(name));
         let unit = if name == Resources::GPU { DEVICE } else { 1 };
         (need.get(name) > 0).then_some(spare / unit * unit)
     }
@@ -191,31 +156,31 @@ mod tests {
         Shape { id: 0, request: Resources::new().with(name, amount), constraints: None }
     }
 
-    fn place(node: &NodeSpec, room: &mut Room, gpu: i64) -> Result<Option<u16>, Misfit> {
+    fn place(node: &NodeSpec, room: &mut Room, gpu: i64) -> Result<Vec<u16>, Misfit> {
         let shape = shape(Resources::GPU, gpu);
-        let want = Want::plain(&shape);
-        fit(node, room, want).inspect(|&device| room.add(want.load(device)))
+        fit(node, room, Want::plain(&shape))?;
+        Ok(room.take(&node.capacity, &shape.request, Time::NEVER).to_vec())
     }
 
     #[test]
     fn a_fraction_must_fit_one_device_and_takes_the_fullest() {
         let node = NodeSpec::new("n", Resources::new().with(Resources::GPU, 2000));
         let room = &mut Room::default();
-        assert_eq!(place(&node, room, 600), Ok(Some(0)));
-        assert_eq!(place(&node, room, 700), Ok(Some(1)));
+        assert_eq!(place(&node, room, 600), Ok(vec![0]));
+        assert_eq!(place(&node, room, 700), Ok(vec![1]));
         assert_eq!(place(&node, room, 500), Err(Misfit::Fragmented));
-        assert_eq!(open_room(&node, room)[GPU_POSITION], 400);
-        assert_eq!(place(&node, room, 300), Ok(Some(1)));
+        assert_eq!(open_room(&node.capacity, room)[GPU_POSITION], 400);
+        assert_eq!(place(&node, room, 300), Ok(vec![1]));
     }
 
     #[test]
     fn a_shared_device_is_not_a_whole_one() {
         let node = NodeSpec::new("n", Resources::new().with(Resources::GPU, 3000));
         let room = &mut Room::default();
-        assert_eq!(place(&node, room, 1000), Ok(None));
-        assert_eq!(place(&node, room, 510), Ok(Some(0)));
-        assert_eq!(place(&node, room, 490), Ok(Some(0)));
-        assert_eq!(place(&node, room, 100), Ok(Some(1)));
+        assert_eq!(place(&node, room, 1000), Ok(vec![0]));
+        assert_eq!(place(&node, room, 510), Ok(vec![1]));
+        assert_eq!(place(&node, room, 490), Ok(vec![1]));
+        assert_eq!(place(&node, room, 100), Ok(vec![2]));
         assert_eq!(place(&node, room, 1000), Err(Misfit::Short));
     }
 
@@ -228,13 +193,13 @@ mod tests {
         room.hold(7, &cpu(7));
         let (one, two) = (shape("cpu", 1), shape("cpu", 2));
         assert_eq!(fit(&node, &room, Want::plain(&one)), Err(Misfit::Reserved));
-        assert_eq!(fit(&node, &room, Want::plain(&shape("memory", 8))), Ok(None));
-        assert_eq!(fit(&node, &room, Want { ticket: 7, ..Want::plain(&two) }), Ok(None));
+        assert_eq!(fit(&node, &room, Want::plain(&shape("memory", 8))), Ok(()));
+        assert_eq!(fit(&node, &room, Want { ticket: 7, ..Want::plain(&two) }), Ok(()));
 
         room.schedule_hold(7, Some(Time::from_secs(10)), &cpu(4));
         let ending = |at| Want { ends: Time::from_secs(at), ..Want::plain(&two) };
-        assert_eq!(fit(&node, &room, Want::plain(&one)), Ok(None));
-        assert_eq!(fit(&node, &room, ending(10)), Ok(None));
+        assert_eq!(fit(&node, &room, Want::plain(&one)), Ok(()));
+        assert_eq!(fit(&node, &room, ending(10)), Ok(()));
         assert_eq!(fit(&node, &room, ending(11)), Err(Misfit::Reserved));
     }
 }

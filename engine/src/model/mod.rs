@@ -9,6 +9,7 @@ mod error;
 mod event;
 mod explanation;
 mod fit;
+mod gpus;
 mod name;
 mod resources;
 mod room;
@@ -19,13 +20,27 @@ mod time;
 mod volumes;
 mod wait;
 
-pub(crate) use fit::{Misfit, Want, could_hold, fit, lacks, open_room, permits, still_fits};
+pub(crate) use fit::{
+    Misfit, Want, could_hold, fit, has_room, lacks, open_room, permits, still_fits,
+};
+pub(crate) use gpus::{DEVICE, Devices, devices_in};
+pub(crate) use name::NameMap;
 pub(crate) use public::*;
-pub(crate) use resources::{GPU_POSITION, INLINE};
-pub(crate) use room::{DEVICE, Hold, Load, Room, Ticket};
+pub(crate) use resources::{GPU_POSITION, INLINE, inline_position};
+pub(crate) use room::{Hold, Load, Room, Ticket};
 pub(crate) use shape::{Shape, ShapeId};
-pub(crate) use spec::validate_request;
+pub(crate) use spec::{validate_devices, validate_request};
 pub(crate) use volumes::Binding;
+
+/// The set bits, lowest first.
+#[inline]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(bit)
+    })
+}
 
 /// The part of the model that the crate exports.
 pub(crate) mod public {

@@ -9,6 +9,10 @@ use smol_str::SmolStr;
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(SmolStr);
 
+/// A map that is cheap to clone.
+pub(crate) type NameMap<V> =
+    rpds::HashTrieMap<Name, V, archery::ArcTK, foldhash::fast::RandomState>;
+
 impl Name {
     /// The text of the name.
     pub fn as_str(&self) -> &str {

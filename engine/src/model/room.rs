@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Resources, Time};
-
-/// One GPU, in the thousandths that it is counted in.
-pub(crate) const DEVICE: i64 = 1000;
+use super::gpus::Gpus;
+use super::{DEVICE, Devices, Resources, Time};
 
 /// Identifies a reservation. A smaller ticket is an older one.
 pub(crate) type Ticket = u64;
@@ -14,8 +12,7 @@ pub(crate) type Ticket = u64;
 #[derive(Clone, Copy)]
 pub(crate) struct Load<'a> {
     pub request: &'a Resources,
-    /// The GPU that a fraction is on.
-    pub device: Option<u16>,
+    pub devices: &'a [u16],
     /// When its estimate ends.
     pub ends: Time,
 }
@@ -42,8 +39,8 @@ impl Hold {
 pub(crate) struct Room {
     /// Allocations, placeholders and foreign tasks.
     pub used: Resources,
-    /// By device index, the thousandths taken of each GPU that holds fractions. Never empty.
-    shares: Option<Arc<Vec<(u16, i64)>>>,
+    /// `None` while all are idle.
+    gpus: Option<Arc<Gpus>>,
     /// Never empty.
     holds: Option<Arc<Vec<Hold>>>,
 }
@@ -51,28 +48,35 @@ pub(crate) struct Room {
 impl Room {
     #[inline]
     pub fn add(&mut self, load: Load<'_>) {
-        self.used = self.used.plus(load.request);
-        if let Some(device) = load.device {
-            self.change_share(device, load.request.gpu());
-        }
+        self.used.grow(load.request);
+        self.count_gpus(load, 1);
         self.change_leaving(load, Resources::plus);
+    }
+
+    /// Adds a request that fits a node of this capacity, and returns the GPUs that it gets.
+    #[inline]
+    pub fn take(&mut self, capacity: &Resources, request: &Resources, ends: Time) -> Devices {
+        let devices = match request.gpu() {
+            0 => Devices::default(),
+            amount => self.gpus().choose(amount, capacity.gpu() / DEVICE),
+        };
+        self.add(Load { request, devices: &devices, ends });
+        devices
     }
 
     #[inline]
     pub fn remove(&mut self, load: Load<'_>) {
         self.used = self.used.refunded(load.request);
-        if let Some(device) = load.device {
-            self.change_share(device, -load.request.gpu());
-        }
+        self.count_gpus(load, -1);
         self.change_leaving(load, Resources::beyond);
     }
 
     /// Whether the load could be removed.
     pub fn has(&self, load: Load<'_>) -> bool {
-        let on = |device| self.shares().iter().any(|s| s.0 == device && s.1 >= load.request.gpu());
-        load.request.within(&self.used) && load.device.is_none_or(on)
+        load.request.within(&self.used) && self.gpus().hold(load.request.gpu(), load.devices)
     }
 
+    #[inline]
     pub fn holds(&self) -> &[Hold] {
         self.holds.as_deref().map_or(&[], Vec::as_slice)
     }
@@ -100,34 +104,28 @@ impl Room {
     }
 
     pub fn without_holds(&self) -> Self {
-        Self { used: self.used.clone(), shares: self.shares.clone(), holds: None }
+        Self { used: self.used.clone(), gpus: self.gpus.clone(), holds: None }
     }
 
-    pub fn shares(&self) -> &[(u16, i64)] {
-        self.shares.as_deref().map_or(&[], Vec::as_slice)
+    #[inline]
+    pub fn gpus(&self) -> &Gpus {
+        static IDLE: Gpus = Gpus::IDLE;
+        self.gpus.as_deref().unwrap_or(&IDLE)
     }
 
     /// GPUs in use, in thousandths, counting each shared one as whole.
     #[inline]
     pub fn gpus_occupied(&self) -> i64 {
-        let idle_parts: i64 = self.shares().iter().map(|(_, taken)| DEVICE - taken).sum();
-        self.used.gpu().saturating_add(idle_parts)
+        self.gpus().occupied().saturating_mul(DEVICE)
     }
 
-    /// The lowest index that holds no fraction. Whole GPUs are counted, not numbered.
-    pub(super) fn unshared_device(&self) -> u16 {
-        let shares = self.shares().iter().enumerate();
-        shares.take_while(|(at, (device, _))| *at == usize::from(*device)).count() as u16
-    }
-
-    fn change_share(&mut self, device: u16, by: i64) {
-        let shares = Arc::make_mut(self.shares.get_or_insert_default());
-        match shares.binary_search_by_key(&device, |(device, _)| *device) {
-            Ok(at) => shares[at].1 += by,
-            Err(at) => shares.insert(at, (device, by)),
+    #[inline]
+    fn count_gpus(&mut self, load: Load<'_>, sign: i64) {
+        if load.request.gpu() > 0 {
+            let gpus = Arc::make_mut(self.gpus.get_or_insert_default());
+            gpus.count(load.request.gpu(), load.devices, sign);
+            self.gpus.take_if(|gpus| gpus.occupied() == 0);
         }
-        shares.retain(|(_, taken)| *taken != 0);
-        self.shares.take_if(|shares| shares.is_empty());
     }
 
     fn change_hold(&mut self, ticket: Ticket, change: impl FnOnce(&mut Hold)) {
@@ -149,9 +147,9 @@ impl Room {
 impl Load<'_> {
     /// What is sure to be free once it ends. A fraction may leave its GPU shared.
     pub fn frees(&self) -> Resources {
-        match self.device {
-            Some(_) => self.request.clone().with_gpu(0),
-            None => self.request.clone(),
+        match self.request.gpu() {
+            1..DEVICE => self.request.clone().with_gpu(0),
+            _ => self.request.clone(),
         }
     }
 }

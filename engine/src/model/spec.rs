@@ -228,12 +228,15 @@ pub struct AskSpec {
     pub identity: Option<Arc<Identity>>,
     /// Larger goes first.
     pub priority: i32,
-    /// The task group of its app's gang whose placeholder it takes.
+    /// The task group of its app's gang whose placeholder it takes. A gang refuses any other name.
     pub task_group: Option<Name>,
     /// How long it is expected to run. Only work with an estimate borrows reserved room.
     pub estimate: Option<Duration>,
     /// The node on which it already runs. That is a fact, so no limit refuses it.
     pub bound_to: Option<Name>,
+    /// The indexes of the GPUs that it already runs on. Needs `bound_to`. Without them each GPU
+    /// that it asks for, and a fraction too, counts as one whole GPU of the node.
+    pub devices: Vec<u16>,
     /// It is a placeholder of `task_group` from before a restart. Needs `bound_to`.
     pub placeholder: bool,
     /// Whether other work may be evicted for it.
@@ -258,6 +261,7 @@ impl AskSpec {
             task_group: None,
             estimate: None,
             bound_to: None,
+            devices: Vec::new(),
             placeholder: false,
             may_preempt: true,
             protected: false,
@@ -271,7 +275,11 @@ impl AskSpec {
         if self.placeholder && (self.bound_to.is_none() || self.task_group.is_none()) {
             return Err(Error::invalid("placeholder", "needs a node and a task group"));
         }
-        validate_request("request", &self.request)
+        if !self.devices.is_empty() && self.bound_to.is_none() {
+            return Err(Error::invalid("devices", "need the node that the ask runs on"));
+        }
+        validate_request("request", &self.request)?;
+        validate_devices(&self.request, &self.devices)
     }
 }
 
@@ -281,6 +289,8 @@ impl AskSpec {
 pub struct ForeignSpec {
     /// The room that it takes. At least one amount must be positive.
     pub request: Resources,
+    /// The GPUs that it runs on, as for [a recovered ask](AskSpec::devices).
+    pub devices: Vec<u16>,
     /// Its tokens, attachments, claims and anti-affinity bear on asks. The rest is not read.
     pub constraints: Option<Arc<Constraints>>,
     /// What rules see of it.
@@ -290,7 +300,7 @@ pub struct ForeignSpec {
 /// A task that only takes room.
 impl From<Resources> for ForeignSpec {
     fn from(request: Resources) -> Self {
-        Self { request, constraints: None, identity: None }
+        Self { request, devices: Vec::new(), constraints: None, identity: None }
     }
 }
 
@@ -306,6 +316,15 @@ pub(crate) fn validate_request(field: &str, request: &Resources) -> Result<(), E
         return Err(Error::invalid(format!("{field} of {}", Resources::GPU), cause));
     }
     Ok(())
+}
+
+pub(crate) fn validate_devices(request: &Resources, devices: &[u16]) -> Result<(), Error> {
+    let needed = super::devices_in(request.gpu()) as usize;
+    let distinct = || std::collections::BTreeSet::from_iter(devices).len();
+    if devices.is_empty() || (devices.len() == needed && distinct() == needed) {
+        return Ok(());
+    }
+    Err(Error::invalid("devices", format!("must name {needed} different GPUs, as requested")))
 }
 
 fn validate_amounts(field: &str, amounts: &Resources) -> Result<(), Error> {

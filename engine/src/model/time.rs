@@ -37,6 +37,13 @@ impl Time {
         self.since(Self::ZERO).as_secs_f64()
     }
 
+    /// Sets a timer to this instant, unless it is set to an earlier one.
+    pub(crate) fn bring_forward(self, timer: &mut Option<Self>) {
+        if self < timer.unwrap_or(Self::NEVER) {
+            *timer = Some(self);
+        }
+    }
+
     /// The time from `earlier` to this instant, or zero if `earlier` is later.
     pub const fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))

@@ -75,26 +75,36 @@ impl Lane {
 impl Order {
     /// The first demand that is fresh or in an open lane. `worth_opening` is asked about each closed
     /// lane of a leaf when the pass first reaches that leaf after a [`reopen`](Self::reopen).
+    /// It may be [in a run](Self::in_run).
     #[inline]
-    pub fn next(&mut self, worth_opening: impl Fn(&Lane) -> bool) -> Option<Pick> {
+    pub fn first(&mut self, worth_opening: impl Fn(&Lane) -> bool) -> Option<Pick> {
         loop {
             let mut key = ROOT;
             // Apps stay in a leaf that a reload has made a parent, and go before its children.
             while !self.queues[key].has_own_work() {
-                key = *self.queues[key].active.last()?;
+                key = self.queues[key].active.front()?.key;
             }
             if self.queues[key].reopens {
                 self.open_lanes(key, &worth_opening);
                 continue;
             }
             let leaf = &self.queues[key];
-            let fresh = leaf.fresh.first().map(|app| {
-                let first = self.apps[app.key].fresh.first_key_value().expect("a fresh app");
-                (app, first.0, None)
-            });
-            let parked = leaf.heads.first().map(|(app, ask, lane)| (app, ask, Some(*lane)));
-            let (app, rank, lane) = fresh.into_iter().chain(parked).min()?;
-            return Some(Pick { app: app.key, lane, rank: *rank });
+            let fresh = match leaf.fresh.first().map(|app| (app, self.apps[app.key].first_fresh()))
+            {
+                Some((app, Some(rank))) => Some((app, rank, None)),
+                Some((app, None)) => {
+                    self.skip_in_run(app.key);
+                    continue;
+                }
+                None => None,
+            };
+            let (app, rank, lane) = match leaf.heads.first() {
+                Some((app, ask, lane)) => {
+                    fresh.into_iter().fold((app, *ask, Some(*lane)), Ord::min)
+                }
+                None => fresh?,
+            };
+            return Some(Pick { app: app.key, lane, rank });
         }
     }
 
@@ -216,7 +226,7 @@ impl Order {
         let entry = &mut self.apps[pick.app];
         demand.filed().set(pick.lane.map_or(FRESH, |lane| FIRST_LANE + lane as u64));
         let Some(lane) = pick.lane else {
-            if entry.fresh.is_empty() {
+            if !entry.has_fresh() {
                 self.queues[entry.queue].fresh.insert(entry.rank);
             }
             entry.fresh.insert(pick.rank, demand);
@@ -240,8 +250,10 @@ impl Order {
                     Some(first) if first.key().id == pick.rank.id => Some(first.remove()),
                     _ => entry.fresh.remove(&pick.rank),
                 };
-                if entry.fresh.is_empty() {
+                if !entry.has_fresh() {
                     self.queues[entry.queue].fresh.remove(&entry.rank);
+                }
+                if entry.fresh.is_empty() {
                     // An emptied map keeps its last node, and most apps never ask again.
                     entry.fresh = BTreeMap::new();
                 }
@@ -279,7 +291,7 @@ impl Order {
     pub(super) fn refile_app(&mut self, app: AppKey, rank: AppRank) {
         let entry = &mut self.apps[app];
         let old = std::mem::replace(&mut entry.rank, rank);
-        if !entry.fresh.is_empty() {
+        if entry.has_fresh() {
             let fresh = &mut self.queues[entry.queue].fresh;
             fresh.remove(&old);
             fresh.insert(rank);

@@ -7,9 +7,10 @@
 
 mod lanes;
 mod rank;
+mod runs;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,13 +18,14 @@ use foldhash::HashMap;
 pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
 pub(crate) use rank::AppRank;
 use rank::{Priorities, Share, priority_fields};
+use runs::Run;
 use slab::Slab;
 use smallvec::SmallVec;
 pub(crate) use tree::QueueEntry;
 
 use crate::demand::{AskRank, Demand};
 use crate::model::{Name, Resources, Time};
-use crate::state::{App, Ask, Charge, Payer};
+use crate::state::{App, AskRecord, Charge, Payer};
 
 pub(crate) type AppKey = usize;
 pub(crate) type QueueKey = usize;
@@ -39,6 +41,8 @@ pub(crate) struct AppEntry {
     /// As committed, plus what is planned.
     pub used: Resources,
     pub payer: Arc<Payer>,
+    /// That of its record, when that was last read.
+    pub generation: u64,
     /// A cap on running apps applies, and it has not run yet.
     pub gated: bool,
     /// A cap on running apps applies, and its next allocation takes a slot.
@@ -49,14 +53,21 @@ pub(crate) struct AppEntry {
     counted: Option<i32>,
     rank: AppRank,
     fresh: BTreeMap<AskRank, Demand>,
+    /// Fresh too, and in order.
+    runs: VecDeque<Run>,
     lanes: SmallVec<[LaneKey; 2]>,
 }
 
 impl AppEntry {
-    /// What starting the demand would charge, and whether a cap on apps may refuse it.
     #[inline]
-    pub fn bill(&self, demand: &Demand) -> (Charge, bool) {
-        (Charge { resources: demand.total().clone(), slots: self.needs_slot.into() }, self.gated)
+    fn has_fresh(&self) -> bool {
+        !self.fresh.is_empty() || !self.runs.is_empty()
+    }
+
+    /// What starting a demand of this size would charge, and whether a cap on apps may refuse it.
+    #[inline]
+    pub fn bill(&self, total: &Resources) -> (Charge, bool) {
+        (Charge { resources: total.clone(), slots: self.needs_slot.into() }, self.gated)
     }
 }
 
@@ -102,6 +113,8 @@ impl Order {
             counted: None,
             rank,
             fresh: BTreeMap::new(),
+            runs: VecDeque::new(),
+            generation: 0,
             lanes: SmallVec::new(),
         })
     }
@@ -115,6 +128,7 @@ impl Order {
     /// Takes out all of an app's demands, and returns them.
     pub fn clear_app(&mut self, app: AppKey) -> Vec<Demand> {
         self.unpark_all(app);
+        self.drop_runs(app);
         let ranks: Vec<_> = self.apps[app].fresh.keys().copied().collect();
         ranks.into_iter().map(|rank| self.remove(Pick { app, lane: None, rank })).collect()
     }
@@ -153,7 +167,7 @@ impl Order {
     #[inline]
     pub fn insert(&mut self, app: AppKey, demand: Demand) {
         let (rank, entry) = (demand.rank(), &mut self.apps[app]);
-        let before = (entry.priorities.highest(), entry.created, entry.fresh.is_empty());
+        let before = (entry.priorities.highest(), entry.created, !entry.has_fresh());
         entry.priorities.replace(None, Some(rank.priority.0));
         entry.created = entry.created.min(rank.created);
         let changed = before != (entry.priorities.highest(), entry.created, false);
@@ -176,12 +190,17 @@ impl Order {
     #[inline]
     pub fn start(&mut self, pick: Pick) -> Demand {
         let demand = self.take(pick);
-        self.add_used(pick.app, demand.total());
-        if self.apps[pick.app].needs_slot {
-            self.set_terms(pick.app, &Arc::clone(&self.apps[pick.app].payer), true, true);
-        }
+        self.count_started(pick.app, demand.total());
         self.rerank(pick.app);
         demand
+    }
+
+    #[inline]
+    fn count_started(&mut self, app: AppKey, total: &Resources) {
+        self.add_used(app, total);
+        if self.apps[app].needs_slot {
+            self.set_terms(app, &Arc::clone(&self.apps[app].payer), true, true);
+        }
     }
 
     #[inline]
@@ -199,7 +218,7 @@ impl Order {
     }
 
     #[inline]
-    pub fn find_ask(&self, app: AppKey, ask: &Ask) -> Option<Pick> {
+    pub fn find_ask(&self, app: AppKey, ask: &AskRecord) -> Option<Pick> {
         Self::pick_at(app, ask.filed.get(), AskRank::of(ask))
     }
 
@@ -234,9 +253,9 @@ impl Order {
     #[inline]
     fn add_used(&mut self, app: AppKey, change: &Resources) {
         let entry = &mut self.apps[app];
-        entry.used = entry.used.plus(change);
+        entry.used.grow(change);
         let leaf = entry.queue;
-        self.for_path(leaf, |queue| queue.used = queue.used.plus(change));
+        self.for_path(leaf, |queue| queue.used.grow(change));
     }
 
     /// Brings an app's rank up to date, and then those of the queues above it.

@@ -1,59 +1,31 @@
 //! Sort keys. Each is a total order that ends in an id, and the smallest goes first.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::AppKey;
+use super::{AppKey, QueueKey};
 use crate::model::{AppOrder, Quota, Resources, Time};
 use crate::state::queues::Queue;
 
-/// A used fraction, compared exactly.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Share {
-    used: i64,
-    /// Positive.
-    of: i64,
-}
+/// A used fraction, as the bits of a double that is not negative, which sort as it does. Division
+/// rounds correctly, so equal fractions are equal here too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Share(u64);
 
 impl Share {
-    pub const NONE: Self = Self { used: 0, of: 1 };
+    pub const NONE: Self = Self(0);
 
     /// The largest fraction of any resource. Any use of a zero amount counts as all of it.
     #[inline]
     pub fn dominant(used: &Resources, of: &Quota) -> Self {
-        let mut largest = Self::NONE;
+        let mut largest = 0;
         of.ratios(used, |used, of| {
-            largest =
-                largest.max(if of == 0 { Self { used: 1, of: 1 } } else { Self { used, of } });
+            largest = largest.max(if of == 0 { 1.0 } else { used as f64 / of as f64 }.to_bits());
         });
-        largest
+        Self(largest)
     }
 }
-
-impl Ord for Share {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        let cross = |a: &Self, b: &Self| i128::from(a.used) * i128::from(b.of);
-        cross(self, other).cmp(&cross(other, self))
-    }
-}
-
-impl PartialOrd for Share {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Share {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Share {}
 
 /// Where priority comes in a key: first, or after the share.
 #[inline]
@@ -91,11 +63,28 @@ impl AppRank {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct QueueRank {
-    pub priority: Reverse<i32>,
-    pub has_its_guarantee: bool,
-    pub share: Share,
-    pub late_priority: Reverse<i32>,
-    pub position: u64,
+    /// Priority, whether it has its guarantee, share and late priority, so that one comparison does.
+    standing: u128,
+    position: u64,
+    pub key: QueueKey,
+}
+
+impl QueueRank {
+    #[inline]
+    pub fn new(
+        (priority, late): (Reverse<i32>, Reverse<i32>),
+        share: (bool, Share),
+        (position, key): (u64, QueueKey),
+    ) -> Self {
+        let bits = |Reverse(priority): Reverse<i32>| u128::from(i32::MAX.abs_diff(priority));
+        Self { standing: bits(priority) << 96 | bits(late), position, key }.with_share(share)
+    }
+
+    #[inline]
+    pub fn with_share(self, (has_its_guarantee, Share(share)): (bool, Share)) -> Self {
+        let share = u128::from(u64::from(has_its_guarantee) << 63 | share);
+        Self { standing: self.standing & !(u128::from(u64::MAX) << 32) | share << 32, ..self }
+    }
 }
 
 /// How many waiting things have each priority, lowest first. There is mostly just one.

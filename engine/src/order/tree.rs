@@ -1,7 +1,7 @@
 //! The order of queues.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -29,8 +29,8 @@ pub(crate) struct QueueEntry {
     pub(super) priorities: Priorities,
     shown: Option<i32>,
     rank: QueueRank,
-    /// The children with something to try, the best last.
-    pub(super) active: Vec<QueueKey>,
+    /// The children with something to try, the best first.
+    pub(super) active: VecDeque<QueueRank>,
     is_active: bool,
     pub(super) fresh: BTreeSet<AppRank>,
     pub(super) lanes: HashMap<LaneName, LaneKey>,
@@ -49,6 +49,30 @@ impl QueueEntry {
     #[inline]
     fn has_work(&self) -> bool {
         self.has_own_work() || !self.active.is_empty()
+    }
+
+    /// Whether it has its guarantee, and its share.
+    #[inline(always)]
+    fn share(&self) -> (bool, Share) {
+        let is_unmet = self.has_guarantee && self.queue.guaranteed.is_unmet_by(&self.used);
+        (!is_unmet, Share::dominant(&self.used, &self.divisors))
+    }
+
+    /// The queue that has just been served is first among its siblings, and mostly goes last.
+    #[inline]
+    fn refile(&mut self, rank: QueueRank, Self { active: siblings, .. }: &mut Self) {
+        let (old, was_active) = (std::mem::replace(&mut self.rank, rank), self.is_active);
+        self.is_active = self.has_work();
+        if was_active && siblings.pop_front_if(|first| first.key == rank.key).is_none() {
+            siblings.remove(siblings.binary_search(&old).expect("an active queue"));
+        }
+        match siblings.back() {
+            _ if !self.is_active => {}
+            Some(last) if rank < *last => {
+                siblings.insert(siblings.partition_point(|it| *it < rank), rank)
+            }
+            _ => siblings.push_back(rank),
+        }
     }
 }
 
@@ -163,23 +187,32 @@ impl Order {
     /// Ranks a queue and its ancestors anew, each among its siblings.
     #[inline]
     pub(super) fn rerank_path(&mut self, mut key: QueueKey) {
-        while let Some(parent) = self.queues[key].parent {
-            let by_priority = self.queues[parent].queue.sorts_by_priority();
-            let entry = &mut self.queues[key];
+        while let Some(above) = self.queues[key].parent {
+            let (entry, parent) = self.queues.get2_mut(key, above).expect("a queue has its parent");
             let shown = entry.priorities.highest().map(|top| entry.queue.shown_priority(top));
-            let was_shown = std::mem::replace(&mut entry.shown, shown);
-            let (priority, late_priority) = priority_fields(shown.unwrap_or(i32::MIN), by_priority);
-            entry.rank = QueueRank {
-                priority,
-                has_its_guarantee: !entry.queue.guaranteed.is_unmet_by(&entry.used),
-                share: Share::dominant(&entry.used, &entry.divisors),
-                late_priority,
-                position: entry.queue.position,
-            };
-            self.queues[parent].priorities.replace(was_shown, shown);
-            self.reposition(key, parent);
-            key = parent;
+            parent.priorities.replace(std::mem::replace(&mut entry.shown, shown), shown);
+            let priority =
+                priority_fields(shown.unwrap_or(i32::MIN), parent.queue.sorts_by_priority());
+
+            entry.refile(
+                QueueRank::new(priority, entry.share(), (entry.queue.position, key)),
+                parent,
+            );
+            key = above;
         }
+    }
+
+    /// [`add_used`](Self::add_used) and [`rerank_path`](Self::rerank_path) in one walk, where no
+    /// priority has changed.
+    #[inline]
+    pub(super) fn charge_path(&mut self, mut key: QueueKey, request: &Resources) {
+        while let Some(above) = self.queues[key].parent {
+            let (entry, parent) = self.queues.get2_mut(key, above).expect("a queue has its parent");
+            entry.used.grow(request);
+            entry.refile(entry.rank.with_share(entry.share()), parent);
+            key = above;
+        }
+        self.queues[key].used.grow(request);
     }
 
     /// Notes that a queue may have gained or run out of things to try. Its rank is unchanged.
@@ -187,22 +220,6 @@ impl Order {
         if self.queues[key].has_work() != self.queues[key].is_active {
             self.rerank_path(key);
         }
-    }
-
-    #[inline]
-    fn reposition(&mut self, key: QueueKey, parent: QueueKey) {
-        let entry = &mut self.queues[key];
-        let (rank, is_active) = (entry.rank, entry.has_work());
-        let was_active = std::mem::replace(&mut entry.is_active, is_active);
-        let mut siblings = std::mem::take(&mut self.queues[parent].active);
-        if was_active {
-            siblings
-                .remove(siblings.iter().rposition(|other| *other == key).expect("an active queue"));
-        }
-        if is_active {
-            siblings.insert(siblings.partition_point(|other| self.queues[*other].rank > rank), key);
-        }
-        self.queues[parent].active = siblings;
     }
 
     fn is_parent(&self, key: QueueKey) -> bool {
@@ -217,8 +234,8 @@ impl Order {
             above.map_or_else(|| cluster.iter().collect(), |up| queue.max.or(&up.ceiling));
         let has_guarantee =
             above.is_some_and(|up| up.has_guarantee) || !queue.guaranteed.is_empty();
-        let (priority, late_priority) = priority_fields(i32::MIN, true);
-        let (share, position) = (Share::NONE, queue.position);
+        let place = (queue.position, self.queues.vacant_key());
+        let rank = QueueRank::new(priority_fields(i32::MIN, true), (true, Share::NONE), place);
         let key = *self.paths.entry(queue.path.clone()).or_insert_with(|| {
             self.queues.insert(QueueEntry {
                 queue: Arc::clone(queue),
@@ -231,14 +248,8 @@ impl Order {
                 divisors: Quota::new(),
                 priorities: Priorities::default(),
                 shown: None,
-                rank: QueueRank {
-                    priority,
-                    has_its_guarantee: true,
-                    share,
-                    late_priority,
-                    position,
-                },
-                active: Vec::new(),
+                rank,
+                active: VecDeque::new(),
                 is_active: false,
                 fresh: BTreeSet::new(),
                 lanes: HashMap::default(),

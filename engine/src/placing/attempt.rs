@@ -1,21 +1,19 @@
 //! One packing of a demand: its groups in a given order, each ask on the best node that is left.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Access, placement};
-use crate::cluster::rules::{Asker, RuleCounts};
-use crate::cluster::{Choice, NodeView, Overlay, Slot, Trial};
+use super::{Access, Sleepers};
+use crate::cluster::rules::Asker;
+use crate::cluster::{NodeView, Overlay, Slot, WhatIf};
 use crate::commit::Placement;
 use crate::demand::Group;
 use crate::model::{NodePolicy, NodeSpec, Ticket, Time, Want};
-use crate::placing::Sleepers;
-use crate::state::Ask;
+use crate::state::AskRecord;
+use crate::sync::Counter;
 
-pub(super) struct Attempt<'a> {
-    pub overlay: &'a mut Overlay,
+pub(super) struct Attempt<'a, 'w> {
+    pub what_if: &'a mut WhatIf<'w>,
     pub sleepers: &'a mut Sleepers,
-    pub rules: Option<&'a mut RuleCounts>,
     pub access: Access<'a>,
     pub policy: NodePolicy,
     pub ends: Time,
@@ -24,72 +22,57 @@ pub(super) struct Attempt<'a> {
     /// Where this one did.
     pub founded: Option<Arc<NodeSpec>>,
     pub seats: Vec<Placement>,
-    pub trial: Trial,
+    pub app_generation: u64,
 }
 
 /// How the search for one group's seats stands.
 struct Search<'a> {
     want: Want<'a>,
+    /// The node that each ask has reserved, by ask id.
+    own: &'a [(u64, Slot)],
+    policy: NodePolicy,
     /// The reserved nodes that may still have a seat.
     nodes: &'a [Slot],
     /// A rule has refused a node that had room, so a failure says nothing about room.
     was_ruled: bool,
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     pub fn seat_group(&mut self, (shape, asks): Group<'_>) -> bool {
-        let Access { nodes, ticket, overrides, borrows, .. } = self.access;
+        let Access { nodes, own, ticket, overrides, borrows } = self.access;
         let lent_until = if borrows { self.ends } else { Time::NEVER };
         let want = Want { ticket, overrides, ends: lent_until, ..Want::plain(shape) };
-        let mut search = Search { want, nodes, was_ruled: false };
-        let asker = self.rules.is_some().then(|| Asker::new(&asks[0], shape));
+        let mut search = Search { want, own, policy: self.policy, nodes, was_ruled: false };
+        let asker = self.what_if.rules.is_some().then(|| Asker::new(&asks[0], shape));
         let is_first = self.seats.is_empty();
         for (seated, ask) in asks.iter().enumerate() {
-            let choice = match &asker {
-                Some(asker) => self.choose_by_rules(ask, asker, &mut search),
-                None => self.choose(ask, &mut search, true, &|_| true),
+            let is_open = !self.sleepers.rules_out(shape.id, 1);
+            let slot = match &asker {
+                Some(asker) => self.choose_by_rules(ask, asker, &mut search, is_open),
+                None => search.choose(self.what_if.nodes, ask, is_open, &|_| true),
             };
-            let Some(choice) = choice else {
+            let Some(slot) = slot else {
                 if is_first && !search.was_ruled && !self.sleepers.rules_out(shape.id, seated + 1) {
                     self.sleepers.note(shape, seated);
                 }
                 return false;
             };
-            let load = Want { ends: self.ends, ..want }.load(choice.device);
-            self.overlay.try_add(choice.slot, load, &mut self.trial);
-            let seat = placement(&self.overlay.index, (Arc::clone(ask), shape), choice, self.ends);
-            self.seats.push(Placement { ticket, ..seat });
+            self.what_if.place(slot, &shape.request, self.ends, asker.as_ref());
+            let view = self.what_if.nodes.index.view(slot);
+            self.seats.push(view.placement((ask.clone(), shape), self.app_generation));
         }
         true
     }
 
-    /// Its own seat, else other reserved room that it may use, else with `or_open` any open room.
-    fn choose(
-        &mut self,
-        ask: &Ask,
-        Search { want, nodes, .. }: &mut Search<'_>,
-        or_open: bool,
-        admits: &impl Fn(&NodeView) -> bool,
-    ) -> Option<Choice> {
-        let (index, own, shape) = (&self.overlay.index, self.access.own, want.shape);
-        let seat = |slot: Slot| index.fit(slot, *want).filter(|_| admits(index.view(slot)));
-        let reserved = own.binary_search_by_key(&ask.id, |(id, _)| *id).ok().map(|at| own[at].1);
-        let choice = reserved.and_then(seat).or_else(|| {
-            let full = nodes.iter().take_while(|slot| index.fit(**slot, *want).is_none()).count();
-            *nodes = &nodes[full..];
-            nodes.iter().copied().find_map(seat)
-        });
-        let is_open = or_open && !self.sleepers.rules_out(shape.id, 1);
-        choice.or_else(|| is_open.then(|| self.overlay.choose_among(shape, self.policy, admits))?)
-    }
-
     fn choose_by_rules(
         &mut self,
-        ask: &Ask,
+        ask: &AskRecord,
         asker: &Asker,
         search: &mut Search<'_>,
-    ) -> Option<Choice> {
-        let rules = self.rules.take().expect("an asker comes with a rule counts");
+        is_open: bool,
+    ) -> Option<Slot> {
+        let WhatIf { nodes, rules, .. } = self.what_if;
+        let rules = rules.as_deref_mut().expect("an asker comes with rule counts");
         let Access { ticket, overrides, .. } = self.access;
         let judge = rules.judge(asker, &|held| held >= ticket || overrides.contains(&held));
         let founds = judge.is_founder() && self.founded.is_none();
@@ -100,25 +83,44 @@ impl Attempt<'_> {
             && ticket == Ticket::MAX
             && overrides.is_empty();
         let is_blocked = is_plain && rules.is_blocked(asker);
-        let was_ruled = Cell::new(is_blocked);
-        let admits = |view: &NodeView| {
+        let was_ruled = Counter::new(is_blocked.into());
+        let admits = |view: NodeView<'_>| {
             let admits = judge.allows(view)
-                && !shunned.iter().any(|node| asker.finds_alike(node, &view.spec));
-            was_ruled.set(was_ruled.get() || !admits);
+                && !shunned.iter().any(|node| asker.finds_alike(node, view.spec));
+            if !admits && was_ruled.get() == 0 {
+                was_ruled.set(1);
+            }
             admits
         };
-        let choice = self.choose(ask, search, !is_blocked, &admits);
+        let slot = search.choose(nodes, ask, is_open && !is_blocked, &admits);
         drop(judge);
-        search.was_ruled |= was_ruled.get();
-        match choice.map(|choice| self.overlay.index.view(choice.slot)) {
-            Some(view) => {
-                rules.assume_placed(asker, view.node.id);
-                self.founded = founds.then(|| Arc::clone(&view.spec)).or(self.founded.take());
-            }
-            None if is_plain && was_ruled.get() => rules.note_blocked(asker),
-            None => {}
+        search.was_ruled |= was_ruled.get() != 0;
+        match slot {
+            Some(slot) if founds => self.founded = Some(Arc::clone(nodes.index.view(slot).spec)),
+            None if is_plain && was_ruled.get() != 0 => rules.note_blocked(asker),
+            _ => {}
         }
-        self.rules = Some(rules);
-        choice
+        slot
+    }
+}
+
+impl Search<'_> {
+    /// Its own seat, else other reserved room that it may use, else with `or_open` any open room.
+    fn choose(
+        &mut self,
+        overlay: &mut Overlay,
+        ask: &AskRecord,
+        or_open: bool,
+        admits: &(impl Fn(NodeView<'_>) -> bool + Sync),
+    ) -> Option<Slot> {
+        let (index, Self { want, own, policy, nodes, .. }) = (&overlay.index, self);
+        let takes = |slot: &Slot| index.fits(*slot, *want) && admits(index.view(*slot));
+        let reserved = own.binary_search_by_key(&ask.id, |(id, _)| *id).ok().map(|at| own[at].1);
+        let slot = reserved.filter(takes).or_else(|| {
+            let full = nodes.iter().take_while(|slot| !index.fits(**slot, *want)).count();
+            *nodes = &nodes[full..];
+            nodes.iter().copied().find(takes)
+        });
+        slot.or_else(|| or_open.then(|| overlay.choose_among(want.shape, *policy, admits))?)
     }
 }

@@ -1,15 +1,15 @@
 //! Finds a node for every ask of a demand, or for none.
 
 mod attempt;
+mod filter;
 mod sleepers;
 
-use std::sync::Arc;
-
 use attempt::Attempt;
+pub(crate) use filter::{Blocker, blocker};
 pub(crate) use sleepers::Sleepers;
 
-use crate::cluster::rules::{DOMAINS_TRIED_MAX, RuleCounts};
-use crate::cluster::{Choice, Index, NodeView, Overlay, Slot, Trial};
+use crate::cluster::rules::DOMAINS_TRIED_MAX;
+use crate::cluster::{Index, NodeView, Slot, WhatIf};
 use crate::commit::Placement;
 use crate::demand::{Demand, Group};
 use crate::model::{GangSpec, NodePolicy, Shape, Ticket, Time};
@@ -19,9 +19,6 @@ use crate::sync::Guard;
 /// A gang of unlike members is a packing problem. After the policy's own choice has failed, this
 /// many tight packings are tried, each with the group that last failed going first.
 const REPACKINGS: usize = 3;
-
-/// What a search reads and plans on. The rule counts is there, prepared, if it judges the demand.
-pub(crate) type Books<'a> = (&'a mut Overlay, &'a mut Sleepers, Option<&'a mut RuleCounts>);
 
 /// The reserved room that a demand may use besides what is open to all.
 #[derive(Clone, Copy)]
@@ -41,17 +38,6 @@ impl Access<'_> {
         Self { nodes: &[], own: &[], ticket: Ticket::MAX, overrides: &[], borrows: false };
 }
 
-#[inline]
-pub(crate) fn placement(
-    index: &Index,
-    (ask, shape): (Arc<Ask>, &Shape),
-    Choice { slot, device }: Choice,
-    ends: Time,
-) -> Placement {
-    let node = Arc::clone(&index.view(slot).node);
-    Placement { ask, shape: shape.id, node, device, ends, ticket: Ticket::MAX }
-}
-
 /// The seats that a demand has reserved, as its asks' records have them.
 pub(crate) struct OwnSeats {
     /// By ask id.
@@ -64,7 +50,7 @@ pub(crate) struct OwnSeats {
 impl OwnSeats {
     pub fn read(demand: &Demand, index: &Index, guard: &Guard) -> Self {
         let mut ticket = Ticket::MAX;
-        let seat = |ask: &Arc<Ask>| {
+        let seat = |ask: &Ask| {
             let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved)?;
             ticket = seat.ticket;
             Some((ask.id, index.slot_of(&seat.node)?))
@@ -83,28 +69,30 @@ impl OwnSeats {
     }
 }
 
-/// Plans the whole demand on the overlay, or leaves the overlay as it was. The rule counts learns only
-/// from the records, once there is a commit.
+/// Plans the whole demand and keeps that, or leaves everything as it was.
 pub(crate) fn seat_all(
-    (overlay, sleepers, rules): Books<'_>,
+    mut what_if: WhatIf<'_>,
+    sleepers: &mut Sleepers,
     demand: &Demand,
     access: Access<'_>,
     now: Time,
 ) -> Option<Vec<Placement>> {
     let is_ruled_out = |(shape, asks): &Group<'_>| {
         // Reserved nodes add at most what is free on them to the seats that are known of.
-        let reserved =
-            || access.nodes.iter().map(|slot| seats_at_most(overlay.index.view(*slot), shape));
+        let reserved = || {
+            access.nodes.iter().map(|slot| seats_at_most(what_if.nodes.index.view(*slot), shape))
+        };
         sleepers.rules_out(shape.id, asks.len())
             && sleepers.rules_out(shape.id, asks.len().saturating_sub(reserved().sum()))
     };
     if demand.groups().iter().any(is_ruled_out) {
         return None;
     }
-    try_packings((overlay, sleepers, rules), (demand, access), now, |_, _, _| {})
+    try_packings(&mut what_if, sleepers, (demand, access), now, |_, _, _| {})
+        .inspect(|_| what_if.keep())
 }
 
-fn seats_at_most(view: &NodeView, shape: &Shape) -> usize {
+fn seats_at_most(view: NodeView<'_>, shape: &Shape) -> usize {
     let (capacity, used) = (&view.spec.capacity, &view.room.used);
     if !shape.request.fits(used, capacity) {
         return 0;
@@ -116,40 +104,36 @@ fn seats_at_most(view: &NodeView, shape: &Shape) -> usize {
 
 /// `on_failure` sees each packing that fails, with the group that lacks room and how many of it fit.
 pub(crate) fn try_packings(
-    (overlay, sleepers, mut rules): Books<'_>,
+    what_if: &mut WhatIf<'_>,
+    sleepers: &mut Sleepers,
     (demand, mut access): (&Demand, Access<'_>),
     now: Time,
-    mut on_failure: impl FnMut((&Index, Option<&RuleCounts>), Group<'_>, usize),
+    mut on_failure: impl FnMut(&WhatIf<'_>, Group<'_>, usize),
 ) -> Option<Vec<Placement>> {
     let mut groups = demand.groups();
     let mut repackings = if groups.len() > 1 { REPACKINGS } else { 0 };
-    let (mut policy, mut shunned) = (overlay.policy(), Vec::new());
+    let (mut policy, mut shunned) = (what_if.nodes.policy(), Vec::new());
+    let app_generation = demand.app_generation();
     loop {
-        let checkpoint = rules.as_ref().map(|rules| rules.checkpoint());
+        let (ends, founded, seats) = (demand.ends(now), None, Vec::new());
         let mut attempt = Attempt {
-            overlay,
+            what_if,
             sleepers,
-            rules: rules.as_deref_mut(),
             access,
             policy,
-            ends: demand.ends(now),
+            ends,
             shunned: &shunned,
-            founded: None,
-            seats: Vec::new(),
-            trial: Trial::default(),
+            founded,
+            seats,
+            app_generation,
         };
         let failed = groups.iter().position(|group| !attempt.seat_group(*group));
-        let Attempt { seats, trial, founded, .. } = attempt;
-        if let Some(failed) = failed {
-            let before: usize = groups[..failed].iter().map(|(_, asks)| asks.len()).sum();
-            on_failure((&overlay.index, rules.as_deref()), groups[failed], seats.len() - before);
-        }
-        if let Some((rules, checkpoint)) = rules.as_deref_mut().zip(checkpoint) {
-            rules.return_to(checkpoint);
-            failed.inspect(|_| rules.await_change(demand));
-        }
+        let Attempt { seats, founded, .. } = attempt;
         let Some(failed) = failed else { return Some(seats) };
-        overlay.take_back(trial);
+        let before: usize = groups[..failed].iter().map(|(_, asks)| asks.len()).sum();
+        on_failure(what_if, groups[failed], seats.len() - before);
+        what_if.undo();
+        what_if.rules.iter_mut().for_each(|rules| rules.await_change(demand));
         if let Some(node) = founded.filter(|_| shunned.len() + 1 < DOMAINS_TRIED_MAX) {
             shunned.push(node);
             continue;

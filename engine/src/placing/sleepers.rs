@@ -28,7 +28,7 @@ impl Sleepers {
         }
         self.0.retain(|_, (shape, _)| {
             Arc::strong_count(shape) > 1
-                && opened.iter().all(|&slot| index.fit(slot, Want::plain(shape)).is_none())
+                && opened.iter().all(|&slot| !index.fits(slot, Want::plain(shape)))
         });
     }
 }

@@ -3,19 +3,27 @@
 //! Plans are made on an [`Outlook`], in which evictions under way have already happened and what
 //! they were for is already taken. So no victim is promised twice, and no guarantee is counted twice.
 
+mod books;
 mod offers;
 mod outlook;
 mod plan;
+mod preemptor;
 mod rights;
 mod rule_check;
 mod search;
 mod shedding;
 mod site;
+mod turns;
+mod vetting;
 mod victim;
 
-pub(crate) use offers::SPARE_OFFERS;
+pub(crate) use books::{EFFORT_PER_ROUND, Eviction, Leaver, Preemptions, STOP_WITHIN};
+use offers::SPARE_OFFERS;
 pub(crate) use outlook::Outlook;
-pub(crate) use rights::Rights;
-pub(crate) use search::{Preemption, Search};
-pub(crate) use shedding::{excess, shed};
-pub(crate) use victim::Victim;
+pub(crate) use preemptor::{Decision, Preemptor};
+use rights::Rights;
+use search::{Preemption, Search};
+use shedding::{excess, shed};
+pub(crate) use turns::Turns;
+pub(crate) use vetting::Proposed;
+use victim::Victim;

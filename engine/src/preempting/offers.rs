@@ -2,25 +2,28 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::plan::PartialPlan;
-use super::rule_check::Verdict;
+use super::rule_check::{RuleCheck, Verdict};
 use super::site::{Member, Site};
 use super::victim::{VictimRank, Worth};
 use super::{Search, Victim};
 use crate::cluster::Slot;
 use crate::model::{Shape, Want, could_hold};
 use crate::state::Ask;
+use crate::sync::Guard;
 
 /// Once this many more nodes than members offer ordinary victims, the rest are not looked at.
 pub(crate) const SPARE_OFFERS: usize = 32;
 
 /// The same for offers of any victims.
 const SPARE_OFFERS_MAX: usize = 8 * SPARE_OFFERS;
+
+/// From this many nodes on, their offers are worked out in parallel.
+const NODES_WORTH_SHARING: usize = 4;
 
 /// What one more seat on a node costs. Smaller is better.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +36,7 @@ struct Price {
 }
 
 impl<'a> PartialPlan<'a, '_> {
-    pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Arc<Ask>]) -> Option<()> {
+    pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Ask]) -> Option<()> {
         let Search { index, passes, respects, first_node, .. } = *self.search;
         let pinned = shape.required_node().map(|name| index.slot_named(name));
         let want = Want { overrides: passes, ..Want::plain(shape) };
@@ -57,7 +60,8 @@ impl<'a> PartialPlan<'a, '_> {
         for &slot in &first {
             while waiting.peek().is_some()
                 && self.site(slot).is_some_and(|site| site.takes(shape))
-                && self.verdict(member, slot, &[]) == Verdict::Allowed
+                && RuleCheck::verdict(&mut self.rules.as_mut(), member, index.view(slot), &[])
+                    == Verdict::Allowed
             {
                 self.seat(slot, (waiting.next()?, shape));
             }
@@ -76,14 +80,19 @@ impl<'a> PartialPlan<'a, '_> {
             let mut ordinary = 0;
             while ordinary < waiting.len() + SPARE_OFFERS
                 && offers.len() < waiting.len() + SPARE_OFFERS_MAX
-                && let Some(at) = next.next()
             {
-                let other = || (first_node + at - first.len()) % others;
-                let slot =
-                    first.get(at).copied().unwrap_or_else(|| self.outlook.nodes(index)[other()]);
-                if let Some((price, _)) =
-                    seen.insert(slot).then(|| self.offer(slot, member)).flatten()
-                {
+                // Each node makes at most one offer, so no more are asked than are needed.
+                let wanted = (SPARE_OFFERS + waiting.len() - ordinary)
+                    .min(SPARE_OFFERS_MAX + waiting.len() - offers.len());
+                let all = self.outlook.nodes(index);
+                let other = |at: usize| all[(first_node + at - first.len()) % others];
+                let slots =
+                    next.by_ref().map(|at| first.get(at).copied().unwrap_or_else(|| other(at)));
+                let slots = Vec::from_iter(slots.filter(|slot| seen.insert(*slot)).take(wanted));
+                if slots.is_empty() {
+                    break;
+                }
+                for (price, slot) in self.prices(slots, member) {
                     ordinary += usize::from(price.worst.is_none_or(|w| w.1 == Worth::default()));
                     offers.push(Reverse((price, slot)));
                 }
@@ -98,7 +107,7 @@ impl<'a> PartialPlan<'a, '_> {
                 && let Some(Reverse((quoted, slot))) = offers.pop()
             {
                 // Evictions since the quote may have used up a guarantee's surplus.
-                let Some((price, victims)) = self.offer(slot, member) else { continue };
+                let Some((price, victims)) = self.offer_now(slot, member) else { continue };
                 if price > quoted {
                     offers.push(Reverse((price, slot)));
                     continue;
@@ -116,30 +125,55 @@ impl<'a> PartialPlan<'a, '_> {
         Some(())
     }
 
+    /// What each of these nodes asks. Rules are tried out on the one set of counts, so in turn.
+    fn prices(&mut self, slots: Vec<Slot>, member: Member<'_>) -> Vec<(Price, Slot)> {
+        let workers = self.search.workers;
+        if self.rules.is_some() || slots.len() < NODES_WORTH_SHARING || !workers.are_at_hand() {
+            let quote = |slot| Some((self.offer_now(slot, member)?.0, slot));
+            return slots.into_iter().filter_map(quote).collect();
+        }
+        let quotes = workers.map(true, slots, |slot| {
+            let mut effort = 0;
+            let offer = self.offer((slot, member), None, &mut effort);
+            (offer.map(|(price, _)| (price, slot)), effort)
+        });
+        self.outlook.effort += quotes.iter().map(|(_, effort)| effort).sum::<usize>();
+        quotes.into_iter().filter_map(|(quote, _)| quote).collect()
+    }
+
+    fn offer_now(&mut self, slot: Slot, member: Member<'_>) -> Option<(Price, Vec<Arc<Victim>>)> {
+        let (mut rules, mut effort) = (self.rules.take(), 0);
+        let offer = self.offer((slot, member), rules.as_mut(), &mut effort);
+        (self.rules, self.outlook.effort) = (rules, self.outlook.effort + effort);
+        offer
+    }
+
     /// The victims that make room for one more member on a node.
     fn offer(
-        &mut self,
-        slot: Slot,
-        member @ (_, shape): Member<'_>,
-    ) -> Option<(Price, Vec<Rc<Victim>>)> {
-        let Search { order, index, rights, guard, .. } = *self.search;
-        let site = self.site(slot).filter(|site| could_hold(&site.view.spec, shape))?;
-        let verdict =
-            Some(self.verdict(member, slot, &[])).filter(|it| *it != Verdict::Hopeless)?;
+        &self,
+        (slot, member @ (_, shape)): (Slot, Member<'_>),
+        mut rules: Option<&mut RuleCheck<'a, '_>>,
+        effort: &mut usize,
+    ) -> Option<(Price, Vec<Arc<Victim>>)> {
+        let (&Search { order, index, rights, .. }, guard) = (self.search, &Guard::pin());
+        let site = self.site(slot).filter(|site| could_hold(site.view.spec, shape))?;
+        let verdict = Some(RuleCheck::verdict(&mut rules, member, site.view, &[]))
+            .filter(|it| *it != Verdict::Hopeless)?;
         let mut victims = Vec::new();
         if verdict == Verdict::Obstructed || !site.takes(shape) {
             let is_exposed = |app| rights.reach(order, app, i32::MIN);
+            *effort += 1 + site.view.node.record.load(guard).pins;
             let mut pool = self.outlook.victims_on((order, index), slot, is_exposed, guard);
             pool.retain(|victim| !self.taken.contains(&victim.id()));
             pool.sort_by_key(|victim| rights.is_home(victim.leaf));
-            victims = self.clear((slot, site.clone()), member, &pool).or_else(|| {
+            victims = self.clear(site.clone(), &mut rules, member, &pool).or_else(|| {
                 // Small victims may have used up a surplus that one large victim would fit in.
                 let lacking = *site.lacking(shape).first()?;
                 pool.sort_by_key(|victim| Reverse(victim.total.get(lacking)));
-                self.clear((slot, site.clone()), member, &pool)
+                self.clear(site.clone(), &mut rules, member, &pool)
             })?;
         }
-        let worth = |v: &Rc<Victim>| (rights.is_home(v.leaf), v.rank.worth, v.rank.priority);
+        let worth = |v: &Arc<Victim>| (rights.is_home(v.leaf), v.rank.worth, v.rank.priority);
         let price = Price {
             worst: victims.iter().map(worth).max(),
             tasks: victims.iter().map(|victim| victim.tasks.len()).sum(),
@@ -151,25 +185,27 @@ impl<'a> PartialPlan<'a, '_> {
 
     /// Takes victims in the order given until the member fits, and puts back those not needed.
     fn clear(
-        &mut self,
-        (slot, mut site): (Slot, Site<'a>),
+        &self,
+        mut site: Site<'a>,
+        rules: &mut Option<&mut RuleCheck<'a, '_>>,
         member @ (_, shape): Member<'_>,
-        pool: &[Rc<Victim>],
-    ) -> Option<Vec<Rc<Victim>>> {
+        pool: &[Arc<Victim>],
+    ) -> Option<Vec<Arc<Victim>>> {
         let Search { order, rights, .. } = *self.search;
         let (mut losses, mut victims) = (self.losses.clone(), Vec::new());
-        let (mut lacking, mut verdict) = (site.lacking(shape), self.verdict(member, slot, &[]));
+        let (mut lacking, mut verdict) =
+            (site.lacking(shape), RuleCheck::verdict(rules, member, site.view, &[]));
         for victim in pool {
             let obstructs = verdict == Verdict::Obstructed
-                && self.rules.as_ref().is_some_and(|it| it.is_obstructed_by(member, victim));
+                && rules.as_ref().is_some_and(|it| it.is_obstructed_by(member, victim));
             if !(obstructs || victim.holds_any(|name| lacking.contains(&name)))
                 || !rights.allow((order, self.outlook), &losses, victim)
             {
                 continue;
             }
-            victims.push(Rc::clone(victim));
+            victims.push(Arc::clone(victim));
             // The member's affinity may need this very task.
-            let after = self.verdict(member, slot, &victims);
+            let after = RuleCheck::verdict(rules, member, site.view, &victims);
             if after != Verdict::Hopeless && site.evict(victim) {
                 rights.count(&mut losses, victim);
                 (lacking, verdict) = (site.lacking(shape), after);
@@ -182,7 +218,9 @@ impl<'a> PartialPlan<'a, '_> {
             let mut spared = site.clone();
             let victim = victims.remove(at);
             spared.spare(&victim);
-            match spared.takes(shape) && self.verdict(member, slot, &victims) == Verdict::Allowed {
+            match spared.takes(shape)
+                && RuleCheck::verdict(rules, member, site.view, &victims) == Verdict::Allowed
+            {
                 true => site = spared,
                 false => victims.insert(at, victim),
             }

@@ -1,6 +1,5 @@
 //! The cluster as it will be once the evictions under way are over.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -9,7 +8,7 @@ use super::Victim;
 use crate::cluster::{Index, Slot};
 use crate::model::{Resources, Room, ShapeId, Want, fit};
 use crate::order::{AppKey, Order, QueueKey};
-use crate::state::{Account, Ask, Phase};
+use crate::state::{Account, Ask, AskRecord, Phase};
 use crate::sync::Guard;
 
 /// It lasts for the searches of one round, and is told of each plan that is carried out.
@@ -31,16 +30,17 @@ pub(crate) struct Outlook {
     /// By shape: none of `nodes` before this position has room for it.
     first_roomy: HashMap<ShapeId, usize>,
 
-    rigid_apps: HashMap<AppKey, Option<Rc<Victim>>>,
+    /// Workers fill this in as they meet them.
+    rigid_apps: std::sync::Mutex<HashMap<AppKey, Option<Arc<Victim>>>>,
     /// By leaf, the first to be evicted last.
-    stocks: HashMap<QueueKey, Vec<Rc<Victim>>>,
+    stocks: HashMap<QueueKey, Vec<Arc<Victim>>>,
     /// Nodes and tasks looked at so far, which measures the work done.
     pub effort: usize,
 }
 
 impl Outlook {
     /// Notes an ask that was told to go. The room of an `overdue` one is not counted on.
-    pub fn note_leaver(&mut self, order: &Order, ask: &Ask, overdue: bool, guard: &Guard) {
+    pub fn note_leaver(&mut self, order: &Order, ask: &AskRecord, overdue: bool, guard: &Guard) {
         let Some(app) = order.key_of(&ask.app) else { return };
         let (entry, request) = (&order.apps[app], &ask.shape(guard).request);
         self.change_queues(order, entry.queue, &Resources::new().minus(request));
@@ -75,7 +75,8 @@ impl Outlook {
     pub fn note_node(&mut self, index: &Index, slot: Slot, guard: &Guard) {
         let record = index.view(slot).node.record.load(guard);
         let mut room = record.room.clone();
-        for ask in record.running().filter(|ask| self.leavers.contains(&ask.id)) {
+        for ask in index.view(slot).node.running(guard).filter(|ask| self.leavers.contains(&ask.id))
+        {
             let load = ask.seat.load(guard).map(|seat| seat.load(ask.shape(guard)));
             if let Some(load) = load.filter(|load| room.has(*load)) {
                 room.remove(load);
@@ -99,7 +100,7 @@ impl Outlook {
     }
 
     pub(super) fn room<'a>(&'a self, index: &'a Index, slot: Slot) -> &'a Room {
-        self.rooms.get(&slot).unwrap_or(&index.view(slot).room)
+        self.rooms.get(&slot).unwrap_or(index.view(slot).room)
     }
 
     /// Every node, some more than once.
@@ -115,7 +116,7 @@ impl Outlook {
     pub(super) fn roomy_nodes(&mut self, index: &Index, want: Want<'_>, count: usize) -> Vec<Slot> {
         let end = self.nodes(index).len();
         let start = self.first_roomy.get(&want.shape.id).copied().unwrap_or(0);
-        let fits = |slot: Slot| fit(&index.view(slot).spec, self.room(index, slot), want).is_ok();
+        let fits = |slot: Slot| fit(index.view(slot).spec, self.room(index, slot), want).is_ok();
         let mut seen = HashSet::default();
         let roomy = (start..end).filter(|at| fits(self.nodes[*at]) && seen.insert(self.nodes[*at]));
         let roomy: Vec<_> = roomy.take(count).collect();
@@ -126,23 +127,22 @@ impl Outlook {
 
     /// The victims with a task on this node whose app `is_exposed` accepts.
     pub(super) fn victims_on(
-        &mut self,
+        &self,
         (order, index): (&Order, &Index),
         slot: Slot,
         is_exposed: impl Fn(AppKey) -> bool,
         guard: &Guard,
-    ) -> Vec<Rc<Victim>> {
-        let record = index.view(slot).node.record.load(guard);
-        self.effort += 1 + record.pins;
+    ) -> Vec<Arc<Victim>> {
+        let node = index.view(slot).node;
         // A commit that may yet be undone makes a node look fuller than it is. A mark will follow.
-        let is_changing = record.holders.iter().any(|holder| {
+        let is_changing = node.holders(guard).any(|holder| {
             let state = holder.ask.word.load();
             state.attempt == holder.attempt && state.phase == Phase::Claimed
         });
-        if record.stopping || is_changing {
+        if node.record.load(guard).stopping || is_changing {
             return Vec::new();
         }
-        let victims = record.running().filter_map(|ask| {
+        let victims = node.running(guard).filter_map(|ask| {
             let app = order.key_of(&ask.app).filter(|app| is_exposed(*app))?;
             self.victim(order, app, ask, guard)
         });
@@ -153,13 +153,13 @@ impl Outlook {
     }
 
     /// A leaf's victims, the first to be evicted last. Some may have gone since they were listed.
-    pub(super) fn stock(&mut self, order: &Order, leaf: QueueKey, guard: &Guard) -> &[Rc<Victim>] {
+    pub(super) fn stock(&mut self, order: &Order, leaf: QueueKey, guard: &Guard) -> &[Arc<Victim>] {
         if !self.stocks.contains_key(&leaf) {
             let mut stock = Vec::new();
             for &app in &order.queues[leaf].apps {
                 let entry = &order.apps[app];
-                let asks = entry.app.record.load(guard).asks.iter();
-                let victims = asks.filter_map(|ask| self.victim(order, app, ask, guard));
+                let asks = entry.app.asks(guard);
+                let victims = asks.filter_map(|ask| self.victim(order, app, &ask, guard));
                 stock.extend(victims.take(if entry.app.spec.rigid { 1 } else { usize::MAX }));
             }
             stock.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.rank));
@@ -170,19 +170,17 @@ impl Outlook {
         stock
     }
 
-    fn victim(
-        &mut self,
-        order: &Order,
-        app: AppKey,
-        ask: &Arc<Ask>,
-        guard: &Guard,
-    ) -> Option<Rc<Victim>> {
+    fn victim(&self, order: &Order, app: AppKey, ask: &Ask, guard: &Guard) -> Option<Arc<Victim>> {
         if !ask.app.spec.rigid {
-            return Victim::single(order, app, ask, guard).map(Rc::new);
+            return Victim::single(order, app, ask, guard).map(Arc::new);
         }
-        let list = || Victim::whole(order, app, guard).map(Rc::new);
-        let whole = self.rigid_apps.entry(app).or_insert_with(list);
-        whole.clone().filter(|whole| whole.tasks[0].ask.word.load().phase == Phase::Placed)
+        let list = || Victim::whole(order, app, guard).map(Arc::new);
+        let mut known = self.rigid_apps.lock().expect("another worker panicked");
+        known
+            .entry(app)
+            .or_insert_with(list)
+            .clone()
+            .filter(|whole| whole.tasks[0].ask.word.load().phase == Phase::Placed)
     }
 
     fn change_queues(&mut self, order: &Order, leaf: QueueKey, by: &Resources) {

@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::rights::Losses;
-use super::rule_check::{RuleCheck, Verdict};
+use super::rule_check::RuleCheck;
 use super::site::{Member, Site};
 use super::{Outlook, Preemption, Search, Victim};
 use crate::cluster::Slot;
 use crate::model::Resources;
 use crate::state::Account;
+use crate::sync::Guard;
 
 pub(super) struct PartialPlan<'a, 'o> {
     pub search: &'a Search<'a>,
@@ -21,7 +21,7 @@ pub(super) struct PartialPlan<'a, 'o> {
     /// Only if rules judge the demand.
     pub rules: Option<RuleCheck<'a, 'o>>,
     pub sites: BTreeMap<Slot, Site<'a>>,
-    victims: Vec<Rc<Victim>>,
+    victims: Vec<Arc<Victim>>,
     pub taken: HashSet<u64>,
     pub losses: Losses,
     /// Each limit, with what will be used or promised under it besides the demand.
@@ -41,14 +41,14 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
 
     pub fn finish(self) -> Preemption {
         let seats = self.sites.iter().flat_map(|(slot, site)| {
-            site.members.iter().map(|(ask, shape)| (Arc::clone(ask), Arc::clone(shape), *slot))
+            site.members.iter().map(|(ask, shape)| ((*ask).clone(), Arc::clone(shape), *slot))
         });
         Preemption { seats: seats.collect(), victims: self.victims }
     }
 
     /// Adds victims from any node until the demand is within every limit.
     pub fn relieve_limits(&mut self) -> Option<()> {
-        let Search { order, rights, guard, .. } = *self.search;
+        let (&Search { order, rights, .. }, guard) = (self.search, &Guard::pin());
         if self.is_within_limits() {
             return Some(());
         }
@@ -78,15 +78,9 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
     }
 
     /// Whether the rules allow the seated plan, with one `more` victim.
-    pub fn is_allowed_without(&mut self, more: Option<&Rc<Victim>>) -> bool {
+    pub fn is_allowed_without(&mut self, more: Option<&Arc<Victim>>) -> bool {
         let victims = self.victims.iter().filter(|it| self.taken.contains(&it.id())).chain(more);
         self.rules.as_mut().is_none_or(|rules| rules.allows(self.sites.values(), victims))
-    }
-
-    /// What the rules say to the member on this node, if these victims went too.
-    pub fn verdict(&mut self, member: Member<'_>, slot: Slot, gone: &[Rc<Victim>]) -> Verdict {
-        let view = self.search.index.view(slot);
-        self.rules.as_mut().map_or(Verdict::Allowed, |rules| rules.verdict(member, view, gone))
     }
 
     fn is_within_limits(&self) -> bool {
@@ -174,7 +168,7 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
     }
 
     /// Fails if a node has changed under the plan. A mark then brings the demand back.
-    pub fn evict(&mut self, victim: Rc<Victim>) -> Option<()> {
+    pub fn evict(&mut self, victim: Arc<Victim>) -> Option<()> {
         let slots = victim.tasks.iter().map(|task| self.search.index.slot_of(&task.node));
         let mut slots = slots.collect::<Option<Vec<_>>>()?;
         slots.sort_unstable();

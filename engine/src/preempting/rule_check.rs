@@ -1,6 +1,6 @@
 //! Placement rules within a plan. Victims are sought only on the nodes that members are to take.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -27,8 +27,8 @@ pub(super) enum Verdict {
 }
 
 impl Verdict {
-    fn on(view: &NodeView, judge: &Judge<'_>) -> Self {
-        match judge.objection(view.node.id, &view.spec) {
+    fn on(view: NodeView<'_>, judge: &Judge<'_>) -> Self {
+        match judge.objection(view.node.id, view.spec) {
             None => Self::Allowed,
             Some(Objection::Reserved | Objection::Rule(Rule::Affinity(_))) => Self::Hopeless,
             Some(Objection::Rule(_)) => Self::Obstructed,
@@ -45,12 +45,26 @@ impl<'a, 'o> RuleCheck<'a, 'o> {
         victim.tasks.iter().for_each(|task| self.book.assume_gone(task.ask.id));
     }
 
-    pub fn seat(&mut self, (ask, shape): Member<'_>, view: &NodeView) {
+    pub fn seat(&mut self, (ask, shape): Member<'_>, view: NodeView<'_>) {
         self.book.assume_placed(&Asker::new(ask, shape), view.node.id);
     }
 
-    /// On the plan so far, if these victims went too.
-    pub fn verdict(&mut self, member: Member<'_>, view: &NodeView, gone: &[Rc<Victim>]) -> Verdict {
+    /// On the plan so far, if these victims went too. Without rules, everything is allowed.
+    pub fn verdict(
+        rules: &mut Option<&mut Self>,
+        member: Member<'_>,
+        view: NodeView<'_>,
+        gone: &[Arc<Victim>],
+    ) -> Verdict {
+        rules.as_mut().map_or(Verdict::Allowed, |rules| rules.verdict_on(member, view, gone))
+    }
+
+    fn verdict_on(
+        &mut self,
+        member: Member<'_>,
+        view: NodeView<'_>,
+        gone: &[Arc<Victim>],
+    ) -> Verdict {
         let (asker, before) = (Asker::new(member.0, member.1), self.book.checkpoint());
         gone.iter().for_each(|victim| self.evict(victim));
         let verdict = Verdict::on(view, &self.judge(&asker));
@@ -79,7 +93,7 @@ impl<'a, 'o> RuleCheck<'a, 'o> {
     pub fn allows<'v>(
         &mut self,
         sites: impl Iterator<Item = &'v Site<'a>>,
-        victims: impl Iterator<Item = &'v Rc<Victim>>,
+        victims: impl Iterator<Item = &'v Arc<Victim>>,
     ) -> bool
     where
         'a: 'v,
@@ -90,7 +104,7 @@ impl<'a, 'o> RuleCheck<'a, 'o> {
         victims.for_each(|victim| self.evict(victim));
         self.search.demand.groups().into_iter().all(|(shape, asks)| {
             asks.iter().all(|ask| {
-                let verdict = self.verdict((ask, shape), seats[&ask.id], &[]);
+                let verdict = self.verdict_on((ask, shape), seats[&ask.id], &[]);
                 self.seat((ask, shape), seats[&ask.id]);
                 verdict == Verdict::Allowed
             })

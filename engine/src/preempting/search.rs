@@ -4,7 +4,6 @@
 //! make. More victims are added while a limit is short. Last, each victim, the most valuable first,
 //! is put back if the demand can do without it.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::plan::PartialPlan;
@@ -18,12 +17,13 @@ use crate::model::{Resources, Shape, Ticket};
 use crate::order::{AppKey, Order, QueueKey, ROOT};
 use crate::state::{Account, Ask};
 use crate::sync::Guard;
+use crate::workers::Workers;
 
 pub(crate) struct Search<'a> {
     pub order: &'a Order,
     pub index: &'a Index,
     pub ledger: &'a Ledger,
-    pub guard: &'a Guard,
+    pub workers: &'a Workers,
     pub app: AppKey,
     pub demand: &'a Demand,
     pub rights: &'a Rights,
@@ -36,8 +36,8 @@ pub(crate) struct Search<'a> {
 }
 
 pub(crate) struct Preemption {
-    pub seats: Vec<(Arc<Ask>, Arc<Shape>, Slot)>,
-    pub victims: Vec<Rc<Victim>>,
+    pub seats: Vec<(Ask, Arc<Shape>, Slot)>,
+    pub victims: Vec<Arc<Victim>>,
 }
 
 impl<'a> Search<'a> {
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
     ) -> Vec<(&'a Account, Resources)> {
         let with_use = |account: &'a Arc<Account>| {
             let promised = self.ledger.promised(account, &counts);
-            (&**account, outlook.account_use(account, self.guard).plus(&promised))
+            (&**account, outlook.account_use(account, &Guard::pin()).plus(&promised))
         };
         self.order.apps[self.app].payer.accounts.iter().map(with_use).collect()
     }

@@ -1,6 +1,6 @@
 //! Victims that bring a queue down to its maximum.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::rights::Losses;
 use super::{Outlook, Rights, Victim};
@@ -14,7 +14,7 @@ struct Giver {
     surplus: f64,
     given: f64,
     /// The first to be evicted last.
-    stock: Vec<Rc<Victim>>,
+    stock: Vec<Arc<Victim>>,
 }
 
 /// By how much a queue will still be above its maximum.
@@ -31,7 +31,7 @@ pub(crate) fn shed(
     outlook: &mut Outlook,
     queue: QueueKey,
     guard: &Guard,
-) -> Vec<Rc<Victim>> {
+) -> Vec<Arc<Victim>> {
     let (excess, rights) = (excess(order, outlook, queue), Rights::within(order, outlook, queue));
     let weight = |amounts: &Resources| -> f64 {
         excess.iter().map(|(name, over)| amounts.get(name) as f64 / over as f64).sum()

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::Victim;
 use crate::cluster::NodeView;
-use crate::model::{Room, Shape, Ticket, Want, fit, lacks};
+use crate::model::{Room, Shape, Ticket, Time, Want, fit, lacks};
 use crate::state::Ask;
 
-pub(super) type Member<'a> = (&'a Arc<Ask>, &'a Arc<Shape>);
+pub(super) type Member<'a> = (&'a Ask, &'a Arc<Shape>);
 
 #[derive(Clone)]
 pub(super) struct Site<'a> {
-    pub view: &'a NodeView,
+    pub view: NodeView<'a>,
     /// Without the plan's victims, and without its members.
     room: Room,
     pub members: Vec<Member<'a>>,
@@ -20,14 +20,14 @@ pub(super) struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(view: &'a NodeView, room: Room, passes: &'a [Ticket]) -> Self {
+    pub fn new(view: NodeView<'a>, room: Room, passes: &'a [Ticket]) -> Self {
         Self { view, room, members: Vec::new(), passes }
     }
 
     /// Fails, and changes nothing, if the victim is newer than what is known of the node.
     pub fn evict(&mut self, victim: &Victim) -> bool {
         let mut room = self.room.clone();
-        let known = victim.loads_on(&self.view.node).all(|load| {
+        let known = victim.loads_on(self.view.node).all(|load| {
             let has = room.has(load);
             has.then(|| room.remove(load));
             has
@@ -39,20 +39,20 @@ impl<'a> Site<'a> {
     }
 
     pub fn spare(&mut self, victim: &Victim) {
-        victim.loads_on(&self.view.node).for_each(|load| self.room.add(load));
+        victim.loads_on(self.view.node).for_each(|load| self.room.add(load));
     }
 
     /// Whether one more member fits.
     pub fn takes(&self, shape: &Shape) -> bool {
         let (room, seated) = self.filled();
-        seated == self.members.len() && fit(&self.view.spec, &room, self.want(shape)).is_ok()
+        seated == self.members.len() && fit(self.view.spec, &room, self.want(shape)).is_ok()
     }
 
     /// The resources for want of which one more member does not fit.
     pub fn lacking<'s>(&self, shape: &'s Shape) -> Vec<&'s str> {
         let (room, want) = (self.filled().0, self.want(shape));
         let names = shape.request.iter().map(|(name, _)| name);
-        names.filter(|name| lacks(&self.view.spec, &room, want, name)).collect()
+        names.filter(|name| lacks(self.view.spec, &room, want, name)).collect()
     }
 
     /// Takes out the members that no longer fit.
@@ -70,8 +70,8 @@ impl<'a> Site<'a> {
     fn filled(&self) -> (Room, usize) {
         let mut room = self.room.clone();
         let seated = self.members.iter().map_while(|(_, shape)| {
-            let want = self.want(shape);
-            fit(&self.view.spec, &room, want).ok().map(|device| room.add(want.load(device)))
+            fit(self.view.spec, &room, self.want(shape)).ok()?;
+            Some(room.take(&self.view.spec.capacity, &shape.request, Time::NEVER))
         });
         let seated = seated.count();
         (room, seated)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::model::{Load, Resources, Shape, Time};
+use crate::model::{Devices, Load, Resources, Time};
 use crate::order::{AppKey, Order, QueueKey};
 use crate::state::{Arrival, Ask, Node, Phase, Role};
 use crate::sync::Guard;
@@ -20,10 +20,10 @@ pub(crate) struct Victim {
 }
 
 pub(crate) struct Task {
-    pub ask: Arc<Ask>,
+    pub ask: Ask,
     pub node: Arc<Node>,
-    shape: Arc<Shape>,
-    device: Option<u16>,
+    request: Resources,
+    devices: Devices,
     rank: VictimRank,
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct Worth {
 
 impl Task {
     /// `None` unless the ask runs, may run elsewhere, and has not been told to go.
-    fn of(ask: &Arc<Ask>, guard: &Guard) -> Option<Self> {
+    fn of(ask: &Ask, guard: &Guard) -> Option<Self> {
         let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Placed)?;
         let shape = Some(ask.shape(guard)).filter(|shape| shape.required_node().is_none())?;
         let is_in_gang = match ask.role {
@@ -61,37 +61,32 @@ impl Task {
             created: Reverse(ask.created),
             id: Reverse(ask.id),
         };
-        let (ask, node, shape) = (Arc::clone(ask), Arc::clone(&seat.node), Arc::clone(shape));
-        Some(Self { ask, node, shape, device: seat.device, rank })
+        let (ask, node, request) = (ask.clone(), Arc::clone(&seat.node), shape.request.clone());
+        Some(Self { ask, node, request, devices: seat.devices.clone(), rank })
     }
 
     pub(super) fn load(&self) -> Load<'_> {
-        Load { request: &self.shape.request, device: self.device, ends: Time::NEVER }
+        Load { request: &self.request, devices: &self.devices, ends: Time::NEVER }
     }
 }
 
 impl Victim {
-    pub(super) fn single(
-        order: &Order,
-        app: AppKey,
-        ask: &Arc<Ask>,
-        guard: &Guard,
-    ) -> Option<Self> {
+    pub(super) fn single(order: &Order, app: AppKey, ask: &Ask, guard: &Guard) -> Option<Self> {
         Self::new(order, app, [Task::of(ask, guard)?].into())
     }
 
     /// All that a rigid app runs, unless some of it cannot be evicted now.
     pub(super) fn whole(order: &Order, app: AppKey, guard: &Guard) -> Option<Self> {
-        let asks = order.apps[app].app.record.load(guard).asks.oldest_first();
+        let asks = order.apps[app].app.asks(guard);
         let staying =
             asks.filter(|ask| matches!(ask.word.load().phase, Phase::Placed | Phase::Claimed));
-        Self::new(order, app, staying.map(|ask| Task::of(ask, guard)).collect::<Option<_>>()?)
+        Self::new(order, app, staying.map(|ask| Task::of(&ask, guard)).collect::<Option<_>>()?)
     }
 
     fn new(order: &Order, app: AppKey, tasks: SmallVec<[Task; 1]>) -> Option<Self> {
         let priority = tasks.iter().map(|task| task.rank.priority).max()?;
         let rank = VictimRank { priority, ..tasks.iter().map(|task| task.rank).max()? };
-        let total = tasks.iter().fold(Resources::new(), |sum, task| sum.plus(&task.shape.request));
+        let total = tasks.iter().fold(Resources::new(), |sum, task| sum.plus(&task.request));
         Some(Self { rank, app, leaf: order.apps[app].queue, tasks, total })
     }
 

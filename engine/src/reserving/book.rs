@@ -1,15 +1,18 @@
 //! The round's book of reservations. The records are in the asks and the nodes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::cluster::{Index, Slot};
 use crate::demand::Demand;
 use crate::model::{ShapeId, Ticket, Time};
-use crate::order::AppKey;
+use crate::order::{AppKey, LaneName, Order, Pick};
 use crate::placing::OwnSeats;
+use crate::state::Account;
 use crate::sync::Guard;
+use crate::waiting::Waiting;
 
 /// Ordinary reservations on nodes, at most. Each idles some room, and more would only let demands
 /// further back jump the queue.
@@ -46,15 +49,15 @@ pub(crate) struct Reservation {
     /// The same, each once.
     pub nodes: Vec<Slot>,
     /// The accounts on which it holds quota.
-    pub accounts: Vec<u64>,
+    pub accounts: Vec<Arc<Account>>,
     /// When estimates say that it can start.
     pub start: Option<Time>,
     /// The least that has been missing, and when that was reached.
     pub best: (f64, Time),
     /// When it lapses unless it makes progress.
     pub lapses: Time,
-    /// The planner's prospects when it was last planned.
-    pub planned_at: u64,
+    /// The prospects when it was last planned.
+    pub planned_at: Option<u64>,
     /// When the one before it lapsed.
     pub lapsed: Option<Time>,
     /// A demand that could use its nodes was turned away in this pass. Those behind that demand
@@ -90,6 +93,10 @@ impl Reservations {
     #[inline]
     pub fn get(&self, demand: u64) -> Option<&Reservation> {
         self.all.get(&demand)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
     }
 
     pub fn get_mut(&mut self, demand: u64) -> Option<&mut Reservation> {
@@ -140,7 +147,7 @@ impl Reservations {
     /// A gang's demand has been made anew.
     pub fn follow(&mut self, demand: &Demand) {
         if let Some(reservation) = self.all.get_mut(&demand.id()) {
-            (reservation.demand, reservation.planned_at) = (demand.clone(), 0);
+            (reservation.demand, reservation.planned_at) = (demand.clone(), None);
         }
     }
 
@@ -170,8 +177,22 @@ impl Reservations {
         self.contenders = self.contenders.saturating_sub(1);
     }
 
+    /// The next demand to try, past the lanes that could neither start nor reserve.
+    #[inline]
+    pub fn next_in(&self, order: &mut Order, waiting: &Waiting) -> Option<Pick> {
+        order.first(|lane| match &lane.name {
+            // A gang's timeout may have to start.
+            LaneName::Holder(_) | LaneName::Alike { is_gang: true, .. } => true,
+            LaneName::Alike { kind, .. } => {
+                let (shape, _) = kind[0];
+                !waiting.sleepers.rules_out(shape, 1)
+                    || (lane.hopeless_in != Some(waiting.layout) && self.may_concern(shape))
+            }
+        })
+    }
+
     /// Whether an ask that fits nowhere could still reserve, or take over its equal's reservation.
-    pub fn may_concern(&self, shape: ShapeId) -> bool {
+    fn may_concern(&self, shape: ShapeId) -> bool {
         self.contenders < CONTENDERS_PER_PASS
             || self
                 .ordinary()

@@ -1,7 +1,9 @@
 //! Room and quota that a waiting demand gathers, so that smaller work cannot starve it.
 
 mod book;
+mod claims;
 mod plan;
 
 pub(crate) use book::{Purpose, RESERVATIONS_MAX, Reservation, Reservations};
-pub(crate) use plan::{NoPlan, Plan, Request, leaving_by, plan_reservation, quota_hold, shortfall};
+pub(crate) use claims::{Claim, Contest, Obstacle, Verdict};
+pub(crate) use plan::{Plan, leaving_by, quota_hold, shortfall};

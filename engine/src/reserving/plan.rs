@@ -10,15 +10,18 @@ use crate::cluster::rules::{Asker, RuleCounts};
 use crate::cluster::{Index, NodeView, Slot};
 use crate::demand::Demand;
 use crate::model::{
-    Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold, fit,
+    Devices, Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold, fit,
 };
 use crate::state::Ask;
 use crate::sync::Guard;
+use crate::workers::Workers;
 
 /// Nodes looked at, least loaded first, beyond those that the demand needs. Reading when tasks end
 /// means reading every task on a node, so a large cluster is sampled.
 const SPARE_NODES: usize = 8;
 const SPARE_NODES_WITH_ESTIMATES: usize = 128;
+/// From this many nodes on, their futures are worked out in parallel.
+const NODES_WORTH_SHARING: usize = 512;
 /// What a member without a seat is missing: more than any seat that is taken.
 const UNSEATED: f64 = 1e9;
 
@@ -27,7 +30,7 @@ pub(crate) struct Request<'a> {
     /// The nodes that it has reserved, by ask id.
     pub current: &'a [(u64, Slot)],
     /// Whether a reservation on a node is no obstacle: its own, or one that will yield.
-    pub passes: &'a dyn Fn(Ticket) -> bool,
+    pub passes: &'a (dyn Fn(Ticket) -> bool + Sync),
     /// When its last reservation lapsed. Nodes where nothing has ended since are a last resort.
     pub lapsed: Option<Time>,
     /// Nodes on which a task has just ended.
@@ -36,10 +39,11 @@ pub(crate) struct Request<'a> {
     pub timed: bool,
     /// Whether nodes are on their way, so that some members may go without a seat.
     pub partial: bool,
+    pub workers: &'a Workers,
 }
 
 pub(crate) struct Plan {
-    pub seats: Vec<(Arc<Ask>, Arc<Shape>, Slot)>,
+    pub seats: Vec<(Ask, Arc<Shape>, Slot)>,
     /// When estimates say that every seat is free. That is in the past if a task has overrun.
     pub start: Option<Time>,
     /// How much of its seats is still taken. It falls as the reservation makes progress.
@@ -59,7 +63,7 @@ pub(crate) enum NoPlan {
 }
 
 /// The asks that have reserved each node.
-type Held<'a> = HashMap<Slot, SmallVec<[&'a Arc<Ask>; 2]>>;
+type Held<'a> = HashMap<Slot, SmallVec<[&'a Ask; 2]>>;
 
 /// One member's place on a node. Smaller is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,15 +84,14 @@ pub(crate) fn plan_reservation(
     index: &Index,
     mut rules: Option<&mut RuleCounts>,
     request: &Request<'_>,
-    guard: &Guard,
 ) -> Result<Plan, NoPlan> {
     // The first group has all nodes to itself, so its offers serve both arrangements.
     let first = &mut None;
     let mut arrange = |deadline| match rules.as_deref_mut() {
         Some(rules) => {
-            rules.what_if(|rules| arrange((index, Some(rules)), request, deadline, first, guard))
+            rules.what_if(|rules| arrange((index, Some(rules)), request, deadline, first))
         }
-        None => arrange((index, None), request, deadline, first, guard),
+        None => arrange((index, None), request, deadline, first),
     };
     let best = arrange(None)?;
     let Some(start) = best.start else { return Ok(best) };
@@ -104,7 +107,6 @@ fn arrange(
     request: &Request<'_>,
     deadline: Option<Time>,
     first_offers: &mut Option<Vec<Offer>>,
-    guard: &Guard,
 ) -> Result<Plan, NoPlan> {
     let mut plan = Plan { seats: Vec::new(), start: None, missing: 0.0, has_moved_on: false };
     let mut taken: HashMap<Slot, Vec<&Shape>> = HashMap::default();
@@ -124,7 +126,7 @@ fn arrange(
             Some(known) => known,
             None => {
                 let ruled = rules.as_deref().zip(asker.as_ref());
-                offers((index, ruled), request, (shape, asks.len()), &held, &taken, guard)?
+                offers((index, ruled), request, (shape, asks.len()), &held, &taken)?
             }
         };
         if number == 0 && deadline.is_none() {
@@ -153,7 +155,7 @@ fn arrange(
         moving.sort_by_key(|ask| Reverse(ask.id));
         for (offer, ask) in offers.iter().zip(staying) {
             let ask = ask.or_else(|| moving.pop()).expect("as many asks as offers");
-            plan.seats.push((Arc::clone(ask), Arc::clone(shape), offer.slot));
+            plan.seats.push((ask.clone(), Arc::clone(shape), offer.slot));
             plan.missing += offer.missing as f64;
             plan.has_moved_on |= !offer.is_stuck;
             if number + 1 < groups.len() {
@@ -174,7 +176,6 @@ fn offers(
     (shape, count): (&Shape, usize),
     held: &Held<'_>,
     taken: &HashMap<Slot, Vec<&Shape>>,
-    guard: &Guard,
 ) -> Result<Vec<Offer>, NoPlan> {
     let spare_nodes = if request.timed { SPARE_NODES_WITH_ESTIMATES } else { SPARE_NODES };
     let current = request.current.iter().map(|(_, slot)| *slot);
@@ -186,38 +187,51 @@ fn offers(
     let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
     // Members may rule out each other's seats, so no sample is sure to be enough.
     let is_sampled = judge.is_none() || count == 1;
-    for (slot, is_known) in known.chain(index.candidates(shape).map(|slot| (slot, false))) {
-        let view = index.view(slot);
-        if !could_hold(&view.spec, shape) || !seen.insert(slot) {
-            continue;
+    let mut candidates =
+        known.chain(index.candidates(shape).map(|slot| (slot, false))).filter(|(slot, _)| {
+            let view = index.view(*slot);
+            if !could_hold(view.spec, shape) || !seen.insert(*slot) {
+                return false;
+            }
+            let objection =
+                judge.as_ref().and_then(|judge| judge.objection(view.node.id, view.spec));
+            let is_refused = objection.is_some_and(|objection| is_sampled || !objection.may_lift());
+            was_ruled |= is_refused;
+            !is_refused
+        });
+    // No batch is longer than the sample that is still wanted, so none is worked out in vain.
+    while let batch = Vec::from_iter(candidates.by_ref().take(spare_nodes + count - spare_seen))
+        && !batch.is_empty()
+    {
+        let is_long = batch.len() >= NODES_WORTH_SHARING;
+        let futures = request.workers.map(is_long, batch, |(slot, is_known)| {
+            let guard = &Guard::pin();
+            let mut node = Timeline::new(index.view(slot), request.timed, guard);
+            let earlier = taken.get(&slot).into_iter().flatten();
+            let after =
+                earlier.fold(Time::ZERO, |_, shape| node.seat(shape).unwrap_or(Time::NEVER));
+            let seats = std::iter::from_fn(|| Some((node.seat(shape)?.max(after), node.missing())));
+            (slot, is_known, SmallVec::<[_; 2]>::from_iter(seats.take(count)))
+        });
+        for (slot, is_known, seats) in futures {
+            let view = index.view(slot);
+            spare_seen += usize::from(is_sampled && !is_known && offers.len() >= count);
+            if !view.room.holds().iter().all(|hold| (request.passes)(hold.ticket)) {
+                contested += seats.len();
+                continue;
+            }
+            let kept = held.get(&slot).map_or(0, SmallVec::len);
+            offers.extend(seats.into_iter().enumerate().map(|(seat, (free_at, missing))| Offer {
+                free_at,
+                is_new: seat >= kept,
+                is_stuck: request.lapsed.is_some_and(|lapsed| view.freed <= lapsed),
+                missing,
+                joined: view.joined,
+                slot,
+            }));
         }
-        let objection = judge.as_ref().and_then(|judge| judge.objection(view.node.id, &view.spec));
-        if objection.is_some_and(|objection| is_sampled || !objection.may_lift()) {
-            was_ruled = true;
-            continue;
-        }
-        spare_seen += usize::from(is_sampled && !is_known && offers.len() >= count);
-        if spare_seen > spare_nodes + count {
-            break;
-        }
-        let mut node = Timeline::new(view, request.timed, guard);
-        let earlier = taken.get(&slot).into_iter().flatten();
-        let after = earlier.fold(Time::ZERO, |_, shape| node.seat(shape).unwrap_or(Time::NEVER));
-        let seats = std::iter::from_fn(|| Some((node.seat(shape)?.max(after), node.missing())));
-        if !view.room.holds().iter().all(|hold| (request.passes)(hold.ticket)) {
-            contested += seats.take(count).count();
-            continue;
-        }
-        let kept = held.get(&slot).map_or(0, SmallVec::len);
-        offers.extend(seats.take(count).enumerate().map(|(seat, (free_at, missing))| Offer {
-            free_at,
-            is_new: seat >= kept,
-            is_stuck: request.lapsed.is_some_and(|lapsed| view.freed <= lapsed),
-            missing,
-            joined: view.joined,
-            slot,
-        }));
     }
+    drop(candidates);
     match offers.len() {
         enough if enough >= count => Ok(offers),
         _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
@@ -229,11 +243,11 @@ fn offers(
 
 /// One node's future, as its tasks end and members take their room.
 struct Timeline<'a> {
-    view: &'a NodeView,
+    view: NodeView<'a>,
     room: Room,
     /// Tasks with an estimate, the first to end last.
     timed: SmallVec<[Load<'a>; 4]>,
-    members: SmallVec<[Load<'a>; 4]>,
+    members: SmallVec<[(&'a Resources, Devices); 4]>,
     /// What the members need in all.
     need: Resources,
     at: Time,
@@ -241,7 +255,7 @@ struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    fn new(view: &'a NodeView, timed: bool, guard: &'a Guard) -> Self {
+    fn new(view: NodeView<'a>, timed: bool, guard: &'a Guard) -> Self {
         let mut timed: SmallVec<[Load; 4]> =
             if timed { timed_loads(view, guard).collect() } else { SmallVec::new() };
         timed.sort_by_key(|load| Reverse(load.ends));
@@ -263,9 +277,9 @@ impl<'a> Timeline<'a> {
             return None;
         }
         loop {
-            if let Ok(device) = fit(&self.view.spec, &self.room, want) {
-                self.room.add(want.load(device));
-                self.members.push(want.load(device));
+            if fit(self.view.spec, &self.room, want).is_ok() {
+                let devices = self.room.take(&self.view.spec.capacity, &shape.request, Time::NEVER);
+                self.members.push((&shape.request, devices));
                 self.need = self.need.plus(&shape.request);
                 return Some(self.at);
             }
@@ -281,9 +295,12 @@ impl<'a> Timeline<'a> {
                     (self.room, self.at) = (Room::default(), Time::NEVER);
                     let foreign = self.view.node.record.load(self.guard).foreign();
                     let staying = foreign.map(|(_, task)| task.load());
-                    staying
-                        .chain(self.members.iter().copied())
-                        .for_each(|load| self.room.add(load));
+                    let members = self.members.iter().map(|(request, devices)| Load {
+                        request,
+                        devices,
+                        ends: Time::NEVER,
+                    });
+                    staying.chain(members).for_each(|load| self.room.add(load));
                 }
             }
         }
@@ -309,14 +326,14 @@ pub(crate) fn shortfall(
     over.sum()
 }
 
-fn timed_loads<'a>(view: &'a NodeView, guard: &'a Guard) -> impl Iterator<Item = Load<'a>> {
-    let running = view.node.record.load(guard).running();
+fn timed_loads<'a>(view: NodeView<'a>, guard: &'a Guard) -> impl Iterator<Item = Load<'a>> {
+    let running = view.node.running(guard);
     let loads = running.filter_map(|ask| Some(ask.seat.load(guard)?.load(ask.shape(guard))));
     loads.filter(|load| load.ends < Time::NEVER)
 }
 
 /// What should have left a node by `start`.
-pub(crate) fn leaving_by(view: &NodeView, start: Option<Time>, guard: &Guard) -> Resources {
+pub(crate) fn leaving_by(view: NodeView<'_>, start: Option<Time>, guard: &Guard) -> Resources {
     let Some(start) = start else { return Resources::new() };
     let leaving = timed_loads(view, guard).filter(|load| load.ends <= start);
     leaving.fold(Resources::new(), |sum, load| sum.plus(&load.frees()))

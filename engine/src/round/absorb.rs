@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::lifecycle::Life;
-use super::{Leaver, Planner};
+use super::Planner;
+use super::timers::Timer;
 use crate::demand::Demand;
 use crate::model::Time;
 use crate::order::AppKey;
-use crate::state::{App, Ask, AskState, Mark, Node, Phase};
-use crate::sync::{Guard, lock};
+use crate::preempting::Leaver;
+use crate::reserving::Reservation;
+use crate::state::{App, Ask, AskState, Mark, Node, Phase, Seat};
+use crate::sync::{Guard, LOOK_AHEAD, lock, prefetch};
 
 /// What one reading of the marks has found.
 #[derive(Default)]
@@ -26,55 +28,72 @@ impl Planner {
         self.count_placed();
         self.ledger.forget();
         let guard = &Guard::pin();
-        let marks = self.shared.journals.marks.take(guard);
+        let marks = Vec::from_iter(self.shared.journals.marks.take(guard).into_iter().flatten());
         if marks.is_empty() {
             return false;
         }
-        if marks.iter().flatten().any(|mark| !matches!(mark, Mark::Unfinished)) {
+        if marks.iter().any(|mark| !matches!(mark, Mark::Unfinished)) {
             self.preemptions.note_change();
         }
         let mut found = Findings::default();
-        let (cluster, already_freed) = (self.overlay.index.total.clone(), self.freed.len());
-        for mark in marks.iter().flatten() {
+        let (cluster, already_freed) = (self.nodes.index.total.clone(), self.waiting.freed.len());
+        for (at, mark) in marks.iter().enumerate() {
+            self.fetch_nodes(&marks[at..]);
             match mark {
                 Mark::Node(node) => self.look_at_node(node, &mut found, guard),
+                Mark::GangStarted(node, commit) => {
+                    self.shared.act(|op| op.show(node, *commit));
+                    self.look_at_node(node, &mut found, guard);
+                }
                 Mark::Queues | Mark::Wake => {
                     found.relief = true;
-                    self.prospects += 1;
+                    self.waiting.prospects += 1;
                 }
-                Mark::Ask(_) | Mark::App(_) | Mark::Unfinished => {}
+                Mark::Ask(_) | Mark::Asks(_) | Mark::Run(_) | Mark::App(_) | Mark::Unfinished => {}
             }
         }
         if found.reshaped {
-            // A slot may have been vacated, so nothing may name one from before.
-            self.layout += 1;
-            self.freed.clear();
-            self.sleepers = Default::default();
-            self.reservations.find_seats(&self.overlay.index, guard);
-        } else if self.freed.len() > already_freed {
-            self.sleepers.wake(&self.overlay.index, &self.freed[already_freed..]);
+            self.waiting.forget_nodes();
+            self.reservations.find_seats(&self.nodes.index, guard);
         }
-        let reconfigured = marks.iter().flatten().any(|mark| matches!(mark, Mark::Queues));
-        self.follow_queues(reconfigured || cluster != self.overlay.index.total);
+        let has_opened = !self.waiting.wake(&self.nodes.index, already_freed).is_empty();
+        let reconfigured = marks.iter().any(|mark| matches!(mark, Mark::Queues));
+        self.follow_queues(reconfigured || cluster != self.nodes.index.total);
 
-        for mark in marks.into_iter().flatten() {
+        let mut marks = marks.into_iter();
+        while let Some(mark) = marks.next() {
+            fetch_asks(marks.as_slice());
             match mark {
                 Mark::Ask(ask) => self.look_at_ask(ask, &mut found, guard),
+                Mark::Asks(asks) => {
+                    asks.iter().for_each(|ask| self.look_at_ask(ask, &mut found, guard))
+                }
+                Mark::Run(asks) => {
+                    let app =
+                        asks.first().and_then(|(_, ask)| self.touch(&ask.app, &mut found, guard));
+                    app.into_iter().for_each(|app| self.order.insert_run(app, asks.clone()));
+                }
                 Mark::App(app) => {
                     found.relief |= app.record.load(guard).payer.caps_applications();
                     self.touch(&app, &mut found, guard);
                 }
-                Mark::Node(_) | Mark::Queues | Mark::Wake | Mark::Unfinished => {}
+                Mark::Node(_)
+                | Mark::GangStarted(..)
+                | Mark::Queues
+                | Mark::Wake
+                | Mark::Unfinished => {}
             }
         }
         let news = self.rules.take_news();
-        self.prospects += u64::from(news.moved);
-        if !found.reshaped && self.freed.len() > already_freed {
-            self.rules.wake(&self.overlay.index, &self.freed[already_freed..]);
+        self.waiting.prospects += u64::from(news.moved);
+        if has_opened {
+            self.rules.wake(&self.nodes.index, &self.waiting.freed[already_freed..]);
         }
         if found.relief || news.relief {
             self.reopen();
-            found.apps.extend(self.stalled.iter().map(|&key| (self.order.apps[key].app.id, key)));
+            found
+                .apps
+                .extend(self.gangs.stalled.iter().map(|&key| (self.order.apps[key].app.id, key)));
         }
         found.apps.sort_unstable();
         found.apps.dedup();
@@ -82,16 +101,28 @@ impl Planner {
         true
     }
 
+    /// Fetches ahead what the marks that follow will read, one step of each in turn.
+    #[inline]
+    fn fetch_nodes(&self, marks: &[Mark]) {
+        if let Some(Mark::Node(node)) = marks.get(2 * LOOK_AHEAD) {
+            prefetch(&**node);
+        }
+        if let Some(Mark::Node(node)) = marks.get(LOOK_AHEAD) {
+            node.record.prefetch();
+            self.nodes.index.prefetch(node);
+        }
+    }
+
     fn look_at_node(&mut self, node: &Arc<Node>, found: &mut Findings, guard: &Guard) {
         let record = node.record.load(guard);
-        let index = &self.overlay.index;
-        let is_as_planned = self.reservations.iter().next().is_none()
+        let index = &self.nodes.index;
+        let is_as_planned = self.reservations.is_empty()
             || index
                 .slot_of(node)
                 .is_some_and(|slot| index.view(slot).room.used == record.room.used);
-        let refreshed = self.overlay.refresh(node, record, self.now);
-        self.prospects += u64::from(refreshed.reshaped || !is_as_planned);
-        self.freed.extend(refreshed.opened);
+        let refreshed = self.nodes.refresh(node, record, self.now);
+        self.waiting.prospects += u64::from(refreshed.reshaped || !is_as_planned);
+        self.waiting.freed.extend(refreshed.opened);
         if refreshed.reshaped || record.stopping || record.foreign.is_some() {
             self.rules.follow_node(node, record);
         }
@@ -106,7 +137,7 @@ impl Planner {
     }
 
     fn follow_queues(&mut self, mut changed: bool) {
-        let cluster = &self.overlay.index.total;
+        let cluster = &self.nodes.index.total;
         let outgrown =
             |tree: &crate::state::queues::QueueTree| tree.has_fractions && tree.cluster != *cluster;
         if outgrown(&self.shared.tree.load()) {
@@ -120,7 +151,7 @@ impl Planner {
         self.tree = tree;
         if changed {
             self.order.configure(&self.tree, cluster);
-            self.overlay.configure(&self.tree.config);
+            self.nodes.configure(&self.tree.config);
             self.preemptions.look_by(self.now);
             if self.tree.iter().any(|queue| queue.is_temporary()) {
                 self.prune_soon();
@@ -147,30 +178,30 @@ impl Planner {
             self.forget_name(app);
             return None;
         }
-        let queue = self.order.queue_key(&app.queue, &self.tree, &self.overlay.index.total);
+        let queue = self.order.queue_key(&app.queue, &self.tree, &self.nodes.index.total);
         let key = self.order.add_app(Arc::clone(app), queue, Arc::clone(&record.payer));
         app.filed.set(key as u64 + 1);
-        self.lives.insert(key, Life::new(app));
-        if app.spec.gang.is_some() {
-            self.gathering.insert(app.id, key);
-        }
+        self.apps.add(key);
+        self.gangs.add(key, app);
         Some(key)
     }
 
     #[inline]
-    fn look_at_ask(&mut self, ask: Arc<Ask>, found: &mut Findings, guard: &Guard) {
+    fn look_at_ask(&mut self, ask: Ask, found: &mut Findings, guard: &Guard) {
         let state = ask.word.load();
         // Anything but a first submission may have refunded an account.
-        let is_new = state.phase == Phase::Pending && state.attempt == 0;
+        let is_new = state.is_new();
         if !is_new {
             found.relief |= !ask.app.record.load(guard).payer.accounts.is_empty();
             self.note_leaving(&ask, state);
         }
-        self.timed |= ask.estimate.is_some();
+        self.waiting.timed |= ask.estimate().is_some();
         if !is_new {
             self.rules.follow_ask(&ask, guard);
         }
         let Some(app) = self.touch(&ask.app, found, guard) else { return };
+        self.order.remove_from_run(app, &ask);
+        self.follow_reservation(&ask, state, guard);
         let shape = ask.shape(guard);
         if let Some(pick) = self.order.find_ask(app, &ask) {
             let demand = self.order.demand(pick);
@@ -183,30 +214,54 @@ impl Planner {
                 return;
             }
             self.order.remove(pick);
-            self.forget_reservation(ask.id);
             found.relief |= pick.lane.is_some();
         }
         let is_the_gangs =
-            ask.app.spec.gang.is_some() && self.gang(app).observe(&ask, state, guard);
+            ask.app.spec.gang.is_some() && self.gangs[app].observe(&ask, state, guard);
         if state.is_waiting() && !is_the_gangs {
             let shape = Arc::clone(shape);
             self.order.insert(app, Demand::Ask(ask, shape));
         }
     }
 
+    /// A reservation outlasts a commit that is refused, but not one that the round has ended.
+    #[inline]
+    fn follow_reservation(&mut self, ask: &Ask, state: AskState, guard: &Guard) {
+        let is_void = |own: &Reservation| match state.phase {
+            Phase::Claimed => false,
+            Phase::Pending | Phase::Reserved => own.demand.kind()[0].0 != ask.shape(guard).id,
+            Phase::Placed | Phase::Leaving | Phase::Gone => true,
+        };
+        if self.reservations.get(ask.id).is_some_and(is_void) {
+            self.forget_reservation(ask.id);
+        }
+        let is_unknown = |seat: &Seat| self.reservations.with_ticket(seat.ticket).is_none();
+        if state.phase == Phase::Reserved && ask.seat.load(guard).is_some_and(is_unknown) {
+            self.shared.act(|op| op.unreserve(ask));
+        }
+    }
+
     /// An evicted task may really be running still, so only a placeholder has a deadline. One that
     /// exists only in the engine has nothing to stop, and goes at once.
-    fn note_leaving(&mut self, ask: &Arc<Ask>, state: AskState) {
+    fn note_leaving(&mut self, ask: &Ask, state: AskState) {
+        let (leaving, timer) = (&mut self.preemptions.leaving, Timer::Confirm(ask.id));
+        let within = self.shared.confirm_within.unwrap_or_default();
+        let due =
+            |since| ask.is_placeholder().then(|| since + within).filter(|due| *due < Time::NEVER);
         if state.phase == Phase::Leaving && !state.confirmed {
-            let within = self.shared.confirm_within.unwrap_or_default();
-            let due = if ask.is_placeholder() { self.now + within } else { Time::NEVER };
-            self.leaving.entry(ask.id).or_insert_with(|| Leaver {
-                ask: Arc::clone(ask),
-                since: self.now,
-                due,
-            });
-        } else if !self.leaving.is_empty() {
-            self.leaving.remove(&ask.id);
+            let new = || Leaver { ask: ask.clone(), since: self.now };
+            self.timers.reset(timer, None, due(leaving.entry(ask.id).or_insert_with(new).since));
+        } else if let Some(Leaver { since, .. }) = leaving.remove(&ask.id) {
+            self.timers.reset(timer, due(since), None);
         }
+    }
+}
+
+#[inline]
+fn fetch_asks(marks: &[Mark]) {
+    match marks.get(LOOK_AHEAD) {
+        Some(Mark::Ask(ask)) => prefetch(&**ask),
+        Some(Mark::Asks(asks) | Mark::Run(asks)) => asks.prefetch_first(),
+        _ => {}
     }
 }

@@ -6,30 +6,62 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::Planner;
-use super::claims::Claim;
-use crate::cluster::Choice;
+
 use crate::demand::Demand;
-use crate::limits::QuotaHold;
 use crate::model::{Ticket, Time};
-use crate::order::{LaneKey, Pick};
-use crate::placing::placement;
-use crate::reserving::{self, Plan, Purpose, Reservation};
-use crate::state::{Account, Mark};
+use crate::order::Pick;
+use crate::reserving::{self, Claim, Contest, Obstacle, Plan, Purpose, Reservation, Verdict};
+use crate::state::{Account, AskRecord, QuotaHold};
 use crate::sync::Guard;
 
 /// A reservation that has come no closer for this long stops withholding its room.
 const LAPSE_AFTER: Duration = Duration::from_secs(10 * 60);
 
 impl Planner {
+    /// Parks a demand that cannot start, and lets it gather room if it may.
+    pub(super) fn block(&mut self, pick: Pick, obstacle: Obstacle) {
+        let demand = self.order.demand(pick).clone();
+        let purpose = self.reservations.get(demand.id()).map(|own| own.purpose);
+        let (pick, lane) =
+            self.order.park(pick, purpose.is_none().then(|| self.rules.likeness(&demand)));
+        self.order.close(lane);
+        self.waiting.backfill_due |= demand.estimate().is_some();
+        if demand.is_gang() {
+            self.start_gang_timer(pick, &demand);
+        }
+        if purpose == Some(Purpose::Preempting) {
+            if !self.awaits_victims(&demand, &obstacle) {
+                self.give_up_preempting(&demand);
+                self.absorb();
+            }
+            return;
+        }
+        self.preemptions.expect(&self.order, &self.tree.config, (pick, &demand), self.now);
+        if let Some(ripe) =
+            self.reservations.too_early((pick, &demand), &obstacle, &self.waiting, self.now)
+        {
+            return self.waiting.reopen_by(ripe);
+        }
+        self.flush();
+        let is_judged = self.prepare_rules(&demand);
+        let Self { reservations, order, ledger, rules, nodes, waiting, workers, .. } = self;
+        let (rules, index) = (is_judged.then_some(rules), &nodes.index);
+        let mut contest = Contest { reservations, order, ledger, rules, index, waiting, workers };
+        let changed = match contest.judge(pick, &demand, obstacle, self.now) {
+            Verdict::Stands(until) => return self.waiting.reopen_by(until.unwrap_or(Time::NEVER)),
+            Verdict::Claims(claim) => self.hold(pick, &demand, claim),
+            Verdict::HoldsNothing => self.revoke(demand.id()),
+        };
+        if changed {
+            self.absorb();
+            self.reopen();
+        }
+    }
+
     /// Makes or updates a reservation. Returns whether anything changed.
-    pub(super) fn hold(
-        &mut self,
-        pick: Pick,
-        lane: LaneKey,
-        demand: &Demand,
-        claim: Claim,
-    ) -> bool {
+    pub(super) fn hold(&mut self, pick: Pick, demand: &Demand, claim: Claim) -> bool {
         let Claim { purpose, plan, accounts, ousts } = claim;
+        let lane = pick.lane.expect("a holder is parked");
         let own = self.reservations.get(demand.id());
         let ticket = own.map_or_else(|| self.shared.journals.ids(1), |own| own.ticket);
         let lapsed = own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed);
@@ -53,12 +85,15 @@ impl Planner {
             self.reservations.get_mut(demand.id()).expect("it has aged").lapsed = Some(self.now);
             return self.revoke(demand.id());
         }
-        self.reopen_by(lapses);
+        self.waiting.reopen_by(lapses);
 
         ousts.iter().for_each(|ticket| self.revoke_ticket(*ticket));
         let before = self.reservations.get(demand.id()).map_or(&[][..], |own| &own.accounts);
-        let accounts = quota.iter().map(|(account, _)| *account).collect();
-        let requoted = self.ledger.set_holds(ticket, before, quota);
+        let accounts = quota.iter().map(|(account, _)| Arc::clone(account)).collect();
+        let requoted = self.ledger.set_holds(ticket, before, &quota);
+        if requoted {
+            self.shared.act(|op| op.hold_quota(ticket, before, &quota));
+        }
         let moved = self.take_seats(ticket, demand, &plan);
         let (seats, nodes, demand) = (Vec::new(), Vec::new(), demand.clone());
         let app = pick.app;
@@ -73,11 +108,11 @@ impl Planner {
             start,
             best,
             lapses,
-            planned_at: self.prospects,
+            planned_at: Some(self.waiting.prospects),
             lapsed,
             contested,
         };
-        reservation.find_seats(&self.overlay.index, &Guard::pin());
+        reservation.find_seats(&self.nodes.index, &Guard::pin());
         self.reservations.insert(reservation);
         self.order.park(pick, None);
         plan.seats.iter().for_each(|(ask, ..)| self.rules.follow_ask(ask, &Guard::pin()));
@@ -86,11 +121,10 @@ impl Planner {
 
     /// Makes the nodes' records say what the plan says. Returns whether one changed.
     fn take_seats(&self, ticket: Ticket, demand: &Demand, plan: &Plan) -> bool {
-        let index = &self.overlay.index;
+        let index = &self.nodes.index;
         self.shared.act(|op| {
             let mut changed = false;
-            let reserved_on =
-                |ask: &crate::state::Ask| ask.seat.load(op.guard).map(|seat| seat.node.id);
+            let reserved_on = |ask: &AskRecord| ask.seat.load(op.guard).map(|seat| seat.node.id);
             if plan.seats.len() < demand.len() {
                 let seated: HashSet<_> = plan.seats.iter().map(|(ask, ..)| ask.id).collect();
                 let asks = demand.groups().into_iter().flat_map(|(_, asks)| asks);
@@ -104,10 +138,10 @@ impl Planner {
                 ask.seat.load(op.guard).is_none_or(|seat| seat.node.id != index.view(*slot).node.id)
             });
             for (ask, shape, slot) in Vec::from_iter(moves) {
-                let choice = Choice { slot: *slot, device: None };
-                let seat = placement(index, (Arc::clone(ask), shape), choice, Time::NEVER);
+                let seat =
+                    index.view(*slot).placement((ask.clone(), shape), demand.app_generation());
                 // After a refusal the marks bring the demand back, to be planned again.
-                let _ = op.reserve(&crate::commit::Placement { ticket, ..seat });
+                let _ = op.reserve(&seat, ticket);
                 changed = true;
             }
             let mut nodes: Vec<_> = plan.seats.iter().map(|(.., slot)| *slot).collect();
@@ -118,8 +152,8 @@ impl Planner {
                 let holds = view.node.record.load(op.guard).room.holds();
                 let hold = holds.iter().find(|hold| hold.ticket == ticket);
                 if hold.is_some_and(|hold| hold.start != plan.start || hold.leaving != leaving) {
-                    op.schedule_hold(&view.node, ticket, plan.start, &leaving);
-                    op.mark(Mark::Node(Arc::clone(&view.node)));
+                    op.schedule_hold(view.node, ticket, plan.start, &leaving);
+                    op.mark_node(view.node);
                     changed = true;
                 }
             }
@@ -133,13 +167,14 @@ impl Planner {
         (ticket, demand): (Ticket, &Demand),
         accounts: &[Arc<Account>],
         nodes_at: Option<Time>,
-    ) -> (Vec<(u64, QuotaHold)>, f64) {
+    ) -> (Vec<(Arc<Account>, QuotaHold)>, f64) {
         let (guard, mut missing) = (&Guard::pin(), 0.0);
         let limited = accounts.iter().filter(|account| !account.cap.max.is_empty());
         let holds = limited.map(|account| {
             let apps = self.order.apps.iter().map(|(_, entry)| entry);
-            let apps = apps.take_while(|_| self.timed).filter(|entry| entry.payer.has(account));
-            let asks = apps.flat_map(|entry| entry.app.record.load(guard).asks.iter());
+            let apps =
+                apps.take_while(|_| self.waiting.timed).filter(|entry| entry.payer.has(account));
+            let asks = apps.flat_map(|entry| entry.app.ask_records(guard));
             let ending = asks
                 .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
             let ending = ending.filter(|(ends, _)| *ends < Time::NEVER).collect();
@@ -147,7 +182,10 @@ impl Planner {
             missing += reserving::shortfall(used, demand.total(), |name| max.get(name));
             let hold =
                 reserving::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
-            (account.id, QuotaHold { hold, holder: demand.lead().reference() })
+            (
+                Arc::clone(account),
+                QuotaHold { hold, demand: demand.id(), holder: demand.lead().reference() },
+            )
         });
         (holds.collect(), missing)
     }
@@ -181,8 +219,10 @@ impl Planner {
     #[inline]
     pub(super) fn forget_reservation(&mut self, demand: u64) {
         if let Some(held) = self.reservations.remove(demand) {
-            self.ledger.set_holds(held.ticket, &held.accounts, Vec::new());
-            self.prospects += 1;
+            if self.ledger.set_holds(held.ticket, &held.accounts, &[]) {
+                self.shared.act(|op| op.hold_quota(held.ticket, &held.accounts, &[]));
+            }
+            self.waiting.prospects += 1;
             self.reopen();
         }
     }

@@ -1,37 +1,17 @@
-//! An app's states and timers. The state follows from what the app holds, and is never counted.
+//! Announces apps' states, fires the timers, and forgets what has ended.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Planner;
-use crate::gangs::Gang;
+use super::timers::Timer;
 use crate::model::{AppState, EventKind, Time};
 use crate::order::AppKey;
 use crate::state::{App, AppRecord, Mark, Stop};
 use crate::sync::Guard;
 
-/// How long an app with nothing to do stays, in case it asks again.
-const COMPLETING_FOR: Duration = Duration::from_secs(30);
-/// How long an app may go without ever asking. Without a bound such apps would pile up.
-const NEW_FOR: Duration = Duration::from_secs(60 * 60);
 /// How long an empty queue that is not configured stays.
 const EMPTY_QUEUE_FOR: Duration = Duration::from_secs(10);
-
-pub(super) struct Life {
-    pub state: AppState,
-    /// While it is completing: until when, and the generation that any new ask or commit moves.
-    completes: Option<(Time, u64)>,
-    timer: Option<Time>,
-    swept_for: Option<Stop>,
-    pub gang: Option<Box<Gang>>,
-}
-
-impl Life {
-    pub fn new(app: &App) -> Self {
-        let gang = app.spec.gang.as_ref().map(|spec| Box::new(Gang::new(spec)));
-        Self { state: AppState::New, completes: None, timer: None, swept_for: None, gang }
-    }
-}
 
 impl Planner {
     /// Looks at an app afresh. Nothing may be planned for it and not yet committed.
@@ -42,51 +22,31 @@ impl Planner {
         }
         let record = app.record.load(guard);
         self.order.set_used(key, &record.charged.resources, self.now);
+        self.order.apps[key].generation = record.generation;
         self.order.set_terms(key, &record.payer, record.admitted, record.has_slot);
         if let Some(why) = record.stopping {
             self.drop_demands(key);
             self.set_timer(key, None);
-            if self.life(key).swept_for.replace(why) != Some(why) {
+            if self.apps.life(key).swept_for.replace(why) != Some(why) {
                 // Also on removal, whose own thread may have stalled.
                 self.wind_down(&app, why);
             }
             return;
         }
         app.tidy_names(record.live());
-        if self.life(key).state == AppState::New && (record.asked || app.spec.gang.is_some()) {
+        if self.apps.life(key).state == AppState::New && (record.asked || app.spec.gang.is_some()) {
             self.announce(key, AppState::Accepted, None);
         }
         if app.spec.gang.is_some() {
             self.advance_gang(key);
         }
         self.advance_state(key, app.record.load(guard));
-        let life = self.life(key);
-        let unasked = (life.state == AppState::New).then(|| app.added + NEW_FOR);
-        let gang = life.gang.as_ref().and_then(|gang| gang.deadline);
-        let due = [unasked, gang, life.completes.map(|(due, _)| due)].into_iter().flatten().min();
+        let due = self.apps.life(key).due(&app, self.gangs.get(key));
         self.set_timer(key, due);
     }
 
     fn advance_state(&mut self, key: AppKey, record: &AppRecord) {
-        loop {
-            let life = self.life(key);
-            let gang = life.gang.as_deref();
-            let busy = record.real > 0 || gang.is_some_and(|gang| gang.keeps_alive(record));
-            let next = match life.state {
-                AppState::Accepted
-                    if record.admitted && gang.is_none_or(Gang::has_started_work) =>
-                {
-                    AppState::Running
-                }
-                AppState::Resuming if record.placeholders == 0 => AppState::Accepted,
-                AppState::Accepted | AppState::Running if !busy => AppState::Completing,
-                AppState::Completing
-                    if life.completes.is_some_and(|c| c.1 != record.generation) =>
-                {
-                    AppState::Running
-                }
-                _ => return,
-            };
+        while let Some(next) = self.apps.life(key).next_state(record, self.gangs.get(key)) {
             let unless_moved = (next == AppState::Completing).then_some(record.generation);
             if !self.announce(key, next, unless_moved) {
                 return;
@@ -110,61 +70,50 @@ impl Planner {
             announced
         });
         if announced {
-            let completes = generation.filter(|_| state == AppState::Completing);
-            let completes = completes.map(|generation| (self.now + COMPLETING_FOR, generation));
-            let life = self.life(key);
-            (life.state, life.completes) = (state, completes);
+            self.apps.life(key).enter(state, generation, self.now);
         }
         announced
     }
 
     pub(super) fn fire_timers(&mut self) {
-        while let Some(&(due, _, key)) = self.app_timers.first()
-            && due <= self.now
-        {
-            self.set_timer(key, None);
-            self.expire(key);
-            let app = Arc::clone(&self.order.apps[key].app);
-            self.shared.act(|op| op.mark(Mark::App(app)));
-        }
-        for overdue in self.leaving.values().filter(|leaver| leaver.due <= self.now) {
-            self.shared.act(|op| op.confirm(&overdue.ask));
-        }
-        if self.prune_at.take_if(|due| *due <= self.now).is_some() {
-            self.prune();
+        while let Some(timer) = self.timers.pop_due(self.now) {
+            match timer {
+                Timer::App(_, key) => self.expire(key),
+                Timer::Confirm(ask) => {
+                    _ = self.shared.act(|op| op.confirm(&self.preemptions.leaving[&ask].ask))
+                }
+                Timer::Prune => self.prune(),
+            }
         }
     }
 
     fn expire(&mut self, key: AppKey) {
-        let (app, now) = (Arc::clone(&self.order.apps[key].app), self.now);
-        let life = self.life(key);
-        if life.gang.as_ref().and_then(|gang| gang.deadline).is_some_and(|due| due <= now) {
+        let (app, life) = (Arc::clone(&self.order.apps[key].app), self.apps.life(key));
+        life.timer = None;
+        if self.gangs.get(key).and_then(|gang| gang.deadline).is_some_and(|due| due <= self.now) {
             self.time_out_gang(key);
         } else if let Some((_, generation)) = life.completes {
             self.shared.act(|op| op.stop_app(&app, Stop::Completed, Some(generation)));
         } else if life.state == AppState::New {
             self.announce(key, AppState::Completing, Some(0));
         }
+        self.shared.act(|op| op.mark(Mark::App(app)));
     }
 
     pub(super) fn set_timer(&mut self, key: AppKey, due: Option<Time>) {
-        let id = self.order.apps[key].app.id;
-        let old = std::mem::replace(&mut self.life(key).timer, due);
-        if old != due {
-            old.map(|old| self.app_timers.remove(&(old, id, key)));
-            self.app_timers.extend(due.map(|due| (due, id, key)));
-        }
-    }
-
-    pub(super) fn life(&mut self, key: AppKey) -> &mut Life {
-        self.lives.get_mut(&key).expect("every app in the order has a life")
+        let old = std::mem::replace(&mut self.apps.life(key).timer, due);
+        self.timers.reset(Timer::App(self.order.apps[key].app.id, key), old, due);
     }
 
     fn drop_demands(&mut self, key: AppKey) {
         let dropped = self.order.clear_app(key);
+        // A gang whose commit was refused is out of the order, and still in the book.
+        self.forget_reservation(self.order.apps[key].app.id);
         dropped.iter().for_each(|demand| self.forget_reservation(demand.id()));
-        self.stalled.remove(&key);
-        if self.gathering.remove(&self.order.apps[key].app.id).is_some() || !dropped.is_empty() {
+        self.gangs.stalled.remove(&key);
+        if self.gangs.gathering.remove(&self.order.apps[key].app.id).is_some()
+            || !dropped.is_empty()
+        {
             self.reopen();
         }
     }
@@ -174,14 +123,12 @@ impl Planner {
         self.drop_demands(key);
         self.set_timer(key, None);
         self.order.remove_app(key, self.now);
-        self.lives.remove(&key);
+        self.gangs.remove(key);
         app.filed.set(0);
         self.forget_name(&app);
-        if self.lives.capacity() > 4 * self.lives.len() + 1024 {
-            self.lives.shrink_to_fit();
+        if self.apps.remove(key) {
             self.order.shrink();
             self.shared.apps.shrink_to_fit();
-            self.has_shrunk = true;
         }
     }
 
@@ -195,7 +142,7 @@ impl Planner {
     }
 
     pub(super) fn prune_soon(&mut self) {
-        self.prune_at.get_or_insert(self.now + EMPTY_QUEUE_FOR);
+        self.timers.prune_at(self.now + EMPTY_QUEUE_FOR);
     }
 
     fn prune(&mut self) {

@@ -1,64 +1,50 @@
 //! A round: read the marks, place what can be placed, preempt, fire the timers.
 //!
-//! One round runs at a time and owns the [`Planner`]: the order, the overlay of the next index, and
-//! the books on gangs and reservations. All of that is derived from the shared records and is
-//! corrected from them, so a commit that loses a race costs a retry and nothing else.
+//! One round runs at a time and owns the [`Planner`], whose parts each keep their own books. Those
+//! are derived from the shared records and corrected from them, so a commit that loses a race costs
+//! a retry and nothing else. The parts decide, and only the code in this folder commits.
 
 mod absorb;
-mod claims;
+mod bulk;
+mod draw;
 mod gangs;
 mod holders;
 mod lifecycle;
-mod parallel;
 mod pass;
 mod preemption;
+mod progress;
 mod rules;
 mod scale_up;
 mod shared;
+mod staged;
+mod timers;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
-use lifecycle::Life;
-pub(crate) use parallel::Threads;
-use preemption::Preemptions;
-pub(crate) use preemption::Proposed;
-use scale_up::Arrivals;
+pub use progress::Progress;
 pub(crate) use shared::{Directory, Shared};
+use staged::Staged;
+use timers::Timers;
 
+use crate::apps::Apps;
 use crate::cluster::rules::{LazyRuleCounts, RuleCounts};
-use crate::cluster::{Index, Overlay, Slot};
-use crate::commit::Placement;
-use crate::demand::Demand;
+use crate::cluster::{Index, Overlay};
 use crate::explain::Explainer;
+use crate::gangs::Gangs;
 use crate::limits::Ledger;
 use crate::model::{Resources, Time};
-use crate::order::{AppKey, Order};
-use crate::placing::Sleepers;
+use crate::order::Order;
+use crate::preempting::Preemptions;
 use crate::reserving::Reservations;
-use crate::state::Ask;
 use crate::state::queues::QueueTree;
 use crate::sync::Guard;
+use crate::waiting::Waiting;
+use crate::workers::Workers;
 
 const SNAPSHOT_AGE_MAX: Duration = Duration::from_secs(1);
 
-/// What one or more rounds did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// Asks and placeholders that were placed.
-    pub placed: u64,
-    /// Proposals that lost a race and were refused.
-    pub refused: u64,
-    /// Whether another round has something to do.
-    pub more: bool,
-    /// Whether placing stopped because too many events are unread.
-    pub backlogged: bool,
-}
-
-/// What a round publishes.
+/// What a round publishes, and what the next one searches.
 pub(crate) struct Published {
     pub index: Index,
     pub explainer: Explainer,
@@ -67,105 +53,52 @@ pub(crate) struct Published {
     pub at: Time,
 }
 
-/// An ask that was told to go.
-struct Leaver {
-    ask: Arc<Ask>,
-    since: Time,
-    /// When it counts as gone even if nobody confirms.
-    due: Time,
-}
-
 pub(crate) struct Planner {
     shared: Arc<Shared>,
-    threads: Threads,
+    workers: Workers,
     tree: Arc<QueueTree>,
     /// The time of this round.
     now: Time,
     progress: Progress,
+    staged: Staged,
+    timers: Timers,
 
-    order: Order,
-    overlay: Overlay,
-    ledger: Ledger,
-    sleepers: Sleepers,
+    /// On the index that was last published.
+    nodes: Overlay,
     rules: RuleCounts,
+    ledger: Ledger,
+    order: Order,
+    waiting: Waiting,
     reservations: Reservations,
     preemptions: Preemptions,
-    arrivals: Arrivals,
-    lives: HashMap<AppKey, Life>,
-
-    /// Planned on the overlay and not yet committed.
-    staged: Vec<Placement>,
-    /// Taken from the order and not yet searched for.
-    drawn: Vec<(Demand, Time)>,
-    /// Asks that the rule counts counts, started since it last looked.
-    uncounted: Vec<Arc<Ask>>,
-    /// Placements since a search last failed.
-    streak: usize,
-
-    /// Grows whenever what an empty cluster could hold changes.
-    layout: u64,
-    /// Grows whenever a reservation might do better than it does: room is freed or taken from
-    /// outside the round, limits change, or another reservation ends.
-    prospects: u64,
-    /// The nodes that have gained room since the last pass ended.
-    freed: Vec<Slot>,
-    /// Whether any ask has had an estimate.
-    timed: bool,
-    /// Whether backfill may find something new.
-    backfill_due: bool,
-
-    /// Apps whose gangs have not started, by app id.
-    gathering: BTreeMap<u64, AppKey>,
-    /// Apps with a member that no node takes in its placeholder's stead.
-    stalled: BTreeSet<AppKey>,
-    /// By id.
-    leaving: BTreeMap<u64, Leaver>,
-
-    app_timers: BTreeSet<(Time, u64, AppKey)>,
-    /// When parked demands must be looked at again because they have waited long enough.
-    reopen_at: Option<Time>,
-    /// When empty queues are next removed.
-    prune_at: Option<Time>,
-    /// Whether most apps have ended since the tables were last swept.
-    has_shrunk: bool,
+    gangs: Gangs,
+    apps: Apps,
 }
 
 impl Planner {
-    pub fn new(shared: Arc<Shared>, threads: Threads) -> Self {
+    pub fn new(shared: Arc<Shared>, workers: Workers) -> Self {
         let tree = shared.tree.load_full();
-        let mut order = Order::default();
+        let (now, progress, staged, timers, rules, ledger) = Default::default();
+        let (waiting, reservations, preemptions, gangs, apps) = Default::default();
+        let (nodes, mut order) = (Overlay::new(&workers, &tree.config), Order::default());
         order.configure(&tree, &Resources::new());
         Self {
-            overlay: Overlay::new(threads.count(), &tree.config),
             shared,
-            threads,
+            workers,
             tree,
-            now: Time::ZERO,
-            progress: Progress::default(),
+            now,
+            progress,
+            staged,
+            timers,
+            nodes,
+            rules,
+            ledger,
             order,
-            ledger: Ledger::default(),
-            sleepers: Sleepers::default(),
-            rules: RuleCounts::default(),
-            reservations: Reservations::default(),
-            preemptions: Preemptions::default(),
-            arrivals: Arrivals::default(),
-            lives: HashMap::default(),
-            staged: Vec::new(),
-            drawn: Vec::new(),
-            uncounted: Vec::new(),
-            streak: 0,
-            layout: 0,
-            prospects: 1,
-            freed: Vec::new(),
-            timed: false,
-            backfill_due: false,
-            gathering: BTreeMap::new(),
-            stalled: BTreeSet::new(),
-            leaving: BTreeMap::new(),
-            app_timers: BTreeSet::new(),
-            reopen_at: None,
-            prune_at: None,
-            has_shrunk: false,
+            waiting,
+            reservations,
+            preemptions,
+            gangs,
+            apps,
         }
     }
 
@@ -173,7 +106,7 @@ impl Planner {
         self.catch_up();
         self.progress.more = false;
         if !self.is_held() {
-            if self.reopen_at.is_some_and(|due| due <= self.now) {
+            if self.waiting.reopen_at.is_some_and(|due| due <= self.now) {
                 self.reopen();
             }
             self.close_stale_plans();
@@ -192,11 +125,10 @@ impl Planner {
         }
         self.progress.more |= self.shared.journals.marks.totals(&Guard::pin()).unread > 0;
         if !self.progress.more {
-            Guard::pin().flush();
             Guard::collect();
-            if std::mem::take(&mut self.has_shrunk) {
+            if self.apps.take_shrinkage() {
                 self.order.shrink();
-                self.shared.sweep();
+                self.shared.has_shrunk.set(1);
             }
         }
         self.progress
@@ -213,37 +145,26 @@ impl Planner {
         self.progress
     }
 
-    pub fn publish(&self) -> Published {
-        let explainer = Explainer::new(Arc::clone(&self.ledger.holds));
-        let rules = self.rules.publish();
-        Published {
-            index: self.overlay.index.clone(),
-            explainer,
-            rules,
-            held: self.is_held(),
-            at: self.now,
-        }
+    /// The next snapshot: the last one with the overlay laid on it.
+    pub fn publish(&mut self) -> Published {
+        self.nodes.changes = 0;
+        let (index, rules) = (self.nodes.index.clone(), self.rules.publish());
+        Published { index, explainer: Explainer::new(), rules, held: self.is_held(), at: self.now }
     }
 
-    /// Whether a snapshot is too old to hand out, or keeps mostly nodes that have left.
-    pub fn has_outrun(&self, published: &Published) -> bool {
-        published.at + SNAPSHOT_AGE_MAX <= self.now
-            || published.index.len() > 2 * self.overlay.index.len()
+    /// Whether the overlay has grown as large as the cluster, or the snapshot is too old.
+    ///
+    /// Each page that changes after a publication is copied once, so one for every small round
+    /// would cost more than the round.
+    pub fn has_outgrown(&self, published: &Published) -> bool {
+        self.nodes.changes > self.nodes.index.len() || published.at + SNAPSHOT_AGE_MAX <= self.now
     }
 
     pub fn next_timer(&self) -> Option<Time> {
-        let confirmations =
-            self.leaving.values().map(|leaver| leaver.due).filter(|t| *t < Time::NEVER);
-        let apps = self.app_timers.first().map(|(due, ..)| *due);
-        let all = [
-            apps,
-            self.reopen_at,
-            self.preemptions.next_timer(),
-            self.arrivals.until,
-            self.prune_at,
-        ];
-        let all = all.into_iter().flatten().chain(confirmations);
-        all.min().filter(|_| !self.is_held())
+        let Waiting { reopen_at, nodes_expected_until, .. } = self.waiting;
+        let all =
+            [self.timers.next(), self.preemptions.next_timer(), reopen_at, nodes_expected_until];
+        all.into_iter().flatten().min().filter(|_| !self.is_held())
     }
 
     /// What the queue's subtree holds, as of the last round.
@@ -260,17 +181,6 @@ impl Planner {
         self.order.reopen();
         self.reservations.begin_pass();
         // Those that still have to wait will say again until when.
-        (self.reopen_at, self.backfill_due) = (None, true);
-    }
-
-    fn reopen_by(&mut self, due: Time) {
-        bring_forward(&mut self.reopen_at, due);
-    }
-}
-
-/// Sets a timer, unless it is set to an earlier time.
-fn bring_forward(timer: &mut Option<Time>, due: Time) {
-    if due < timer.unwrap_or(Time::NEVER) {
-        *timer = Some(due);
+        (self.waiting.reopen_at, self.waiting.backfill_due) = (None, true);
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Shared {
     pub vets_evictions: bool,
     /// Not zero while scheduling is on hold.
     pub held: Counter,
+    /// Not zero if most apps have ended since the tables were last swept.
+    pub has_shrunk: Counter,
 }
 
 impl Shared {
@@ -41,8 +43,13 @@ impl Shared {
         operation(&mut Operation::begin(&self.journals, &guard))
     }
 
-    /// Forgets unused shapes and accounts. Submissions do that too, but none may follow a burst.
+    /// Forgets unused shapes and accounts after a burst. Submissions do that too, but none may
+    /// follow. Unread events keep their asks, so this comes after they are taken.
     pub fn sweep(&self) {
+        if self.has_shrunk.get() == 0 {
+            return;
+        }
+        self.has_shrunk.set(0);
         self.shapes.sweep();
         if let Ok(mut directory) = self.directory.try_lock() {
             directory.sweep();
@@ -112,7 +119,7 @@ impl Directory {
                 app: app.spec.id.clone(),
                 charged_group: payer.group.clone(),
             }));
-            op.announce_revision(events.into());
+            op.announce_revision(events);
             shared.tree.store(Arc::new(tree));
             moves.iter().for_each(|(app, _, payer)| op.recharge(app, payer));
             regrouped.iter().for_each(|(app, ..)| op.unpin_app(app));

@@ -5,7 +5,10 @@
 
 use std::sync::Arc;
 
-use crate::model::{Name, Quota, Refusal, Resources, Subject};
+use crossbeam_utils::CachePadded;
+use rpds::RedBlackTreeMapSync;
+
+use crate::model::{AskRef, Hold, Name, Quota, Refusal, Resources, Subject, Ticket, Time};
 use crate::sync::{Guard, Swap};
 
 /// Resources, and slots under a cap on running apps.
@@ -27,6 +30,12 @@ impl Charge {
     #[inline]
     pub fn plus(&self, other: &Self) -> Self {
         Self { resources: self.resources.plus(&other.resources), slots: self.slots + other.slots }
+    }
+
+    #[inline(always)]
+    pub fn grow(&mut self, other: &Self) {
+        self.resources.grow(&other.resources);
+        self.slots += other.slots;
     }
 
     #[inline]
@@ -54,37 +63,120 @@ impl Cap {
     }
 }
 
+/// Quota that one reservation is gathering on one account.
+#[derive(Clone, PartialEq)]
+pub(crate) struct QuotaHold {
+    pub hold: Hold,
+    /// The id of the holder: an ask's, or a gang's app's.
+    pub demand: u64,
+    pub holder: AskRef,
+}
+
 pub(crate) struct Account {
     pub id: u64,
     pub cap: Cap,
-    used: Swap<Charge>,
+    balance: CachePadded<Swap<Balance>>,
+}
+
+#[derive(Default)]
+struct Balance {
+    used: Charge,
+    /// Never empty.
+    holds: Option<Arc<RedBlackTreeMapSync<Ticket, QuotaHold>>>,
 }
 
 impl Account {
     pub fn new(id: u64, cap: Cap) -> Self {
-        Self { id, cap, used: Swap::new(Charge::default()) }
+        Self { id, cap, balance: Swap::new(Balance::default()).into() }
     }
 
     pub fn used<'g>(&'g self, guard: &'g Guard) -> &'g Charge {
-        self.used.load(guard)
+        &self.balance.load(guard).used
     }
 
-    pub fn charge(&self, charge: &Charge, gated: bool, guard: &Guard) -> Result<(), Refusal> {
-        let bounded = |used: &Charge| match self.cap.admits(used, charge, gated) {
-            true => Ok(used.plus(charge)),
+    /// Oldest first.
+    pub fn holds<'g>(&'g self, guard: &'g Guard) -> impl Iterator<Item = &'g QuotaHold> {
+        self.balance.load(guard).holds()
+    }
+
+    /// Whether [`charge`](Self::charge) would succeed now.
+    pub fn admits(&self, bill: Bill<'_>, guard: &Guard) -> bool {
+        self.has_room(self.balance.load(guard), bill)
+    }
+
+    pub fn charge(&self, bill: Bill<'_>, guard: &Guard) -> Result<(), Refusal> {
+        let bounded = |balance: &Balance| match self.has_room(balance, bill) {
+            true => Ok(balance.with(balance.used.plus(bill.charge))),
             false => Err(Refusal::OverLimit),
         };
-        self.used.update(guard, bounded).map(drop)
+        self.balance.update(guard, bounded).map(drop)
     }
 
     /// Records a fact, whatever the limit.
     pub fn force(&self, charge: &Charge, guard: &Guard) {
-        self.used.change(guard, |used| used.plus(charge));
+        self.balance.change(guard, |balance| balance.with(balance.used.plus(charge)));
     }
 
     pub fn refund(&self, charge: &Charge, guard: &Guard) {
-        self.used.change(guard, |used| used.refunded(charge));
+        self.balance.change(guard, |balance| balance.with(balance.used.refunded(charge)));
     }
+
+    /// Sets or ends the hold of one reservation.
+    pub fn set_hold(&self, ticket: Ticket, hold: Option<&QuotaHold>, guard: &Guard) {
+        self.balance.change(guard, |balance| {
+            let holds = balance.holds.as_deref().cloned().unwrap_or_default();
+            let holds = match hold {
+                Some(hold) => holds.insert(ticket, hold.clone()),
+                None => holds.remove(&ticket),
+            };
+            let holds = (!holds.is_empty()).then(|| Arc::new(holds));
+            Balance { used: balance.used.clone(), holds }
+        });
+    }
+
+    fn has_room(&self, balance: &Balance, Bill { charge, gated, behind_holds }: Bill<'_>) -> bool {
+        self.cap.admits(&balance.used, charge, gated)
+            && behind_holds.is_none_or(|(demand, ends)| {
+                let older = balance.holds().take_while(|held| held.demand != demand);
+                let older = older.map(|held| &held.hold).filter(|hold| !hold.lends_until(ends));
+                leaves_room_for(older, self, &balance.used, charge)
+            })
+    }
+}
+
+impl Balance {
+    fn with(&self, used: Charge) -> Self {
+        Self { used, holds: self.holds.clone() }
+    }
+
+    fn holds(&self) -> impl Iterator<Item = &QuotaHold> {
+        self.holds.iter().flat_map(|holds| holds.values())
+    }
+}
+
+/// What one commit wants of one account.
+#[derive(Clone, Copy)]
+pub(crate) struct Bill<'a> {
+    pub charge: &'a Charge,
+    /// Whether the slots are for an app that has never run.
+    pub gated: bool,
+    /// The demand that must leave reserved quota to older holders, and when its estimate ends. A
+    /// round has weighed the holds itself, and knows which of them yield.
+    pub behind_holds: Option<(u64, Time)>,
+}
+
+/// Whether the holders will still find what they need after `charge`.
+pub(crate) fn leaves_room_for<'a>(
+    holds: impl Iterator<Item = &'a Hold>,
+    account: &Account,
+    used: &Charge,
+    charge: &Charge,
+) -> bool {
+    let each = holds.map(|hold| (hold.need.clone(), hold.leaving.clone()));
+    let all = each.reduce(|(need, leaving), other| (need.plus(&other.0), leaving.min(&other.1)));
+    all.is_none_or(|(need, leaving)| {
+        account.cap.max.admits(&used.resources.beyond(&leaving).plus(&need), &charge.resources)
+    })
 }
 
 /// The accounts that an app is charged to. Apps under the same limits share one.

@@ -1,12 +1,11 @@
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use foldhash::HashMap;
-
+use super::names::AskNames;
 use super::queues::Occupancy;
-use super::roster::Roster;
-use super::{Ask, Charge, Payer, Phase};
+use super::roster::Listed;
+use super::{Ask, AskRecord, Asks, Charge, Payer};
 use crate::model::{AppSpec, AppState, Name, Refusal, Shape, Time};
-use crate::sync::{AtomicU64, Counter, Guard, Mutex, Ordering, Swap};
+use crate::sync::{AtomicU64, Counter, Guard, List, Mutex, Ordering, Swap};
 
 pub(crate) struct App {
     pub id: u64,
@@ -20,8 +19,9 @@ pub(crate) struct App {
     /// The shape of each task group's placeholders.
     pub group_shapes: Vec<Arc<Shape>>,
     pub record: Swap<AppRecord>,
-    /// For calls by name. An entry is a hint, which is checked against its ask's word.
-    pub names: Mutex<HashMap<Name, Weak<Ask>>>,
+    /// A [roster](super::roster).
+    roster: List<Asks>,
+    pub names: Mutex<AskNames>,
     /// Where the round keeps it.
     pub filed: Counter,
     gone: AtomicU64,
@@ -49,7 +49,7 @@ pub(crate) struct AppRecord {
     pub placeholders: usize,
     /// Threads that are about to name it in the log, so that its end must wait.
     pub pins: usize,
-    pub asks: Roster<Arc<Ask>>,
+    pub listed: Listed,
     /// What `payer` has been charged for this app.
     pub charged: Charge,
     pub payer: Arc<Payer>,
@@ -77,16 +77,29 @@ impl App {
             real: 0,
             placeholders: 0,
             pins: 0,
-            asks: Roster::default(),
+            listed: Listed::default(),
             charged: Charge::default(),
             payer,
             asked: false,
             admitted: false,
             has_slot: false,
         });
-        let (names, filed) = (Mutex::new(HashMap::default()), Counter::default());
-        let gone = AtomicU64::new(0);
-        Self { id, engine, spec, queue, occupancy, added, group_shapes, record, names, filed, gone }
+        let (names, filed) = (Mutex::new(AskNames::default()), Counter::default());
+        let (roster, gone) = (List::new(), AtomicU64::new(0));
+        Self {
+            id,
+            engine,
+            spec,
+            queue,
+            occupancy,
+            added,
+            group_shapes,
+            record,
+            roster,
+            names,
+            filed,
+            gone,
+        }
     }
 
     pub fn group_named(&self, name: &Name) -> Option<u32> {
@@ -105,19 +118,66 @@ impl App {
 
     /// Drops the names of ended asks once they outnumber the `live` ones, unless that means waiting.
     pub fn tidy_names(&self, live: usize) {
-        if let Ok(mut names) = self.names.try_lock()
-            && names.len() > 2 * live + 8
-        {
-            names.retain(|_, ask| {
-                ask.upgrade().is_some_and(|ask| ask.word.load().phase != Phase::Gone)
-            });
-            names.shrink_to_fit();
+        if let Ok(mut names) = self.names.try_lock() {
+            names.tidy(live);
         }
     }
 
     /// Only for an engine that is being dropped.
     pub fn forget_asks(&self, guard: &Guard) {
-        self.record.change(guard, |record| AppRecord { asks: Roster::default(), ..record.clone() });
+        self.roster.retain(guard, |_| None);
+    }
+
+    /// Adds new asks, unless the app is stopping. Then it buries them.
+    pub fn join(&self, asks: &Asks, guard: &Guard) -> Result<(), Refusal> {
+        self.roster.push(asks.clone(), guard);
+        let joined = self.record.update(guard, |record| {
+            let mut next = AppRecord { asked: true, ..record.next()? };
+            asks.records().for_each(|ask| *next.count_of(ask) += 1);
+            next.listed.add(asks.len());
+            Ok(next)
+        });
+        joined.map(drop).inspect_err(|_| {
+            asks.records().for_each(|ask| ask.word.bury());
+            self.roster.retain(guard, Asks::living);
+        })
+    }
+
+    /// Takes out buried asks and what they held, and returns the record after that.
+    pub fn leave<'g, 'r>(
+        &'g self,
+        asks: impl Iterator<Item = &'r AskRecord> + Clone,
+        held: &Charge,
+        guard: &'g Guard,
+    ) -> &'g AppRecord {
+        let mut tidies = false;
+        let (_, after) = self.record.change(guard, |record| {
+            let mut next = AppRecord { charged: record.charged.refunded(held), ..record.clone() };
+            for ask in asks.clone() {
+                let count = next.count_of(ask);
+                *count = count.checked_sub(1).expect("an ask left its app twice");
+            }
+            let live = next.live();
+            tidies = next.listed.claim_tidying(live);
+            next
+        });
+        if tidies {
+            self.roster.retain(guard, Asks::living);
+        }
+        after
+    }
+
+    /// Its asks, oldest first. Some may have ended.
+    pub fn asks<'g>(&'g self, guard: &'g Guard) -> impl Iterator<Item = Ask> {
+        Vec::from_iter(self.roster.iter(guard)).into_iter().rev().flat_map(Asks::iter)
+    }
+
+    /// The same for reading alone, which is cheaper, in no particular order.
+    pub fn ask_records<'g>(
+        &'g self,
+        guard: &'g Guard,
+    ) -> impl Iterator<Item = &'g AskRecord> + Clone {
+        self.roster.iter(guard).flat_map(Asks::records)
     }
 
     pub fn mark_gone(&self) {
@@ -136,23 +196,6 @@ impl AppRecord {
         Ok(Self { generation: self.generation + 1, ..self.clone() })
     }
 
-    pub fn joined_by(&self, asks: &[Arc<Ask>]) -> Result<Self, Refusal> {
-        let mut next = Self { asked: true, ..self.next()? };
-        for ask in asks {
-            *next.count_of(ask) += 1;
-            next.asks.push(Arc::clone(ask));
-        }
-        Ok(next)
-    }
-
-    pub fn left_by(&self, ask: &Ask) -> Self {
-        let mut next = self.clone();
-        let count = next.count_of(ask);
-        *count = count.checked_sub(1).expect("an ask left its app twice");
-        next.asks = self.asks.tidied(next.live(), |ask| ask.word.load().phase != Phase::Gone);
-        next
-    }
-
     pub fn live(&self) -> usize {
         self.real + self.placeholders
     }
@@ -161,7 +204,7 @@ impl AppRecord {
         self.stopping.is_some() && self.live() == 0 && self.pins == 0
     }
 
-    fn count_of(&mut self, ask: &Ask) -> &mut usize {
+    fn count_of(&mut self, ask: &AskRecord) -> &mut usize {
         if ask.is_placeholder() { &mut self.placeholders } else { &mut self.real }
     }
 }

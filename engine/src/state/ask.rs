@@ -3,18 +3,19 @@ use std::time::Duration;
 
 use super::word::AskWord;
 use super::{App, Node};
-use crate::model::{AskRef, AskSpec, Binding, Identity, Load, Name, Shape, Ticket, Time};
+use crate::model::{AskRef, AskSpec, Binding, Devices, Identity, Load, Name, Shape, Ticket, Time};
 use crate::sync::{Counter, Guard, SwapOption};
 
 /// The one record of an ask. Its allocation or reservation is a state of this record.
-pub(crate) struct Ask {
+pub(crate) struct AskRecord {
     pub id: u64,
     pub name: Name,
     pub app: Arc<App>,
     pub role: Role,
     pub priority: i32,
     pub created: Time,
-    pub estimate: Option<Duration>,
+    /// As the time at which it would end if it started at zero.
+    estimate: Time,
     pub may_preempt: bool,
     pub protected: bool,
     pub originator: bool,
@@ -23,8 +24,8 @@ pub(crate) struct Ask {
     pub seat: SwapOption<Seat>,
     /// Where the round keeps it while it waits.
     pub filed: Counter,
-    shape: Arc<Shape>,
-    /// Replaces `shape` after a resize. Only the claimant writes it.
+    pub submitted_shape: Arc<Shape>,
+    /// Replaces that after a resize. Only the claimant writes it.
     resized: SwapOption<Arc<Shape>>,
     /// An ask that starts without one never gets one.
     identity: Option<Arc<Identity>>,
@@ -44,7 +45,7 @@ pub(crate) enum Role {
 
 pub(crate) struct Seat {
     pub node: Arc<Node>,
-    pub device: Option<u16>,
+    pub devices: Devices,
     pub since: Time,
     /// When its estimate ends.
     pub ends: Time,
@@ -62,7 +63,7 @@ pub(crate) enum Arrival {
     Replacing,
 }
 
-impl Ask {
+impl AskRecord {
     /// A new ask, claimed by the caller.
     pub fn new(id: u64, app: &Arc<App>, spec: &AskSpec, shape: Arc<Shape>, now: Time) -> Self {
         let group = spec.task_group.as_ref().and_then(|name| app.group_named(name));
@@ -77,14 +78,14 @@ impl Ask {
             },
             priority: spec.priority,
             created: spec.created.map_or(now, |created| created.min(now)),
-            estimate: spec.estimate,
+            estimate: spec.estimate.map_or(Time::NEVER, |estimate| Time::ZERO + estimate),
             may_preempt: spec.may_preempt,
             protected: spec.protected,
             originator: spec.originator,
             word: AskWord::claimed(),
             seat: SwapOption::empty(),
             filed: Counter::default(),
-            shape,
+            submitted_shape: shape,
             resized: SwapOption::empty(),
             identity: spec.identity.clone(),
             relabelled: SwapOption::empty(),
@@ -94,7 +95,7 @@ impl Ask {
 
     #[inline]
     pub fn shape<'g>(&'g self, guard: &'g Guard) -> &'g Arc<Shape> {
-        self.resized.load(guard).unwrap_or(&self.shape)
+        self.resized.load(guard).unwrap_or(&self.submitted_shape)
     }
 
     pub fn set_shape(&self, shape: Arc<Shape>, guard: &Guard) {
@@ -145,9 +146,24 @@ impl Ask {
         Some(self.app.spec.gang.as_ref()?.groups[self.group()?].name.clone())
     }
 
+    #[inline]
+    pub fn estimate(&self) -> Option<Duration> {
+        (self.estimate < Time::NEVER).then(|| self.estimate.since(Time::ZERO))
+    }
+
+    /// Whether only its size, its node's labels and its limits bear on it.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        let shape = &self.submitted_shape;
+        (self.role, self.estimate) == (Role::Ordinary, Time::NEVER)
+            && !self.has_identity()
+            && shape.rules().is_none()
+            && shape.required_node().is_none()
+    }
+
     /// When its estimate would end, if it started now.
     pub fn ends(&self, now: Time) -> Time {
-        self.estimate.map_or(Time::NEVER, |estimate| now + estimate)
+        now + self.estimate.since(Time::ZERO)
     }
 
     pub fn reference(&self) -> AskRef {
@@ -156,7 +172,7 @@ impl Ask {
 }
 
 impl Seat {
-    pub fn load<'a>(&self, shape: &'a Shape) -> Load<'a> {
-        Load { request: &shape.request, device: self.device, ends: self.ends }
+    pub fn load<'a>(&'a self, shape: &'a Shape) -> Load<'a> {
+        Load { request: &shape.request, devices: &self.devices, ends: self.ends }
     }
 }

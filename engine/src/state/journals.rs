@@ -5,25 +5,23 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
-use super::{App, Ask, Node};
-use crate::model::{EventKind, Time};
+use super::{App, Ask, Asks, LogEntry, Node};
+use crate::model::Time;
 use crate::sync::{AtomicU64, Counter, Guard, Journal, Ordering, Totals};
-
-/// Events that enter the log with one compare-and-swap.
-pub(crate) struct Batch {
-    pub t: Time,
-    /// They happened as one, and are not merely logged together.
-    pub whole: bool,
-    pub events: SmallVec<[EventKind; 1]>,
-}
 
 /// Tells the round to look at a record again. It says where to look, never what it will find, so
 /// marks may be repeated, late or out of order. A mark is posted after the change, refund included.
 pub(crate) enum Mark {
     /// The ask and its app.
-    Ask(Arc<Ask>),
+    Ask(Ask),
+    /// New asks of one block.
+    Asks(Asks),
+    /// New asks that are [plain](super::AskRecord::is_plain), of one priority and one age.
+    Run(Asks),
     App(Arc<App>),
     Node(Arc<Node>),
+    /// Another planner's commit of a gang, by its id, is over, and snapshots may show this part.
+    GangStarted(Arc<Node>, u64),
     /// The queue tree.
     Queues,
     /// Everything that waits.
@@ -31,6 +29,9 @@ pub(crate) enum Mark {
     /// Nothing new, but the last round left work.
     Unfinished,
 }
+
+/// The marks of one operation. A round reads all of them or none.
+pub(crate) type Marks = SmallVec<[Mark; 2]>;
 
 pub(crate) type Waker = Box<dyn Fn() + Send + Sync>;
 
@@ -40,9 +41,9 @@ const BEGUN: u64 = 1 << 32;
 pub(crate) struct Journals {
     /// Tells this engine's handles from another's.
     pub engine: u64,
-    pub log: Journal<Batch>,
-    pub marks: Journal<Vec<Mark>>,
-    pub backlog_max: usize,
+    pub log: Journal<LogEntry>,
+    pub marks: Journal<Marks>,
+    backlog_max: usize,
     waker: Option<Waker>,
     activity: CachePadded<AtomicU64>,
     ids: CachePadded<Counter>,
@@ -77,11 +78,16 @@ impl Journals {
         self.clock.raise_to(now.as_nanos());
     }
 
-    pub fn is_backlogged(&self, guard: &Guard) -> bool {
-        self.log.totals(guard).unread >= self.backlog_max
+    /// How many more events may go unread.
+    pub fn log_room(&self, guard: &Guard) -> usize {
+        self.backlog_max.saturating_sub(self.log.totals(guard).unread)
     }
 
-    pub fn post(&self, marks: Vec<Mark>, guard: &Guard) {
+    pub fn is_backlogged(&self, guard: &Guard) -> bool {
+        self.log_room(guard) == 0
+    }
+
+    pub fn post(&self, marks: Marks, guard: &Guard) {
         let weight = Totals { unread: 1, revision: 0 };
         let before = self.marks.append_if(marks, weight, guard, |_| true);
         if let (Some(Totals { unread: 0, .. }), Some(wake)) = (before, &self.waker) {

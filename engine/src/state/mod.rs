@@ -7,17 +7,22 @@
 mod account;
 mod app;
 mod ask;
+mod asks;
 mod journals;
+mod log;
+mod names;
 mod node;
 pub(crate) mod queues;
 mod roster;
 mod shapes;
 mod word;
 
-pub(crate) use account::{Account, Cap, Charge, Payer};
+pub(crate) use account::{Account, Bill, Cap, Charge, Payer, QuotaHold, leaves_room_for};
 pub(crate) use app::{App, AppRecord, Stop};
-pub(crate) use ask::{Arrival, Ask, Role, Seat};
-pub(crate) use journals::{Batch, Journals, Mark, Waker};
-pub(crate) use node::{ForeignTask, Holder, Node, NodeRecord};
+pub(crate) use ask::{Arrival, AskRecord, Role, Seat};
+pub(crate) use asks::{Ask, Asks};
+pub(crate) use journals::{Journals, Mark, Marks, Waker};
+pub(crate) use log::{Events, LogEntry};
+pub(crate) use node::{ForeignTask, Holder, Node, NodeRecord, Unshown};
 pub(crate) use shapes::Shapes;
 pub(crate) use word::{AskState, Confirmation, Ending, Phase};

@@ -15,8 +15,8 @@
 //! Others that want it ended write a `fate`, which the claimant finds when it tries to let go. So
 //! nobody waits, and each ask is ended, announced and refunded by exactly one thread.
 //!
-//! `attempt` grows whenever the ask leaves `Pending`. A node remembers the attempt that it holds,
-//! so a late sweep of that node cannot end a later placement elsewhere.
+//! `attempt` grows whenever the ask leaves `Pending`, or a commit takes it from `Reserved`. A node
+//! remembers the attempt that it holds, so a late sweep cannot end a later placement elsewhere.
 
 use crate::model::ReleaseReason;
 use crate::sync::{AtomicU64, Ordering};
@@ -86,6 +86,12 @@ impl AskState {
         matches!(self.phase, Phase::Pending | Phase::Reserved)
     }
 
+    /// Whether nothing has happened to it since it was submitted.
+    #[inline]
+    pub fn is_new(self) -> bool {
+        self.phase == Phase::Pending && self.attempt == 0
+    }
+
     pub fn is_running(self) -> bool {
         matches!(self.phase, Phase::Placed | Phase::Leaving)
     }
@@ -153,6 +159,16 @@ impl AskWord {
             (state.fate.is_none() || spared).then_some(AskState { attempt: state.attempt, ..to })
         });
         settled.map(drop).map_err(|state| state.fate.expect("only a fate stops the claimant"))
+    }
+
+    /// The claimant begins a new attempt, and returns it. No node has heard of that one, so the
+    /// removal of a node no longer concerns the ask.
+    pub fn renew(&self) -> u64 {
+        let (Ok(before) | Err(before)) = self.transition(|state| {
+            let fate = state.fate.filter(|fate| *fate != ReleaseReason::NodeRemoved);
+            Some(AskState::at(Phase::Claimed, fate, state.attempt + 1))
+        });
+        before.attempt + 1
     }
 
     /// The claimant ends the ask for good.

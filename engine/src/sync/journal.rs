@@ -108,8 +108,9 @@ impl<T: Send + 'static> Journal<T> {
         while !head.is_null() {
             // SAFETY: this thread unlinked the chain, so it alone takes entries and retires links.
             unsafe {
-                entries.extend((*head).entry.with_mut(|entry| (*entry).take()));
                 let older = (*head).older;
+                super::prefetch(older);
+                entries.extend((*head).entry.with_mut(|entry| (*entry).take()));
                 guard.retire(head);
                 head = older;
             }

@@ -1,10 +1,11 @@
 //! The one door to shared mutable state. Under `cfg(loom)` it opens onto the model checker.
 //!
-//! Two structures carry every protocol in the engine: [`Swap`], an immutable value that is
-//! replaced by compare-and-swap, and [`Journal`], a list that takes one entry per compare-and-swap.
-//! They and their memory reclamation are the engine's only `unsafe` code.
+//! Three structures carry every protocol in the engine: [`Swap`], an immutable value that is
+//! replaced by compare-and-swap, [`Journal`], whose one reader takes all its entries, and [`List`],
+//! which any thread reads. They and their memory reclamation are the engine's only `unsafe` code.
 
 mod journal;
+mod list;
 #[cfg(loom)]
 mod modelled;
 #[cfg(not(loom))]
@@ -14,6 +15,7 @@ mod swap;
 pub(crate) use std::sync::atomic::Ordering;
 
 pub(crate) use journal::{Journal, Totals};
+pub(crate) use list::List;
 #[cfg(loom)]
 pub(crate) use modelled::{AtomicPtr, AtomicU64, Guard, Mutex, MutexGuard, UnsafeCell};
 #[cfg(loom)]
@@ -21,6 +23,24 @@ pub use modelled::{free_retired, freeze};
 #[cfg(not(loom))]
 pub(crate) use native::{AtomicPtr, AtomicU64, Guard, Mutex, MutexGuard, UnsafeCell};
 pub(crate) use swap::{Swap, SwapOption};
+
+/// How many records ahead of their use a loop [fetches](prefetch).
+pub(crate) const LOOK_AHEAD: usize = 8;
+
+/// Asks the processor to fetch a value that is about to be used. A miss of the caches costs as much
+/// as a whole placement, and each atomic write waits for the misses before it.
+#[inline]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch<T>(value: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of::<T>() + 56).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let byte = value.cast::<i8>().wrapping_add(offset.min(size_of::<T>() - 1));
+        // SAFETY: a prefetch reads nothing and never faults, and every x86-64 has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(byte) };
+    }
+    let _ = value;
+}
 
 /// Takes a lock at the API's edge. Nothing on the commit path calls this.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

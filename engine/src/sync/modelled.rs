@@ -165,7 +165,5 @@ impl Guard {
         RETIRED.with_borrow_mut(|all| all.push(ManuallyDrop::new(Box::new(Retired(pointer)))));
     }
 
-    pub fn flush(&self) {}
-
     pub fn collect() {}
 }

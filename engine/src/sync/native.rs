@@ -46,16 +46,12 @@ impl Guard {
         }
     }
 
-    /// Hands this thread's retired objects to the collector, and frees some that are due.
-    pub fn flush(&self) {
-        self.0.flush();
-    }
-
     /// Frees what a burst has retired, which would otherwise wait for the next one. The caller
     /// holds no guard, or the epoch could not move.
     pub fn collect() {
         if FLUSHES.load(Ordering::Relaxed) > 0 {
-            (0..FLUSHES.swap(0, Ordering::Relaxed)).for_each(|_| Self::pin().flush());
+            // The last bag is due once it has been handed over and the epoch has moved twice.
+            (0..FLUSHES.swap(0, Ordering::Relaxed) + 3).for_each(|_| Self::pin().0.flush());
         }
     }
 }

@@ -23,6 +23,13 @@ impl<T: Send + Sync + 'static> Swap<T> {
         self.0.load(guard).expect("a Swap is never empty")
     }
 
+    /// See [`prefetch`](super::prefetch). It is no step of any protocol, so loom does not see it.
+    #[inline]
+    pub fn prefetch(&self) {
+        #[cfg(not(loom))]
+        super::prefetch(self.0.current.load(Ordering::Relaxed));
+    }
+
     /// Replaces the value with `change(value)`, again and again until no other thread came between.
     /// Returns the values before and after, or the error with which `change` declined.
     #[inline]

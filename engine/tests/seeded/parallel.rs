@@ -113,3 +113,65 @@ fn bin_packing_opens_hardly_more_nodes() {
         );
     });
 }
+
+#[test]
+fn gangs_that_are_searched_for_side_by_side_start_whole_and_in_order() {
+    for_each_seed("gangs_that_are_searched", 4, |rng| {
+        let sizes = Vec::from_iter((0..300).map(|_| rng.random_range(1..=40)));
+        let started = |threads| {
+            let mut cluster = Cluster::new(Engine::builder(Config::default()).threads(threads));
+            for number in 0..300 {
+                let node = NodeSpec::new(format!("n{number}"), draw::amounts(16, 16));
+                cluster.engine.add_node(node).unwrap();
+            }
+            for (number, &size) in sizes.iter().enumerate() {
+                let mut app = AppSpec::new(format!("app{number}"));
+                app.gang =
+                    Some(GangSpec::new(vec![TaskGroup::new("all", size, draw::amounts(1, 1))]));
+                cluster.engine.add_app(app).unwrap();
+            }
+            cluster.settle();
+            BTreeSet::from_iter(cluster.running.into_keys())
+        };
+        let one = started(1);
+        assert!((4_760..=4_800).contains(&one.len()), "{} members", one.len());
+        assert!(one == started(*[2, 3, 8].choose(rng).unwrap()));
+    });
+}
+
+#[test]
+fn workers_choose_the_victims_that_one_thread_would() {
+    let evicted = |threads| {
+        let queues = ["rich", "poor"].map(|name| {
+            let mut queue = QueueConfig::new(name);
+            queue.guaranteed = Quota::new().with(Resources::CPU, 400_000);
+            queue
+        });
+        let mut cluster =
+            Cluster::new(Engine::builder(Config::with_queues(queues.into())).threads(threads));
+        let [rich, poor] = ["rich", "poor"]
+            .map(|name| cluster.engine.add_app(AppSpec::new(name).in_queue(name)).unwrap());
+        // With fewer nodes than a search compares, the order in which it meets them does not matter.
+        for node in 0..30 {
+            cluster
+                .engine
+                .add_node(NodeSpec::new(format!("n{node}"), draw::amounts(32, 32)))
+                .unwrap();
+            for number in 0..32 {
+                let mut ask = AskSpec::new(format!("{node}-{number}"), draw::amounts(1, 1));
+                (ask.bound_to, ask.priority) =
+                    (Some(format!("n{node}").into()), -(node * number % 7));
+                cluster.engine.add_ask(&rich, ask).unwrap();
+            }
+        }
+        let asks = (0..100).map(|number| AskSpec::new(number.to_string(), draw::amounts(4, 4)));
+        cluster.engine.add_asks(&poor, &Vec::from_iter(asks));
+        cluster.engine.advance_to(Time::from_secs(60));
+        let mut events = cluster.settle();
+        events.retain(|event| matches!(event, EventKind::Preempting { .. }));
+        events
+    };
+    let one = evicted(1);
+    assert_eq!(one.len(), 400);
+    assert!(one == evicted(4));
+}

@@ -3,11 +3,14 @@
 mod harness;
 mod scenes;
 
+mod batches;
 mod commits;
 mod frozen;
 mod gangs;
+mod gpus;
 mod limits;
 mod pairs;
+mod proposals;
 mod reservations;
 mod rounds;
 mod victims;

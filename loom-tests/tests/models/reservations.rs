@@ -43,3 +43,34 @@ fn the_removal_of_a_reserved_node_does_not_shield_the_ask_from_its_apps() {
 fn reserved_room_is_free_only_once_it_is_given_up() {
     reserved().race(&[&[Commit("y", "n1")], &[Unreserve("x")]]).reaches(&["Ok | Ok", "NoFit | Ok"]);
 }
+
+#[test]
+fn a_refused_commit_leaves_the_reservation() {
+    reserved()
+        .race(&[&[Commit("x", "n2")], &[Commit("y", "n2")]])
+        .afterwards(&[Last("x")])
+        .reaches(&["Ok | NoFit | allocated", "NoFit | Ok | reserved"]);
+}
+
+#[test]
+fn a_reservation_that_is_given_back_does_not_outlive_its_node() {
+    reserved()
+        .then(&[Commit("y", "n2")])
+        .race(&[&[Commit("x", "n2")], &[RemoveNode("n1")]])
+        .afterwards(&[Last("n1"), Last("x")])
+        .reaches(&[
+            "NoFit | true | node_removed unreserved",
+            "AskTaken | true | node_removed unreserved",
+        ]);
+}
+
+#[test]
+fn the_sweep_of_a_reserved_node_spares_an_ask_that_starts_elsewhere() {
+    reserved()
+        .race(&[&[Commit("x", "n2")], &[RemoveNode("n1")]])
+        .afterwards(&[Last("n1"), Last("x")])
+        .reaches(&[
+            "Ok | true | node_removed allocated",
+            "AskTaken | true | node_removed unreserved",
+        ]);
+}

@@ -5,7 +5,7 @@ use longshore_engine::{AppState, Name, Resources};
 use super::AppAudit;
 use crate::books::accounts::Growth;
 use crate::books::app::{Allocation, Ask, Notice};
-use crate::books::devices::named_device;
+use crate::books::devices::named_devices;
 use crate::books::ledger::growing;
 use crate::violation::broken;
 
@@ -36,14 +36,21 @@ impl AppAudit<'_> {
         }
 
         let node = self.cluster.nodes.refer(event.node, "allocated", self.findings);
-        let device =
-            named_device(request, event.devices, format_args!("{id}/{ask}"), self.findings);
-        let devices_before = self.cluster.nodes.resolve(&node).map(|on| on.devices.usage(device));
+        let old = event.replaces.and_then(|name| self.app.asks.get(name)?.allocation.as_ref());
+        let may_be_unnamed =
+            *recovered || old.is_some_and(|old| old.node == node && old.devices.is_empty());
+        let devices = named_devices(
+            request,
+            (event.devices, may_be_unnamed),
+            format_args!("{id}/{ask}"),
+            self.findings,
+        );
+        let devices_before = self.cluster.nodes.resolve(&node).map(|on| on.devices.usage(&devices));
         let replaced = event.replaces.and_then(|name| self.take_replaced(name, event, group));
 
         let allocation = Some(Allocation {
             node: node.clone(),
-            device,
+            devices: devices.clone(),
             placeholder: *placeholder,
             notice: None,
         });
@@ -60,7 +67,7 @@ impl AppAudit<'_> {
             let is_here = |old: &&Ask| old.allocation.as_ref().is_some_and(|old| old.node == node);
             let freed_here = replaced.as_ref().filter(is_here).map(|old| &old.request);
             let what = format_args!("{id}/{ask} takes node {}", node.name);
-            live.check(request, freed_here, (device, before), what, self.findings);
+            live.check(request, freed_here, (&devices, &before), what, self.findings);
         }
         let freed = replaced.as_ref().map(|old| &old.request);
         let growth = Growth { app: id, ask, request, freed, needs_slot };

@@ -46,7 +46,7 @@ pub(crate) struct Ask {
 #[derive(Debug)]
 pub(crate) struct Allocation {
     pub node: NodeRef,
-    pub device: Option<u16>,
+    pub devices: Box<[u16]>,
     pub placeholder: bool,
     pub notice: Option<Notice>,
 }
@@ -154,7 +154,7 @@ impl App {
             entry.count(&mut self.running);
         }
         if let Some(node) = cluster.nodes.resolve(&allocation.node) {
-            node.post(entry, &ask.request, allocation.device);
+            node.post(entry, &ask.request, &allocation.devices);
         }
         self.account.held.post(entry, &ask.request);
         cluster.queues.post(self.queue, &self.owner, |sum| sum.held.post(entry, &ask.request));

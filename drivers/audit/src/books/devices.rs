@@ -1,5 +1,6 @@
-//! The GPUs of one node. Shares name their device; whole GPUs are only counted.
+//! The GPUs of one node. A task names those that it is on, or else is only counted.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use longshore_engine::Resources;
@@ -12,67 +13,66 @@ const ONE_DEVICE: i64 = 1000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Devices {
-    whole: i128,
-    /// The sum of the shares on each device that has any.
-    shared: Vec<(u16, i128)>,
+    /// Whole GPUs, and fractions that each count as one.
+    unnamed: i128,
+    /// What is taken of each device that is not idle.
+    named: BTreeMap<u16, i128>,
 }
 
 /// The figures that one allocation can raise.
-#[derive(Clone, Copy)]
 pub(crate) struct DeviceUse {
-    /// Whole GPUs, plus devices that hold shares.
+    /// The GPUs that are not idle.
     occupied: i128,
-    /// The shares on the allocation's own device.
-    shares: i128,
+    /// What is taken of each of the allocation's own devices.
+    taken: Vec<i128>,
 }
 
 impl Devices {
-    pub fn post(&mut self, entry: Entry, request: &Resources, device: Option<u16>) {
+    pub fn post(&mut self, entry: Entry, request: &Resources, devices: &[u16]) {
         let gpu = request.get(Resources::GPU);
-        let Some(device) = device.filter(|_| is_fraction(gpu)) else {
-            self.whole += entry.signed(gpu / ONE_DEVICE);
-            return;
-        };
-        match self.shared.iter_mut().find(|(index, _)| *index == device) {
-            Some((_, shares)) => *shares += entry.signed(gpu),
-            None => self.shared.push((device, entry.signed(gpu))),
+        if devices.is_empty() {
+            self.unnamed += entry.signed(touched_by(gpu));
         }
-        self.shared.retain(|(_, shares)| *shares != 0);
+        for device in devices {
+            let taken = self.named.entry(*device).or_default();
+            *taken += entry.signed(gpu.min(ONE_DEVICE));
+            if *taken == 0 {
+                self.named.remove(device);
+            }
+        }
     }
 
-    pub fn usage(&self, device: Option<u16>) -> DeviceUse {
-        let shares = self.shared.iter().find(|(index, _)| Some(*index) == device);
-        DeviceUse {
-            occupied: self.whole + self.shared.len() as i128,
-            shares: shares.map_or(0, |(_, shares)| *shares),
-        }
+    pub fn usage(&self, devices: &[u16]) -> DeviceUse {
+        let taken = devices.iter().map(|device| self.named.get(device).copied().unwrap_or(0));
+        DeviceUse { occupied: self.unnamed + self.named.len() as i128, taken: taken.collect() }
     }
 
     /// Checks whichever figures have grown since `before`.
     pub fn check(
         &self,
-        before: DeviceUse,
-        device: Option<u16>,
+        before: &DeviceUse,
+        devices: &[u16],
         capacity: &Resources,
         what: impl fmt::Display,
         findings: &mut Findings,
     ) {
         let gpus = i128::from(capacity.get(Resources::GPU) / ONE_DEVICE);
-        let after = self.usage(device);
-        if let Some(device) = device {
-            if before.shares == 0 && i128::from(device) >= gpus {
+        let after = self.usage(devices);
+        for ((device, before), after) in devices.iter().zip(&before.taken).zip(after.taken) {
+            if *before == 0 && i128::from(*device) >= gpus {
                 broken!(
                     findings,
                     NoOvercommit,
                     "{what} to device {device}, but it has {gpus} GPUs"
                 );
-            } else if after.shares > before.shares.max(ONE_DEVICE.into()) {
-                let shares = shown(Resources::GPU, after.shares);
+            } else if after > i128::max(*before, ONE_DEVICE.into()) {
+                let shares = shown(Resources::GPU, after);
                 broken!(findings, NoOvercommit, "{what} to shares of {shares} on device {device}");
             }
         }
         if after.occupied > before.occupied.max(gpus) {
-            let (whole, shared) = (self.whole, self.shared.len());
+            let shared = self.named.values().filter(|taken| **taken < ONE_DEVICE.into()).count();
+            let whole = after.occupied - shared as i128;
             broken!(
                 findings,
                 NoOvercommit,
@@ -82,26 +82,32 @@ impl Devices {
     }
 }
 
-/// The device that a fraction sits on. Any other request must name none.
-pub(crate) fn named_device(
+/// The devices that a task is booked on: those that it names, unless that breaks a rule. A
+/// fraction's `may_be_unnamed` if it is a fact, or takes the place of one.
+pub(crate) fn named_devices(
     request: &Resources,
-    devices: &[u16],
+    (devices, may_be_unnamed): (&[u16], bool),
     holder: impl fmt::Display,
     findings: &mut Findings,
-) -> Option<u16> {
+) -> Box<[u16]> {
     let gpu = request.get(Resources::GPU);
-    let rule = match (is_fraction(gpu), devices) {
-        (true, [device]) => return Some(*device),
-        (true, _) => "a fraction names exactly one",
-        (false, _) if gpu % ONE_DEVICE != 0 => "a request is whole GPUs or a fraction of one",
-        (false, []) => return None,
-        (false, _) => "only a fraction names one",
+    let is_fraction = (1..ONE_DEVICE).contains(&gpu);
+    let is_complete =
+        || [devices.len(), BTreeSet::from_iter(devices).len()] == [touched_by(gpu) as usize; 2];
+    let rule = match devices {
+        _ if !is_fraction && gpu % ONE_DEVICE != 0 => {
+            "a request is whole GPUs or a fraction of one"
+        }
+        [] if may_be_unnamed || !is_fraction => return Box::default(),
+        _ if is_complete() => return devices.into(),
+        _ if is_fraction => "a fraction names exactly one",
+        _ => "whole GPUs name one device each, or none",
     };
     let gpu = shown(Resources::GPU, gpu);
     broken!(findings, NoOvercommit, "{holder} holds {gpu} GPUs on devices {devices:?}, but {rule}");
-    None
+    Box::default()
 }
 
-fn is_fraction(gpu: i64) -> bool {
-    (1..ONE_DEVICE).contains(&gpu)
+fn touched_by(gpu: i64) -> i64 {
+    gpu / ONE_DEVICE + i64::from(gpu % ONE_DEVICE > 0)
 }

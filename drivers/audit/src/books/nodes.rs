@@ -5,7 +5,7 @@ use std::fmt;
 use foldhash::HashMap;
 use longshore_engine::{Name, Resources};
 
-use super::devices::{DeviceUse, Devices, named_device};
+use super::devices::{DeviceUse, Devices, named_devices};
 use super::forget;
 use super::ledger::{Entry, Ledger, growing, shown};
 use crate::violation::{Findings, broken};
@@ -32,7 +32,7 @@ pub(crate) struct Node {
     allocations: u64,
     pub reservations: u64,
     pub devices: Devices,
-    foreign: HashMap<Name, (Resources, Option<u16>)>,
+    foreign: HashMap<Name, (Resources, Box<[u16]>)>,
     foreign_total: Ledger,
 }
 
@@ -93,10 +93,11 @@ impl Nodes {
         if node.foreign.contains_key(task) {
             return broken!(findings, NoOrphans, "foreign task {task} is already on node {name}");
         }
-        let device = named_device(request, devices, format_args!("foreign task {task}"), findings);
+        let devices =
+            named_devices(request, (devices, true), format_args!("foreign task {task}"), findings);
         node.foreign_total.post(Entry::Charge, request);
-        node.devices.post(Entry::Charge, request, device);
-        node.foreign.insert(task.clone(), (request.clone(), device));
+        node.devices.post(Entry::Charge, request, &devices);
+        node.foreign.insert(task.clone(), (request.clone(), devices));
     }
 
     pub fn remove_foreign(
@@ -107,14 +108,14 @@ impl Nodes {
         findings: &mut Findings,
     ) {
         let Some(node) = self.named(name, "foreign_removed", findings) else { return };
-        let Some((held, device)) = node.foreign.remove(task) else {
+        let Some((held, devices)) = node.foreign.remove(task) else {
             return broken!(findings, NoOrphans, "foreign task {task} is not on node {name}");
         };
         if !held.iter().eq(request.iter()) {
             broken!(findings, NoOrphans, "foreign task {task} frees {request}, but held {held}");
         }
         node.foreign_total.post(Entry::Refund, &held);
-        node.devices.post(Entry::Refund, &held, device);
+        node.devices.post(Entry::Refund, &held, &devices);
     }
 
     fn named(&mut self, name: &str, event: &str, findings: &mut Findings) -> Option<&mut Node> {
@@ -127,9 +128,9 @@ impl Nodes {
 }
 
 impl Node {
-    pub fn post(&mut self, entry: Entry, request: &Resources, device: Option<u16>) {
+    pub fn post(&mut self, entry: Entry, request: &Resources, devices: &[u16]) {
         self.allocated.post(entry, request);
-        self.devices.post(entry, request, device);
+        self.devices.post(entry, request, devices);
         entry.count(&mut self.allocations);
     }
 
@@ -138,7 +139,7 @@ impl Node {
         &self,
         request: &Resources,
         freed: Option<&Resources>,
-        (device, before): (Option<u16>, DeviceUse),
+        (devices, before): (&[u16], &DeviceUse),
         what: impl fmt::Display,
         findings: &mut Findings,
     ) {
@@ -157,7 +158,7 @@ impl Node {
             }
         }
         if !gpus_reported {
-            self.devices.check(before, device, &self.capacity, what, findings);
+            self.devices.check(before, devices, &self.capacity, what, findings);
         }
     }
 }

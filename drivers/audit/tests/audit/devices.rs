@@ -58,11 +58,11 @@ fn a_further_share_need_only_fit_its_device_and_the_total() {
 }
 
 #[test]
-fn exactly_the_fractions_name_one_device_even_when_recovered() {
+fn named_devices_match_the_request_even_when_recovered() {
     let cases: [(f64, &[u16], &str); 4] = [
-        (0.5, &[], "a fraction names exactly one"),
         (0.5, &[0, 1], "a fraction names exactly one"),
-        (1.0, &[0], "only a fraction names one"),
+        (2.0, &[0], "whole GPUs name one device each, or none"),
+        (2.0, &[1, 1], "whole GPUs name one device each, or none"),
         (1.5, &[], "a request is whole GPUs or a fraction of one"),
     ];
     for (amount, devices, rule) in cases {
@@ -73,12 +73,31 @@ fn exactly_the_fractions_name_one_device_even_when_recovered() {
 }
 
 #[test]
-fn a_foreign_fraction_names_and_fills_a_device() {
+fn only_a_fact_leaves_a_fraction_unnamed_and_then_counts_as_a_whole_gpu() {
+    let unnamed = |name| gpus(name, 0.4, &[]);
+    two_gpus()
+        .run(unnamed("x"))
+        .breaks(NoOvercommit, "a/x holds 0.4 GPUs on devices [], but a fraction names exactly one");
+    let start = two_gpus().run(unnamed("x").recovered());
+    start.run(gpus("z", 1.0, &[0])).passes();
+    (start.run(unnamed("y").recovered()).run(gpus("z", 1.0, &[0])))
+        .breaks(NoOvercommit, "a/z takes node n to 3 whole and 0 shared GPUs, but it has 2");
+}
+
+#[test]
+fn a_whole_gpu_is_not_given_out_twice_or_beside_a_share() {
+    let start = two_gpus().run(gpus("x", 0.5, &[0]));
+    start.run(gpus("y", 1.0, &[1])).passes();
+    start
+        .run(gpus("y", 1.0, &[0]))
+        .breaks(NoOvercommit, "a/y takes node n to shares of 1.5 on device 0");
+    (two_gpus().run(gpus("x", 1.0, &[1])).run(gpus("y", 1.0, &[1])))
+        .breaks(NoOvercommit, "a/y takes node n to shares of 2 on device 1");
+}
+
+#[test]
+fn a_foreign_fraction_fills_the_device_that_it_names() {
     let added = foreign("foreign_added", json!({GPU: 0.6}));
-    two_gpus().then([added.clone()]).breaks(
-        NoOvercommit,
-        "foreign task f holds 0.6 GPUs on devices [], but a fraction names exactly one",
-    );
     let start = two_gpus().then([added.with("devices", [0])]);
     start
         .run(gpus("y", 0.5, &[0]))

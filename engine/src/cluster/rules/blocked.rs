@@ -83,7 +83,7 @@ impl RuleCounts {
 
     fn lets_in(&self, asker: &Asker, index: &Index, nodes: &[Slot]) -> bool {
         let judge = self.judge(asker, &|_| false);
-        let has_room = |slot| index.fit(slot, Want::plain(&asker.shape)).is_some();
+        let has_room = |slot| index.fits(slot, Want::plain(&asker.shape));
         nodes.iter().any(|&slot| has_room(slot) && judge.allows(index.view(slot)))
     }
 

@@ -10,7 +10,7 @@ use super::resident::{Resident, TaskId};
 use super::selectors::Anchor;
 use crate::cluster::Index;
 use crate::model::{Identity, Name, NodeSpec, Ticket};
-use crate::state::{Arrival, Ask, ForeignTask, Node, NodeRecord, Phase};
+use crate::state::{Arrival, AskRecord, ForeignTask, Node, NodeRecord, Phase};
 use crate::sync::Guard;
 
 pub(super) struct Site {
@@ -86,7 +86,7 @@ impl RuleCounts {
     pub fn of(index: &Index) -> Self {
         let mut book = Self::default();
         for view in index.views() {
-            book.follow_node(&view.node, view.node.record.load(&Guard::pin()));
+            book.follow_node(view.node, view.node.record.load(&Guard::pin()));
         }
         book.read_all();
         book
@@ -97,11 +97,12 @@ impl RuleCounts {
         if record.stopping {
             return self.remove_site(node.id);
         }
+        let spec = node.spec(record);
         match self.sites.get(&node.id) {
-            Some(site) if Arc::ptr_eq(&site.spec, &record.spec) => {}
-            Some(_) => self.change_spec(node.id, &record.spec),
+            Some(site) if Arc::ptr_eq(&site.spec, spec) => {}
+            Some(_) => self.change_spec(node.id, spec),
             None => {
-                let (spec, residents) = (Arc::clone(&record.spec), HashSet::default());
+                let (spec, residents) = (Arc::clone(spec), HashSet::default());
                 self.counters.count_node(&spec, 1);
                 let site = Site { node: Arc::clone(node), spec, foreign: None, residents };
                 self.sites.insert(node.id, site);
@@ -122,7 +123,7 @@ impl RuleCounts {
 
     /// Reads where an ask runs or has reserved. Its seat says so even while it is claimed.
     #[inline]
-    pub fn follow_ask(&mut self, ask: &Ask, guard: &Guard) {
+    pub fn follow_ask(&mut self, ask: &AskRecord, guard: &Guard) {
         let (identity, rules) = (ask.identity(guard), ask.shape(guard).rules());
         let is_needed = |ticket| rules.is_some() || self.needs(identity, ticket);
         let Some(seat) = ask.seat.load(guard).filter(|seat| is_needed(seat.ticket)) else {
@@ -156,7 +157,7 @@ impl RuleCounts {
         for (node, foreign) in Vec::from_iter(sites) {
             let guard = &Guard::pin();
             foreign.iter().for_each(|tasks| self.read_foreign(node.id, tasks));
-            let holders = node.record.load(guard).holders.iter();
+            let holders = node.holders(guard);
             holders.for_each(|holder| self.follow_ask(&holder.ask, guard));
         }
     }

@@ -105,8 +105,8 @@ impl Judge<'_> {
         self.is_founder
     }
 
-    pub fn allows(&self, view: &NodeView) -> bool {
-        self.objection(view.node.id, &view.spec).is_none()
+    pub fn allows(&self, view: NodeView<'_>) -> bool {
+        self.objection(view.node.id, view.spec).is_none()
     }
 
     /// The first objection to the node with this id. Affinity is first, as no eviction lifts it.

@@ -38,7 +38,7 @@ use resident::{Resident, TaskId};
 
 use crate::demand::Demand;
 use crate::model::{Constraints, Identity, NodeSpec, Shape, Ticket, Time};
-use crate::state::Ask;
+use crate::state::AskRecord;
 use crate::sync::Guard;
 
 /// How many domains are tried for a gang that has affinity to itself.
@@ -94,7 +94,7 @@ pub(crate) struct Asker {
 }
 
 impl Asker {
-    pub fn new(ask: &Ask, shape: &Arc<Shape>) -> Self {
+    pub fn new(ask: &AskRecord, shape: &Arc<Shape>) -> Self {
         Self { shape: Arc::clone(shape), identity: ask.identity(&Guard::pin()).cloned() }
     }
 
@@ -112,7 +112,7 @@ impl Asker {
 
 impl RuleCounts {
     #[inline]
-    pub fn concern(&self, ask: &Ask, shape: &Shape) -> Concern {
+    pub fn concern(&self, ask: &AskRecord, shape: &Shape) -> Concern {
         if shape.rules().is_some() {
             return Concern::Judged;
         }

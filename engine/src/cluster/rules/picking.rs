@@ -8,7 +8,7 @@ impl RuleCounts {
     pub fn pick<T: Copy>(
         &mut self,
         (asker, passes): (&Asker, Passes<'_>),
-        mut seats: Vec<(T, &NodeView)>,
+        mut seats: Vec<(T, NodeView<'_>)>,
         count: usize,
     ) -> Vec<T> {
         let (start, is_founder) = (self.checkpoint(), self.judge(asker, passes).is_founder());
@@ -17,7 +17,7 @@ impl RuleCounts {
             let picked = self.pick_in_order((asker, passes), &seats, count);
             self.return_to(start);
             let Some((_, first)) = picked.first() else { break };
-            seats.retain(|(_, view)| !asker.finds_alike(&view.spec, &first.spec));
+            seats.retain(|(_, view)| !asker.finds_alike(view.spec, first.spec));
             if picked.len() > best.len() {
                 best = picked;
             }
@@ -32,14 +32,15 @@ impl RuleCounts {
     fn pick_in_order<'v, T: Copy>(
         &mut self,
         (asker, passes): (&Asker, Passes<'_>),
-        seats: &[(T, &'v NodeView)],
+        seats: &[(T, NodeView<'v>)],
         count: usize,
-    ) -> Vec<(T, &'v NodeView)> {
+    ) -> Vec<(T, NodeView<'v>)> {
         // Those that a spread has refused so far may be allowed after any further pick.
         let (mut picked, mut deferred, mut rest) = (Vec::new(), Vec::new(), seats.iter());
         while picked.len() < count {
             let judge = self.judge(asker, passes);
-            let objection = |(_, view): &(T, &NodeView)| judge.objection(view.node.id, &view.spec);
+            let objection =
+                |(_, view): &(T, NodeView<'_>)| judge.objection(view.node.id, view.spec);
             let seat = match deferred.iter().position(|seat| objection(seat).is_none()) {
                 Some(at) => Some(deferred.remove(at)),
                 None => rest.by_ref().copied().find(|seat| {

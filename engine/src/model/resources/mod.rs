@@ -36,7 +36,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// Processor time, in thousandths of a core.
+    /// Processor time, in thousandths of a core. `vcore` is another name for it.
     pub const CPU: &str = "cpu";
     /// Memory, in bytes.
     pub const MEMORY: &str = "memory";
@@ -60,17 +60,22 @@ impl Resources {
 
     /// This value with one amount replaced.
     #[must_use]
+    #[inline]
     pub fn with(mut self, name: &str, amount: i64) -> Self {
         self.set(name, amount);
         self
     }
 
     /// Replaces one amount.
+    #[inline]
     pub fn set(&mut self, name: &str, amount: i64) {
-        if let Some(position) = inline_position(name) {
-            self.inline[position] = amount;
-            return;
+        match inline_position(name) {
+            Some(position) => self.inline[position] = amount,
+            None => self.set_other(name, amount),
         }
+    }
+
+    fn set_other(&mut self, name: &str, amount: i64) {
         let others = Arc::make_mut(self.others.get_or_insert_default());
         match others.binary_search_by(|(other, _)| other.as_str().cmp(name)) {
             Ok(at) if amount == 0 => drop(others.remove(at)),
@@ -129,6 +134,22 @@ impl Resources {
         self.merge(other, i64::saturating_add)
     }
 
+    /// [`plus`](Self::plus) in place.
+    #[inline(always)]
+    pub(crate) fn grow(&mut self, other: &Self) {
+        let sums: [i64; 4] = std::array::from_fn(|i| self.inline[i].wrapping_add(other.inline[i]));
+        // No ledger is below zero, so a sum that is has overflowed, or is a change and not a ledger.
+        match sums.iter().fold(0, |signs, sum| signs | sum) >= 0 && other.others.is_none() {
+            true => self.inline = sums,
+            false => self.grow_slowly(other),
+        }
+    }
+
+    #[cold]
+    fn grow_slowly(&mut self, other: &Self) {
+        *self = self.plus(other);
+    }
+
     /// The difference, which may be negative.
     #[inline]
     pub(crate) fn minus(&self, other: &Self) -> Self {
@@ -158,16 +179,26 @@ impl Resources {
 
     /// Whether this request fits in `capacity` beside `used`. Only what it requests is tested, so
     /// a node that is over on GPUs still takes a request without any.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fits(&self, used: &Self, capacity: &Self) -> bool {
-        (0..4).all(|i| self.inline[i] <= 0 || self.inline[i] <= capacity.inline[i] - used.inline[i])
-            && self.others().iter().all(|(name, want)| *want <= capacity.get(name) - used.get(name))
+        let fits = |i: usize| {
+            (self.inline[i] <= 0) | (self.inline[i] <= capacity.inline[i] - used.inline[i])
+        };
+        (fits(0) & fits(1) & fits(2) & fits(3))
+            && (self.others.is_none() || self.others_fit(used, capacity))
     }
 
+    #[inline(never)]
+    fn others_fit(&self, used: &Self, capacity: &Self) -> bool {
+        self.others().iter().all(|(name, want)| *want <= capacity.get(name) - used.get(name))
+    }
+
+    #[inline]
     pub(crate) fn inline(&self) -> &[i64; 4] {
         &self.inline
     }
 
+    #[inline]
     pub(crate) fn gpu(&self) -> i64 {
         self.inline[GPU_POSITION]
     }
@@ -177,6 +208,7 @@ impl Resources {
         self
     }
 
+    #[inline]
     pub(crate) fn others(&self) -> &[(Name, i64)] {
         self.others.as_deref().map_or(&[], Vec::as_slice)
     }
@@ -214,8 +246,15 @@ impl<N: AsRef<str>> FromIterator<(N, i64)> for Resources {
     }
 }
 
-fn inline_position(name: &str) -> Option<usize> {
-    INLINE.iter().position(|inline| *inline == name)
+#[inline]
+pub(crate) fn inline_position(name: &str) -> Option<usize> {
+    match name {
+        Resources::CPU | "vcore" => Some(0),
+        Resources::MEMORY => Some(1),
+        Resources::GPU => Some(GPU_POSITION),
+        Resources::PODS => Some(3),
+        _ => None,
+    }
 }
 
 fn find(sorted: &[(Name, i64)], name: &str) -> Option<i64> {

@@ -72,25 +72,32 @@ impl Quota {
     /// Whether `request` on top of `used` stays within this limit, in what it requests.
     #[inline]
     pub(crate) fn admits(&self, used: &Resources, request: &Resources) -> bool {
-        (0..4).all(|i| {
+        let admits = |i: usize| {
             let (limit, want) = (self.inline[i], request.inline[i]);
-            limit == UNDEFINED || want <= 0 || want <= limit - used.inline[i]
-        }) && request.others().iter().all(|(name, want)| {
-            find(self.others(), name).is_none_or(|limit| *want <= limit - used.get(name))
-        })
+            (limit == UNDEFINED) | (want <= 0) | (want <= limit - used.inline[i])
+        };
+        (admits(0) & admits(1) & admits(2) & admits(3))
+            && request.others().iter().all(|(name, want)| {
+                find(self.others(), name).is_none_or(|limit| *want <= limit - used.get(name))
+            })
     }
 
     /// Whether this guarantees something, and `used` has reached it in no resource.
     #[inline]
     pub(crate) fn is_unmet_by(&self, used: &Resources) -> bool {
-        let inline = (0..4).filter_map(|i| Some((self.inline(i)?, used.inline[i])));
-        let others = self.others().iter().map(|(name, amount)| (*amount, used.get(name)));
-        let mut relevant = inline.chain(others).filter(|&pair| pair != (0, 0)).peekable();
-        relevant.peek().is_some() && relevant.all(|(guaranteed, used)| used < guaranteed)
+        let (mut counts, mut is_met) = (false, false);
+        let mut look = |guaranteed: i64, used: i64| {
+            let is_relevant = guaranteed != UNDEFINED && (guaranteed, used) != (0, 0);
+            (counts, is_met) =
+                (counts | is_relevant, is_met | (is_relevant & (used >= guaranteed)));
+        };
+        (0..4).for_each(|i| look(self.inline[i], used.inline[i]));
+        self.others().iter().for_each(|(name, amount)| look(*amount, used.get(name)));
+        counts && !is_met
     }
 
     /// Each amount in use with the amount defined for it, where there is one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ratios(&self, used: &Resources, mut each: impl FnMut(i64, i64)) {
         for i in (0..4).filter(|&i| used.inline[i] > 0 && self.inline[i] != UNDEFINED) {
             each(used.inline[i], self.inline[i]);
@@ -105,6 +112,7 @@ impl Quota {
         Some(self.inline[position]).filter(|&amount| amount != UNDEFINED)
     }
 
+    #[inline]
     fn others(&self) -> &[(Name, i64)] {
         self.others.as_deref().map_or(&[], Vec::as_slice)
     }

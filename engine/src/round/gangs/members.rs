@@ -2,47 +2,48 @@
 
 use std::sync::Arc;
 
-use crate::cluster::Choice;
-use crate::cluster::rules::{Asker, Judge, RuleCounts};
-use crate::commit::Placement;
+use crate::cluster::Slot;
+use crate::cluster::rules::{Asker, Concern, Judge, RuleCounts};
+use crate::commit::{Generations, Placement, Replacement};
 use crate::demand::Demand;
 use crate::gangs::Places;
-use crate::model::{AskRef, Constraints, EventKind, Load, ReleaseReason, Shape, Ticket};
+use crate::model::{AskRef, Constraints, EventKind, ReleaseReason, Shape};
 use crate::order::AppKey;
-use crate::placing::placement;
-use crate::round::Planner;
-use crate::state::{Ask, Mark};
-use crate::sync::Guard;
+use crate::round::{Planner, Progress};
+use crate::state::{Ask, AskRecord};
+use crate::sync::{Guard, prefetch};
 
 /// What one waiting member does next.
 enum Next {
-    Replace(Arc<Ask>, Placement),
+    Replace(Replacement),
     /// It is too large for any placeholder. It gives up one, and is an ordinary ask.
-    Outgrow(Arc<Ask>),
+    Outgrow(Ask),
     /// It has a placeholder, but no node takes it.
     Stall,
 }
 
 impl Planner {
     pub(super) fn serve_members(&mut self, key: AppKey) {
-        self.stalled.remove(&key);
+        self.gangs.stalled.remove(&key);
         if self.is_held() {
-            self.stalled.insert(key);
+            self.gangs.stalled.insert(key);
             return;
         }
-        for number in 0..self.gang(key).groups.len() {
-            let mut group = std::mem::take(&mut self.gang(key).groups[number]);
+        for number in 0..self.gangs[key].groups.len() {
+            let mut group = std::mem::take(&mut self.gangs[key].groups[number]);
             self.complete_promises(key, &mut group);
             self.serve_group(key, &mut group);
-            self.gang(key).groups[number] = group;
+            self.gangs[key].groups[number] = group;
         }
     }
 
     fn serve_group(&mut self, key: AppKey, group: &mut Places) {
         // So many places are spoken for by members that cannot take them yet.
         let mut awaited = 0;
+        // Members that stay on their placeholders' nodes, and that no rule counts, share one commit.
+        let (mut together, guard) = (Vec::new(), &Guard::pin());
+        fetch_nodes(group.placed.values().take(group.members.len()), guard);
         for (rank, member) in std::mem::take(&mut group.members) {
-            let guard = &Guard::pin();
             let shape = member.shape(guard);
             let coming = group.pending.len() + group.claimed.len();
             let next = match group.placed.len() > awaited {
@@ -50,71 +51,90 @@ impl Planner {
                 false if group.placed.len() + coming > awaited => Next::Stall,
                 false => {
                     group.surplus.insert(rank);
-                    self.order.insert(key, Demand::Ask(Arc::clone(&member), Arc::clone(shape)));
+                    self.order.insert(key, Demand::Ask(member.clone(), Arc::clone(shape)));
                     continue;
                 }
             };
             match next {
-                Next::Replace(placeholder, real) => {
+                Next::Replace(replacement) => {
+                    let Replacement { placeholder, member: Placement { node, .. } } = &replacement;
                     group.placed.remove(&placeholder.id);
+                    let stays =
+                        placeholder.seat.load(guard).is_some_and(|it| it.node.id == node.id);
+                    let is_plain =
+                        |ask: &Ask| self.rules.concern(ask, ask.shape(guard)) == Concern::None;
                     match self.shared.confirm_within {
-                        Some(_) => self.promise(group, placeholder, Arc::clone(&member)),
-                        None => self.replace(key, group, &placeholder, &real),
+                        Some(_) => self.promise(group, replacement.placeholder, member),
+                        None if stays && is_plain(placeholder) && is_plain(&member) => {
+                            together.push(replacement)
+                        }
+                        None => {
+                            self.replace(key, group, &std::mem::take(&mut together));
+                            self.replace(key, group, &[replacement]);
+                        }
                     }
                 }
                 Next::Outgrow(placeholder) => {
                     group.placed.remove(&placeholder.id);
                     group.spent += 1;
                     self.let_go(&placeholder, ReleaseReason::Removed);
-                    self.order.insert(key, Demand::Ask(Arc::clone(&member), Arc::clone(shape)));
+                    self.order.insert(key, Demand::Ask(member.clone(), Arc::clone(shape)));
                 }
                 Next::Stall => {
                     awaited += 1;
-                    self.stalled.insert(key);
-                    group.members.insert(rank, Arc::clone(&member));
+                    self.gangs.stalled.insert(key);
+                    group.members.insert(rank, member.clone());
                 }
             }
         }
+        self.replace(key, group, &together);
     }
 
     /// The first placeholder on a node that the member accepts, or else any with another node.
     fn next_for<'a>(
         &mut self,
-        member: &Arc<Ask>,
+        member: &Ask,
         shape: &Arc<Shape>,
-        placeholders: impl Iterator<Item = &'a Arc<Ask>> + Clone,
+        placeholders: impl Iterator<Item = &'a Ask> + Clone,
         guard: &Guard,
     ) -> Next {
-        let (ends, demand) =
-            (member.ends(self.now), Demand::Ask(Arc::clone(member), Arc::clone(shape)));
-        let asker = self.prepare_rules(&demand).then(|| Asker::new(member, shape));
-        let mut large_enough = placeholders.clone().filter(|p| covers(p.shape(guard), shape));
+        let is_judged = self.rules.concern(member, shape) == Concern::Judged;
+        let demand = is_judged.then(|| Demand::Ask(member.clone(), Arc::clone(shape)));
+        let asker =
+            demand.iter().find(|it| self.prepare_rules(it)).map(|_| Asker::new(member, shape));
+        let (app, covers) = (member.app.record.load(guard).generation, |it: &&Ask| {
+            shape.request.within(&it.shape(guard).request)
+        });
+        let mut large_enough = placeholders.clone().filter(covers);
         let in_place = large_enough.clone().find_map(|placeholder| {
             let seat = placeholder.seat.load(guard)?;
             let record = seat.node.record.load(guard);
-            let (ask, node) = (Arc::clone(member), Arc::clone(&seat.node));
-            let device = seat.device.filter(|_| shape.request.gpu() > 0);
-            let real = Placement { ask, shape: shape.id, node, device, ends, ticket: Ticket::MAX };
-            let allows = |judge: &Judge<'_>| judge.objection(seat.node.id, &record.spec).is_none();
+            let allows =
+                |judge: &Judge<'_>| judge.objection(seat.node.id, seat.node.spec(record)).is_none();
             (!record.stopping
-                && Constraints::allow(shape.constraints.as_deref(), &record.spec)
+                && Constraints::allow(shape.constraints.as_deref(), seat.node.spec(record))
                 && asker
                     .as_ref()
                     .is_none_or(|asker| in_stead_of(&mut self.rules, placeholder, asker, allows)))
-            .then(|| Next::Replace(Arc::clone(placeholder), real))
+            .then(|| {
+                let (ask, node) = (member.clone(), Arc::clone(&seat.node));
+                let seen = Generations { node: record.generation, app };
+                let member = Placement { ask, shape: shape.id, node, seen };
+                Next::Replace(Replacement { placeholder: placeholder.clone(), member })
+            })
         });
         let next = in_place.unwrap_or_else(|| match large_enough.next() {
             None => placeholders.clone().next().cloned().map_or(Next::Stall, Next::Outgrow),
             Some(placeholder) => match self.elsewhere(shape, placeholder, asker.as_ref()) {
                 None => Next::Stall,
-                Some(choice) => {
-                    let real =
-                        placement(&self.overlay.index, (Arc::clone(member), shape), choice, ends);
-                    Next::Replace(Arc::clone(placeholder), real)
+                Some(slot) => {
+                    let member =
+                        self.nodes.index.view(slot).placement((member.clone(), shape), app);
+                    Next::Replace(Replacement { placeholder: placeholder.clone(), member })
                 }
             },
         });
-        if asker.is_some() && matches!(next, Next::Stall) {
+        if let (Some(demand), Next::Stall) = (demand, &next) {
             self.rules.await_change(&demand);
         }
         next
@@ -124,46 +144,48 @@ impl Planner {
     fn elsewhere(
         &mut self,
         shape: &Shape,
-        placeholder: &Ask,
+        placeholder: &AskRecord,
         asker: Option<&Asker>,
-    ) -> Option<Choice> {
-        let (overlay, policy) = (&mut self.overlay, self.tree.config.node_policy);
-        let Some(asker) = asker else { return overlay.choose(shape, policy) };
+    ) -> Option<Slot> {
+        let (overlay, policy) = (&mut self.nodes, self.tree.config.node_policy);
+        let Some(asker) = asker else { return overlay.choose(shape) };
         in_stead_of(&mut self.rules, placeholder, asker, |judge| {
             overlay.choose_among(shape, policy, &|view| judge.allows(view))
         })
     }
 
-    /// On failure both asks are marked, and so come back to the gang in their true states.
-    fn replace(
-        &mut self,
-        key: AppKey,
-        group: &mut Places,
-        placeholder: &Arc<Ask>,
-        real: &Placement,
-    ) {
-        let guard = &Guard::pin();
-        let seat = placeholder.seat.load(guard);
-        let moves = seat.is_some_and(|seat| seat.node.id != real.node.id);
-        self.prospects += u64::from(seat.is_some_and(|seat| seat.ends != real.ends));
-        self.bind_volumes(std::slice::from_ref(real), Some(placeholder));
-        if self.shared.act(|op| op.replace(placeholder, real)).is_ok() {
-            [placeholder, &real.ask].into_iter().for_each(|ask| self.rules.follow_ask(ask, guard));
-            group.spent += 1;
-            self.progress.placed += 1;
-            self.gang(key).real_ran = true;
-            if let Some(slot) = moves.then(|| self.overlay.index.slot_of(&real.node)).flatten() {
-                let request = &real.ask.shape(guard).request;
-                self.overlay.add(slot, Load { request, device: real.device, ends: real.ends });
-            }
-        } else {
-            group.claimed.insert(placeholder.id);
-            self.progress.refused += 1;
+    /// On failure all the asks are marked, and so come back to the gang in their true states.
+    fn replace(&mut self, key: AppKey, group: &mut Places, all: &[Replacement]) {
+        let (Some(first), guard) = (all.first(), &Guard::pin()) else { return };
+        let seat = first.placeholder.seat.load(guard);
+        let moves_to =
+            seat.filter(|seat| seat.node.id != first.member.node.id).map(|_| &first.member);
+        let ends_otherwise = |it: &Replacement| {
+            it.placeholder
+                .seat
+                .load(guard)
+                .is_some_and(|seat| seat.ends != it.member.ask.ends(self.now))
+        };
+        self.waiting.prospects += u64::from(all.iter().any(ends_otherwise));
+        self.bind_volumes(std::slice::from_ref(&first.member), Some(&first.placeholder));
+        let replaced = self.shared.act(|op| op.replace(all));
+        self.progress.add(Progress { more: false, ..Progress::of(all.len(), replaced) });
+        if replaced.is_err() {
+            return group.claimed.extend(all.iter().map(|it| it.placeholder.id));
+        }
+        let asks = all.iter().flat_map(|it| [&it.placeholder, &it.member.ask]);
+        asks.for_each(|ask| self.rules.follow_ask(ask, guard));
+        group.spent += all.len();
+        self.gangs.note_start(key);
+        if let Some(Placement { ask, node, .. }) = moves_to
+            && let Some(slot) = self.nodes.index.slot_of(node)
+        {
+            self.nodes.take(slot, &ask.shape(guard).request, ask.ends(self.now));
         }
     }
 
     /// The first of two steps: the driver is asked to remove the placeholder.
-    fn promise(&mut self, group: &mut Places, placeholder: Arc<Ask>, member: Arc<Ask>) {
+    fn promise(&mut self, group: &mut Places, placeholder: Ask, member: Ask) {
         let asked = |AskRef { app, ask }, node| EventKind::ReleaseRequested {
             app,
             ask,
@@ -171,8 +193,8 @@ impl Planner {
             replaced_by: Some(member.name.clone()),
         };
         let promised = self.shared.act(|op| {
-            op.mark(Mark::Ask(Arc::clone(&placeholder)));
-            op.mark(Mark::Ask(Arc::clone(&member)));
+            op.mark_ask(&placeholder);
+            op.mark_ask(&member);
             op.evict(std::slice::from_ref(&placeholder), None, asked).is_ok()
         });
         if promised {
@@ -197,15 +219,15 @@ impl Planner {
             group.promised.remove(&placeholder.id);
             group.promised_to.remove(&member.id);
             let spent = group.spent;
-            if let Next::Replace(_, real) = next {
-                self.replace(key, group, &placeholder, &real);
+            if let Next::Replace(replacement) = next {
+                self.replace(key, group, &[replacement]);
             }
             if group.spent == spent {
                 // Its pod is gone and cannot come back, so its place gets a new placeholder.
                 group.claimed.remove(&placeholder.id);
                 self.shared.act(|op| {
                     op.end(&placeholder, ReleaseReason::Removed);
-                    op.mark(Mark::Ask(Arc::clone(&member)));
+                    op.mark_ask(&member);
                 });
                 self.rules.follow_ask(&placeholder, guard);
             }
@@ -217,7 +239,7 @@ impl Planner {
 /// reservation.
 fn in_stead_of<R>(
     rules: &mut RuleCounts,
-    placeholder: &Ask,
+    placeholder: &AskRecord,
     member: &Asker,
     decide: impl FnOnce(&Judge<'_>) -> R,
 ) -> R {
@@ -227,10 +249,13 @@ fn in_stead_of<R>(
     })
 }
 
-/// Whether a placeholder's room can be handed to a member. A whole GPU is not numbered, so a
-/// fraction cannot take its place.
-fn covers(placeholder: &Shape, member: &Shape) -> bool {
-    let is_fraction = |shape: &Shape| (1..1000).contains(&shape.request.gpu());
-    member.request.within(&placeholder.request)
-        && (is_fraction(placeholder) || !is_fraction(member))
+/// Fetches the placeholders' nodes, each step for all before the next, so that the misses overlap.
+fn fetch_nodes<'a>(placeholders: impl Iterator<Item = &'a Ask> + Clone, guard: &'a Guard) {
+    if placeholders.clone().nth(1).is_some() {
+        placeholders.clone().for_each(|placeholder| prefetch(&**placeholder));
+        let seats = placeholders.filter_map(|placeholder| placeholder.seat.load(guard));
+        seats.clone().for_each(|seat| prefetch(seat));
+        seats.clone().for_each(|seat| prefetch(&*seat.node));
+        seats.for_each(|seat| seat.node.record.prefetch());
+    }
 }

@@ -2,132 +2,20 @@
 //! amount of work, so that no search keeps other asks waiting.
 
 mod plans;
-mod turns;
 mod vetting;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
-pub(crate) use vetting::Proposed;
-use vetting::Vetting;
-
-use super::{Planner, bring_forward};
-use crate::demand::Demand;
-use crate::model::{AskRef, EventKind, Name, ReleaseReason, Ticket, Time};
-use crate::order::{Pick, QueueKey};
-use crate::preempting::{Outlook, Victim, excess, shed};
-use crate::reserving::Purpose;
-use crate::state::Ask;
-use crate::state::queues::Origin;
+use super::Planner;
+use crate::model::{AskRef, EventKind, ReleaseReason};
+use crate::preempting::{EFFORT_PER_ROUND, Eviction, Outlook, Preemptor, Turns};
 use crate::sync::Guard;
 
-/// Nodes and tasks that a round's searches look at, about. The next round goes on from there.
-const EFFORT_PER_ROUND: usize = 1 << 16;
-/// A victim that takes longer than this to stop is no longer counted on.
-const STOP_WITHIN: Duration = Duration::from_secs(10 * 60);
-/// For this long, a leaf does not evict work of a leaf that has evicted its own.
-const COOL_DOWN: Duration = Duration::from_secs(60);
-
-/// The victims of one plan, and whom they go for.
-struct Eviction {
-    victims: Vec<Arc<Ask>>,
-    by: Option<Arc<Ask>>,
-    /// The asker's demand and reservation.
-    holder: Option<(u64, Ticket)>,
-    /// The leaves that lose work, each with the asker's.
-    cool_downs: Vec<(Name, Name)>,
-}
-
-#[derive(Default)]
-pub(super) struct Preemptions {
-    is_paused: bool,
-    vetting: Vetting,
-    /// When queues above their maximum may next shed work.
-    next_shedding: Time,
-    /// When a delay or a rest ends.
-    due: Option<Time>,
-    /// Grows with every change.
-    version: u64,
-    /// The version at which the sweep over the lanes began. It searches each once, and may take
-    /// several rounds.
-    sweep: u64,
-    is_sweeping: bool,
-    /// The version at which something last had to be left waiting.
-    thwarted_at: Option<u64>,
-    /// Until when the first leaf leaves the second alone.
-    cool_downs: BTreeMap<(Name, Name), Time>,
-    /// By demand: until when it makes no plan. Its lane cannot keep this, as a demand changes lanes.
-    resting: BTreeMap<u64, Time>,
-    /// The queues above their maximum: since when, and the version at which they last shed work.
-    overdrawn: BTreeMap<Name, (Time, Option<u64>)>,
-    next_node: usize,
-}
-
-impl Preemptions {
-    pub fn note_change(&mut self) {
-        self.version += 1;
-    }
-
-    fn is_due(&self, now: Time) -> bool {
-        self.due.is_some_and(|due| due <= now)
-            || self.thwarted_at.is_some_and(|version| version != self.version)
-    }
-
-    fn resume_sweep(&mut self, now: Time) {
-        let cooling = self.cool_downs.len();
-        self.cool_downs.retain(|_, until| *until > now);
-        self.version += u64::from(self.cool_downs.len() < cooling);
-        self.resting.retain(|_, until| *until > now);
-        (self.due, self.thwarted_at) = (None, None);
-        if !self.is_sweeping {
-            self.sweep = self.version;
-        }
-    }
-
-    pub fn look_by(&mut self, due: Time) {
-        bring_forward(&mut self.due, due);
-    }
-
-    pub fn next_timer(&self) -> Option<Time> {
-        self.due.filter(|_| self.may_plan()).into_iter().chain(self.vetting.next_timer()).min()
-    }
-
-    /// Whether a demand has waited until `ripe` and is not resting. If not, it is looked at then.
-    fn is_ripe(&mut self, demand: &Demand, ripe: Time, now: Time) -> bool {
-        let ripe = self.resting.get(&demand.id()).map_or(ripe, |until| ripe.max(*until));
-        if ripe > now {
-            self.look_by(ripe);
-        }
-        ripe <= now
-    }
-
-    fn may_plan(&self) -> bool {
-        !self.is_paused && !self.vetting.is_full()
-    }
-}
-
-impl Eviction {
-    fn of(victims: &[Rc<Victim>]) -> Self {
-        let tasks = victims.iter().flat_map(|victim| &victim.tasks);
-        let victims = tasks.map(|task| Arc::clone(&task.ask)).collect();
-        Self { victims, by: None, holder: None, cool_downs: Vec::new() }
-    }
-}
+/// Searches that have cost this much go on among the workers, who then share each one.
+const EFFORT_WORTH_SHARING: usize = 2048;
 
 impl Planner {
-    /// Notes a demand that has been parked, and so may come to preempt.
-    pub(super) fn expect_preemptor(&mut self, pick: Pick, demand: &Demand) {
-        let leaf = self.order.apps[pick.app].queue;
-        if demand.is_pinned() {
-            self.preemptions.look_by(self.now);
-        } else if demand.may_preempt() && self.may_preempt_in(leaf) {
-            let delay = self.order.queues[leaf].queue.preemption_delay();
-            self.preemptions.look_by(pick.rank.created + delay);
-        }
-    }
-
     pub(super) fn preempt(&mut self) {
         let (now, is_due) = (self.now, self.preemptions.is_due(self.now));
         let sheds = self.tree.config.quota_preemption;
@@ -138,7 +26,7 @@ impl Planner {
         if self.absorb() && self.order.has_work() {
             return;
         }
-        let mut outlook = self.outlook();
+        let mut outlook = self.preemptor().outlook();
         let mut acted = false;
         if is_due {
             self.preemptions.resume_sweep(now);
@@ -150,52 +38,77 @@ impl Planner {
             self.absorb();
             self.reopen();
         }
-        self.preemptions.is_sweeping = is_due && outlook.effort >= EFFORT_PER_ROUND;
-        if self.preemptions.is_sweeping {
-            self.preemptions.look_by(now);
-        }
+        self.preemptions.pause_sweep(is_due && outlook.effort >= EFFORT_PER_ROUND, now);
         self.progress.more |= acted || self.preemptions.is_due(now);
     }
 
     pub fn pause_preemption(&mut self, paused: bool) {
-        if std::mem::replace(&mut self.preemptions.is_paused, paused) != paused {
+        if self.preemptions.set_paused(paused) {
             self.close_stale_plans();
             self.search_again();
         }
     }
 
-    fn may_preempt_in(&self, leaf: QueueKey) -> bool {
-        let entry = &self.order.queues[leaf];
-        self.tree.config.preemption && (entry.has_guarantee || entry.queue.preempts_by_priority())
+    fn preemptor(&mut self) -> Preemptor<'_> {
+        let Self { preemptions: books, order, rules, reservations, ledger, workers, .. } = self;
+        let (index, config) = (&self.nodes.index, &*self.tree.config);
+        let (layout, now) = (self.waiting.layout, self.now);
+        Preemptor { books, order, rules, reservations, ledger, index, config, workers, layout, now }
     }
 
-    fn outlook(&self) -> Outlook {
-        let (mut outlook, vetting) = (Outlook::default(), &self.preemptions.vetting);
-        // A placeholder that is being replaced has no fate, and frees nothing.
-        let told = self.leaving.values().filter(|it| it.ask.word.load().fate.is_some());
-        let told = told.map(|leaver| (&leaver.ask, leaver.since + STOP_WITHIN <= self.now));
-        self.note_leavers(told.chain(vetting.victims().map(|ask| (ask, false))), &mut outlook);
-        outlook.exempt(vetting.spared());
-        for held in self.reservations.with_purpose(Purpose::Preempting) {
-            outlook.note_promise(&self.order, held.app, held.demand.total());
+    fn preempt_for_pinned(&mut self, outlook: &mut Outlook) -> bool {
+        let mut acted = false;
+        for (app, demand) in self.preemptor().pinned() {
+            let Some(pick) = self.preemptor().turn_of_pinned(app, &demand, outlook) else {
+                continue;
+            };
+            let effort = outlook.effort;
+            match self.try_preempting(pick, outlook) {
+                true => acted = true,
+                false => self.preemptor().rest(pick, outlook.effort - effort),
+            }
         }
-        outlook
+        acted
     }
 
-    /// Each leaver comes with whether it is overdue.
-    fn note_leavers<'a>(
-        &self,
-        leavers: impl Iterator<Item = (&'a Arc<Ask>, bool)>,
+    fn preempt_in_order(&mut self, outlook: &mut Outlook) -> bool {
+        let mut leaves = self.preemptor().line_up(outlook);
+        let mut acted = self.take_turns(&mut leaves, outlook, EFFORT_WORTH_SHARING);
+        if !leaves.is_empty() {
+            let workers = self.workers.clone();
+            acted |= workers.enter(|| self.take_turns(&mut leaves, outlook, EFFORT_PER_ROUND));
+        }
+        self.preemptor().await_cool_downs();
+        acted
+    }
+
+    /// Leaves take turns, each for its first demand in order, so that they share the victims.
+    fn take_turns(
+        &mut self,
+        leaves: &mut VecDeque<Turns>,
         outlook: &mut Outlook,
-    ) {
-        let (guard, mut nodes) = (&Guard::pin(), BTreeSet::new());
-        for (ask, overdue) in leavers {
-            outlook.note_leaver(&self.order, ask, overdue, guard);
-            nodes.extend(
-                ask.seat.load(guard).and_then(|seat| self.overlay.index.slot_of(&seat.node)),
-            );
+        effort_max: usize,
+    ) -> bool {
+        let mut acted = false;
+        while outlook.effort < effort_max
+            && self.preemptor().has_room_for_more()
+            && let Some(mut turns) = leaves.pop_front()
+        {
+            let Some((_, contender)) = turns.pop_first() else { continue };
+            // An earlier plan may have taken its reservation, which moves it to another lane.
+            if let Some(pick) = self.order.find(contender.pick.app, &contender.demand)
+                && let Some(lane) = pick.lane
+            {
+                let (name, effort) = (self.order.lanes[lane].name.clone(), outlook.effort);
+                let has_plan = self.try_preempting(pick, outlook);
+                let failure = (!has_plan).then_some(outlook.effort - effort);
+                let next = self.preemptor().next_in_lane((pick, &name), failure, outlook);
+                turns.extend(next.map(|next| (next.turn, next)));
+                acted |= has_plan;
+            }
+            leaves.push_back(turns);
         }
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.overlay.index, slot, guard));
+        acted
     }
 
     /// Evicts at once, or puts the plan to a driver that vets them. Returns whether it stands.
@@ -204,13 +117,13 @@ impl Planner {
         let guard = &Guard::pin();
         let seats = eviction.victims.iter().filter_map(|ask| ask.seat.load(guard));
         let nodes: BTreeSet<_> =
-            seats.filter_map(|seat| self.overlay.index.slot_of(&seat.node)).collect();
+            seats.filter_map(|seat| self.nodes.index.slot_of(&seat.node)).collect();
         if !is_vetted && !self.evict(&eviction) {
             return false;
         }
         let leaving = eviction.victims.iter().filter(|ask| ask.word.load().is_running());
         leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, false, guard));
-        nodes.into_iter().for_each(|slot| outlook.note_node(&self.overlay.index, slot, guard));
+        nodes.into_iter().for_each(|slot| outlook.note_node(&self.nodes.index, slot, guard));
         if is_vetted {
             self.preemptions.vetting.propose(self.shared.journals.ids(1), eviction, self.now);
         }
@@ -224,35 +137,21 @@ impl Planner {
             |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: by.clone() };
         let reason = Some(ReleaseReason::Preempted);
         let is_evicted = self.shared.act(|op| op.evict(&eviction.victims, reason, event)).is_ok();
-        let cooling = eviction.cool_downs.iter().filter(|_| is_evicted).cloned();
-        self.preemptions.cool_downs.extend(cooling.map(|leaves| (leaves, self.now + COOL_DOWN)));
+        if is_evicted {
+            self.preemptions.cool_down(eviction, self.now);
+        }
         is_evicted
     }
 
     /// Evicts from the queues that have been above their maximum for their delay, from the top.
     fn shed_excess(&mut self, outlook: &mut Outlook) -> bool {
         let tree = Arc::clone(&self.tree);
-        let mut before = std::mem::take(&mut self.preemptions.overdrawn);
+        let sheds = tree.config.quota_preemption;
+        self.preemptions.keep_overdrawn(|path| sheds && tree.get(path).is_some());
         let mut acted = false;
-        for queue in tree.iter().take_while(|_| tree.config.quota_preemption) {
-            let delay = queue.properties.quota_preemption_delay;
-            let delay =
-                delay.filter(|delay| !delay.is_zero() && queue.origin == Origin::Configured);
-            let (Some(delay), Some(key)) = (delay, self.order.key_at(&queue.path)) else {
-                continue;
-            };
-            if queue.max.is_empty() || excess(&self.order, outlook, key).is_zero() {
-                continue;
-            }
-            let (since, mut tried_at) = before.remove(&queue.path).unwrap_or((self.now, None));
-            let ripe = (since + delay).max(self.preemptions.next_shedding);
-            if ripe > self.now {
-                self.preemptions.look_by(ripe);
-            } else if tried_at.replace(self.preemptions.version) != Some(self.preemptions.version) {
-                let victims = shed(&self.order, outlook, key, &Guard::pin());
-                acted |= !victims.is_empty() && self.set_in_motion(Eviction::of(&victims), outlook);
-            }
-            self.preemptions.overdrawn.insert(queue.path.clone(), (since, tried_at));
+        for queue in tree.iter().take_while(|_| sheds) {
+            let eviction = self.preemptions.shed(&self.order, outlook, queue, self.now);
+            acted |= eviction.is_some_and(|eviction| self.set_in_motion(eviction, outlook));
         }
         acted
     }

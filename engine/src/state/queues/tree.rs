@@ -4,7 +4,8 @@ use rpds::RedBlackTreeMapSync;
 
 use super::{Occupancy, Origin, Queue, ROOT, parent_of};
 use crate::model::{
-    Config, Name, PreemptionPolicy, QueueConfig, QueueProperties, QueueTemplate, Quota, Resources,
+    Config, Name, NameMap, PreemptionPolicy, QueueConfig, QueueProperties, QueueTemplate, Quota,
+    Resources,
 };
 
 /// Positions from here on belong to created queues, which come after the configured ones.
@@ -20,20 +21,23 @@ pub(crate) struct QueueTree {
     pub has_fractions: bool,
     /// By path, which puts parents before their children.
     queues: RedBlackTreeMapSync<Name, Arc<Queue>>,
+    /// The same, for the dozen look-ups that each new app takes.
+    by_path: NameMap<Arc<Queue>>,
     created: u64,
 }
 
 impl QueueTree {
     pub fn new(config: Arc<Config>) -> Self {
-        let (cluster, queues) = Default::default();
-        let empty = Self { config, cluster, has_fractions: false, queues, created: FIRST_CREATED };
+        let (cluster, queues, by_path) = Default::default();
+        let empty =
+            Self { config, cluster, has_fractions: false, queues, by_path, created: FIRST_CREATED };
         empty.rebuilt(Arc::clone(&empty.config), Resources::new())
     }
 
     /// The tree that a fresh start with `config` would give, plus what cannot go yet.
     pub fn rebuilt(&self, config: Arc<Config>, cluster: Resources) -> Self {
-        let (queues, created) = (RedBlackTreeMapSync::default(), self.created);
-        let mut next = Self { config, cluster, has_fractions: false, queues, created };
+        let ((queues, by_path), created) = (Default::default(), self.created);
+        let mut next = Self { config, cluster, has_fractions: false, queues, by_path, created };
         next.configure(&Arc::clone(&next.config).root, ROOT.into(), self);
         for old in self.iter() {
             if next.get(&old.path).is_none() {
@@ -47,7 +51,7 @@ impl QueueTree {
     }
 
     pub fn get(&self, path: &str) -> Option<&Arc<Queue>> {
-        self.queues.get(path)
+        self.by_path.get(path)
     }
 
     /// Parents first.
@@ -100,6 +104,7 @@ impl QueueTree {
                 have_children.extend(queue.parent_path());
             } else {
                 self.queues.remove_mut(&queue.path);
+                self.by_path.remove_mut(&queue.path);
                 removed.push(queue.path.clone());
             }
         }
@@ -109,6 +114,7 @@ impl QueueTree {
     fn insert(&mut self, queue: Queue) -> Arc<Queue> {
         let queue = Arc::new(queue);
         self.queues.insert_mut(queue.path.clone(), Arc::clone(&queue));
+        self.by_path.insert_mut(queue.path.clone(), Arc::clone(&queue));
         queue
     }
 

@@ -14,6 +14,8 @@ type App = &'static str;
 type Ask = &'static str;
 type Node = &'static str;
 type Cpu = i64;
+/// In thousandths of a device.
+type Gpu = i64;
 
 const TASK_GROUP: &str = "t";
 
@@ -30,10 +32,13 @@ pub enum Limit {
 #[derive(Clone, Copy, Debug)]
 pub enum Act {
     AddNode(Node, Cpu),
+    AddGpuNode(Node, Gpu),
     ResizeNode(Node, Cpu),
     Cordon(Node),
     /// Sets the size of the node's foreign task. Zero removes it.
     Foreign(Node, Cpu),
+    /// Sets the GPUs of the node's foreign task, which names none.
+    ForeignGpus(Node, Gpu),
     RemoveNode(Node),
 
     AddApp(App),
@@ -43,6 +48,9 @@ pub enum Act {
     Reload(&'static [Limit]),
 
     AddAsk(App, Ask, Cpu),
+    AddGpuAsk(App, Ask, Gpu),
+    /// Submits asks of 1 cpu in one call, and so in one block.
+    AddAsks(App, &'static [Ask]),
     AddMember(App, Ask, Cpu),
     /// Adds an ask that may preempt all the others.
     AddUrgent(App, Ask, Cpu),
@@ -64,8 +72,10 @@ pub enum Act {
     Reserve(Ask, Node),
     Unreserve(Ask),
     ScheduleHold(Node),
+    HoldQuota(Ask),
     /// A placeholder, the member that replaces it, and where.
     Swap(Ask, Ask, Node),
+    SwapAll(&'static [(Ask, Ask, Node)]),
     Preempt(&'static [Ask]),
     RequestRelease(Ask),
     TimeOut(Ask),
@@ -82,6 +92,10 @@ pub enum Act {
     Round,
     Schedule,
     IsIdle,
+    /// Answers with the cpu that a new snapshot shows as used.
+    Shown,
+    /// Reads the events, and answers with the GPUs that this ask was given.
+    GpusOf(Ask),
     /// Reads the events, and answers with the kind of the last one about this ask, app or node.
     Last(&'static str),
 }
@@ -100,6 +114,9 @@ impl Act {
             Self::AddNode(name, size) => {
                 answer(engine.add_node(NodeSpec::new(name, cpu(size))).map(|n| world.keep_node(n)))
             }
+            Self::AddGpuNode(name, size) => {
+                answer(engine.add_node(NodeSpec::new(name, gpu(size))).map(|n| world.keep_node(n)))
+            }
             Self::ResizeNode(name, size) => {
                 let mut update = NodeUpdate::default();
                 update.capacity = Some(cpu(size));
@@ -112,6 +129,9 @@ impl Act {
             }
             Self::Foreign(name, 0) => engine.remove_foreign(&node(name), "f").to_string(),
             Self::Foreign(name, size) => answer(engine.set_foreign(&node(name), "f", cpu(size))),
+            Self::ForeignGpus(name, size) => {
+                answer(engine.set_foreign(&node(name), "f", gpu(size)))
+            }
             Self::RemoveNode(name) => engine.remove_node(&node(name)).to_string(),
 
             Self::AddApp(id) => add_app(world, id, None),
@@ -120,6 +140,18 @@ impl Act {
             Self::Reload(limits) => answer(engine.reload(config(limits))),
 
             Self::AddAsk(id, name, size) => add_ask(world, id, name, size, |_| {}),
+            Self::AddGpuAsk(id, name, size) => {
+                add_ask(world, id, name, 0, |spec| spec.request = gpu(size))
+            }
+            Self::AddAsks(id, names) => {
+                let specs = Vec::from_iter(names.iter().map(|name| AskSpec::new(*name, cpu(1))));
+                let mut added = names.iter().zip(engine.add_asks(&app(id), &specs));
+                answer(
+                    added.try_for_each(|(name, ask)| {
+                        ask.map(|it| world.keep_ask((*name).into(), it))
+                    }),
+                )
+            }
             Self::AddMember(id, name, size) => {
                 add_ask(world, id, name, size, |spec| spec.task_group = Some(TASK_GROUP.into()))
             }
@@ -148,7 +180,12 @@ impl Act {
             Self::Reserve(name, on) => verdict(engine.reserve(&ask(name), &node(on))),
             Self::Unreserve(name) => done(|| engine.unreserve(&ask(name))),
             Self::ScheduleHold(on) => done(|| engine.schedule_hold(&node(on), Time::from_secs(9))),
-            Self::Swap(old, new, on) => verdict(engine.swap(&ask(old), &ask(new), &node(on))),
+            Self::HoldQuota(name) => done(|| engine.hold_quota(&ask(name))),
+            Self::Swap(old, new, on) => verdict(engine.swap(&[(ask(old), ask(new), node(on))])),
+            Self::SwapAll(swaps) => {
+                let swaps = swaps.iter().map(|(old, new, on)| (ask(old), ask(new), node(on)));
+                verdict(engine.swap(&Vec::from_iter(swaps)))
+            }
             Self::Preempt(victims) => {
                 verdict(engine.preempt(&Vec::from_iter(victims.iter().copied().map(ask))))
             }
@@ -170,6 +207,13 @@ impl Act {
             Self::Round => done(|| engine.round()),
             Self::Schedule => done(|| engine.schedule()),
             Self::IsIdle => if engine.is_idle() { "idle" } else { "busy" }.into(),
+            Self::Shown => engine
+                .snapshot()
+                .nodes()
+                .map(|node| node.used.get(Resources::CPU))
+                .sum::<i64>()
+                .to_string(),
+            Self::GpusOf(name) => format!("{:?}", world.gpus_of(name)),
             Self::Last(name) => world.last_event(name).into(),
         }
     }
@@ -177,6 +221,10 @@ impl Act {
 
 pub fn cpu(amount: Cpu) -> Resources {
     Resources::new().with(Resources::CPU, amount)
+}
+
+fn gpu(amount: Gpu) -> Resources {
+    Resources::new().with(Resources::GPU, amount)
 }
 
 fn add_app(world: &World, id: App, gang: Option<GangSpec>) -> String {

@@ -78,6 +78,7 @@ fn compare_nodes(notes: &Notes, log: &Log) {
         assert!(!books.stopping, "the removal of {node:?} is stuck");
         assert_eq!((books.allocated, books.foreign), (allocated, foreign), "the room of {node:?}");
         assert_eq!([books.pins, books.listed], [running + reserving; 2], "the holders of {node:?}");
+        assert_eq!(node.gpus(), log.gpus_of(name), "the GPUs of {node:?}");
         assert_eq!(books.reserved > 0, reserving > 0, "the reservations of {node:?}");
     }
 }
@@ -137,6 +138,8 @@ struct Log {
     /// Nodes, by app and ask.
     allocations: BTreeMap<(String, String), String>,
     reservations: BTreeMap<(String, String), String>,
+    /// By node and task: its thousandths of a GPU, and its devices.
+    gpus: BTreeMap<(String, String), (i64, Vec<u16>)>,
     with_slot: BTreeSet<String>,
     states: BTreeMap<String, AppState>,
 }
@@ -150,7 +153,10 @@ impl Log {
             panic!("{violation}");
         }
         let mut log = Self { auditor, ..Self::default() };
-        events.iter().for_each(|event| log.note(&event.kind));
+        for event in events {
+            log.note(&event.kind);
+            log.note_gpus(&event.kind);
+        }
         log
     }
 
@@ -186,6 +192,31 @@ impl Log {
             EventKind::AppState { app, state, .. } => self.enter(app, *state),
             _ => {}
         }
+    }
+
+    fn note_gpus(&mut self, event: &EventKind) {
+        match event {
+            EventKind::Allocated { node, ask: name, request, devices, .. }
+            | EventKind::ForeignAdded { node, name, request, devices, .. } => {
+                let held = (request.get(Resources::GPU), devices.clone());
+                self.gpus.insert((node.to_string(), name.to_string()), held);
+            }
+            EventKind::Released { node, ask: name, .. }
+            | EventKind::ForeignRemoved { node, name, .. } => {
+                self.gpus.remove(&(node.to_string(), name.to_string()));
+            }
+            _ => {}
+        }
+    }
+
+    /// As [`NodeHandle::gpus`] gives them.
+    fn gpus_of(&self, node: &str) -> (usize, Vec<(u16, i64)>) {
+        let (mut unnamed, mut idle) = (0, BTreeMap::new());
+        for (_, (amount, devices)) in self.gpus.iter().filter(|((on, _), _)| on == node) {
+            unnamed += (*amount as usize).div_ceil(1000) - devices.len();
+            devices.iter().for_each(|it| *idle.entry(*it).or_insert(1000) -= amount.min(&1000));
+        }
+        (unnamed + idle.len(), idle.into_iter().filter(|(_, idle)| *idle > 0).collect())
     }
 
     fn enter(&mut self, app: &str, state: AppState) {

@@ -104,6 +104,16 @@ impl World {
         self.notes().timer.expect("the app has gone idle")
     }
 
+    /// Reads the events, and gives the GPUs that were allocated to this ask.
+    pub fn gpus_of(&self, name: &str) -> Vec<u16> {
+        self.last_event(name);
+        let given = |event: &Event| match &event.kind {
+            EventKind::Allocated { ask, devices, .. } if *ask == name => Some(devices.clone()),
+            _ => None,
+        };
+        self.notes().events.iter().find_map(given).unwrap_or_default()
+    }
+
     /// Reads the events, and gives the kind of the last one about this ask, app or node.
     pub fn last_event(&self, name: &str) -> &'static str {
         self.engine.drain_events(|event| self.notes().events.push(event));

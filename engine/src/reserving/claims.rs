@@ -1,4 +1,4 @@
-//! What becomes of a demand that cannot start: it is parked, and may gather room.
+//! Whether a demand that cannot start may gather room, and whose reservations give way to it.
 //!
 //! A reservation always covers its demand's whole need, and never waits for a younger one. So no
 //! two demands can each hold a part of what the other needs. The one exception is a gang that
@@ -9,19 +9,24 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::Planner;
+use super::plan::{NoPlan, Request, plan_reservation};
+use super::{Plan, Purpose, RESERVATIONS_MAX, Reservation, Reservations};
+use crate::cluster::Index;
+use crate::cluster::rules::RuleCounts;
 use crate::demand::Demand;
+use crate::limits::Ledger;
 use crate::model::{Ticket, Time, could_hold};
-use crate::order::{Lane, LaneKey, Pick};
-use crate::reserving::{self, NoPlan, Plan, Purpose, RESERVATIONS_MAX, Request, Reservation};
-use crate::state::Account;
+use crate::order::{Lane, LaneKey, Order, Pick};
+use crate::state::{Account, Charge};
 use crate::sync::Guard;
+use crate::waiting::Waiting;
+use crate::workers::Workers;
 
 /// Most waits end by themselves within this time, and are not worth idling room for.
 const RESERVE_AFTER: Duration = Duration::from_secs(2);
 
 /// Why a demand cannot start.
-pub(super) enum Obstacle {
+pub(crate) enum Obstacle {
     Limits(Vec<Arc<Account>>),
     Nodes,
 }
@@ -29,7 +34,7 @@ pub(super) enum Obstacle {
 type Tickets = SmallVec<[Ticket; RESERVATIONS_MAX]>;
 
 /// What a demand is to hold from now on.
-pub(super) struct Claim {
+pub(crate) struct Claim {
     pub purpose: Purpose,
     pub plan: Plan,
     pub accounts: Vec<Arc<Account>>,
@@ -37,92 +42,111 @@ pub(super) struct Claim {
     pub ousts: Tickets,
 }
 
-impl Planner {
-    pub(super) fn block(&mut self, pick: Pick, obstacle: Obstacle) {
-        let demand = self.order.demand(pick).clone();
-        let holds = self.reservations.get(demand.id()).is_some();
-        let (pick, lane) = self.order.park(pick, (!holds).then(|| self.rules.likeness(&demand)));
-        self.order.close(lane);
-        self.backfill_due |= demand.estimate().is_some();
-        if demand.is_gang() {
-            self.start_gang_timer(pick, &demand);
-        }
-        if self.reservations.get(demand.id()).is_some_and(|own| own.purpose == Purpose::Preempting)
-        {
-            if !self.awaits_victims(&demand, &obstacle) {
-                self.give_up_preempting(&demand);
-                self.absorb();
-            }
-            return;
-        }
-        self.expect_preemptor(pick, &demand);
-        let cannot_wait = demand.is_pinned() || (demand.is_gang() && self.arrivals.until.is_some());
-        let is_urgent = holds || (cannot_wait && matches!(obstacle, Obstacle::Nodes));
-        if !is_urgent && self.now < pick.rank.created + RESERVE_AFTER {
-            return self.reopen_by(pick.rank.created + RESERVE_AFTER);
-        }
-        let is_judged = self.prepare_rules(&demand);
-        let Lane { hopeless_in, ruled_out_at, .. } = self.order.lanes[lane];
-        if hopeless_in == Some(self.layout)
-            || (is_judged && ruled_out_at.is_some() && ruled_out_at == self.rules_version(&demand))
-        {
-            return;
-        }
-        let stands = self.reservations.get(demand.id()).filter(|own| {
-            (own.purpose, own.planned_at) == (Purpose::Nodes, self.prospects)
-                && matches!(obstacle, Obstacle::Nodes)
-                && (own.is_whole() || is_judged)
-                && self.now < own.lapses
-        });
-        if let Some(own) = stands {
-            return self.reopen_by(own.lapses);
-        }
-        let claim = match obstacle {
-            Obstacle::Limits(accounts) => self.claim_quota(pick, lane, &demand, accounts),
-            Obstacle::Nodes => self.claim_nodes(pick, lane, &demand),
-        };
-        let changed = match claim {
-            Some(claim) => self.hold(pick, lane, &demand, claim),
-            None => self.revoke(demand.id()),
-        };
-        if changed {
-            self.absorb();
-            self.reopen();
-        }
-    }
-
+impl Reservations {
     /// The reservations that give way to a demand: those behind it in the order, of lower priority.
     /// For a demand that can start at once, also those behind it that are no larger, because a
     /// reservation guards against smaller work and not against the order itself. One whose own
     /// reservation has lapsed takes its turn back from all that are behind it.
-    pub(super) fn yielding_to(&self, pick: Pick, demand: &Demand, to_start: bool) -> Tickets {
-        let accounts = self.order.apps[pick.app].payer.accounts.iter();
-        let on_accounts =
-            accounts.filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
-        let on_accounts =
-            on_accounts.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
+    pub fn yielding_to(
+        &self,
+        (order, ledger): (&Order, &Ledger),
+        pick: Pick,
+        demand: &Demand,
+        to_start: bool,
+    ) -> Tickets {
+        let accounts = order.apps[pick.app].payer.accounts.iter();
+        let on_accounts = accounts.filter_map(|account| ledger.holds.get(&account.id)).flatten();
+        let on_accounts = on_accounts.filter_map(|held| self.with_ticket(held.hold.ticket));
         let for_quota = on_accounts.filter(|held| held.purpose == Purpose::Quota);
-        let has_lapsed = pick.lane.is_some_and(|lane| self.order.lanes[lane].lapsed.is_some());
+        let has_lapsed = pick.lane.is_some_and(|lane| order.lanes[lane].lapsed.is_some());
         let yields = |held: &&Reservation| {
-            let holder = self.order.find(held.app, &held.demand).filter(|holder| *holder != pick);
+            let holder = order.find(held.app, &held.demand).filter(|holder| *holder != pick);
             holder.is_some_and(|holder| {
                 (demand.is_pinned() && held.purpose == Purpose::Nodes)
-                    || (self.order.ranks_above(pick, holder)
+                    || (order.ranks_above(pick, holder)
                         && ((to_start && held.demand.total().within(demand.total()))
                             || (!to_start && has_lapsed && held.purpose == Purpose::Nodes)
-                            || self.order.outranks_in_priority(pick, holder)))
+                            || order.outranks_in_priority(pick, holder)))
             })
         };
-        self.reservations
-            .ordinary()
-            .chain(for_quota)
-            .filter(yields)
-            .map(|held| held.ticket)
-            .collect()
+        self.ordinary().chain(for_quota).filter(yields).map(|held| held.ticket).collect()
+    }
+}
+
+/// One demand against the reservations that stand.
+pub(crate) struct Contest<'a> {
+    pub reservations: &'a mut Reservations,
+    pub order: &'a mut Order,
+    pub ledger: &'a mut Ledger,
+    /// There, and prepared, if rules judge the demand.
+    pub rules: Option<&'a mut RuleCounts>,
+    pub index: &'a Index,
+    pub waiting: &'a Waiting,
+    pub workers: &'a Workers,
+}
+
+pub(crate) enum Verdict {
+    /// Nothing changes, until this time at the latest.
+    Stands(Option<Time>),
+    Claims(Claim),
+    HoldsNothing,
+}
+
+impl Reservations {
+    /// When a parked demand may begin to gather room, if that is still to come.
+    pub fn too_early(
+        &self,
+        (pick, demand): (Pick, &Demand),
+        obstacle: &Obstacle,
+        waiting: &Waiting,
+        now: Time,
+    ) -> Option<Time> {
+        let cannot_wait =
+            demand.is_pinned() || (demand.is_gang() && waiting.nodes_expected_until.is_some());
+        let is_urgent =
+            self.get(demand.id()).is_some() || (cannot_wait && matches!(obstacle, Obstacle::Nodes));
+        Some(pick.rank.created + RESERVE_AFTER).filter(|ripe| !is_urgent && now < *ripe)
+    }
+}
+
+impl Contest<'_> {
+    pub fn judge(&mut self, pick: Pick, demand: &Demand, obstacle: Obstacle, now: Time) -> Verdict {
+        let lane = pick.lane.expect("the demand is parked");
+        let Lane { hopeless_in, ruled_out_at, .. } = self.order.lanes[lane];
+        if hopeless_in == Some(self.waiting.layout)
+            || (ruled_out_at.is_some() && ruled_out_at == self.rules_version(demand))
+        {
+            return Verdict::Stands(None);
+        }
+        let stands = self.reservations.get(demand.id()).filter(|own| {
+            (own.purpose, own.planned_at) == (Purpose::Nodes, Some(self.waiting.prospects))
+                && matches!(obstacle, Obstacle::Nodes)
+                && (own.is_whole() || self.rules.is_some())
+                && now < own.lapses
+        });
+        if let Some(own) = stands {
+            return Verdict::Stands(Some(own.lapses));
+        }
+        let claim = match obstacle {
+            Obstacle::Limits(accounts) => self.claim_quota(pick, lane, demand, accounts),
+            Obstacle::Nodes => self.claim_nodes(pick, lane, demand),
+        };
+        claim.map_or(Verdict::HoldsNothing, Verdict::Claims)
+    }
+
+    /// Grows whenever rules might leave the demand nodes to reserve. A gang may also lack only
+    /// those that others have reserved.
+    fn rules_version(&self, demand: &Demand) -> Option<u64> {
+        let prospects = if demand.is_gang() { self.waiting.prospects } else { 0 };
+        Some(self.rules.as_ref()?.last_change(demand)? + prospects)
+    }
+
+    fn yielding_to(&self, pick: Pick, demand: &Demand) -> Tickets {
+        self.reservations.yielding_to((self.order, self.ledger), pick, demand, false)
     }
 
     fn claim_nodes(&mut self, pick: Pick, lane: LaneKey, demand: &Demand) -> Option<Claim> {
-        let mut ousts = self.yielding_to(pick, demand, false);
+        let mut ousts = self.yielding_to(pick, demand);
         ousts.retain(|t| {
             self.reservations.with_ticket(*t).is_some_and(|r| r.purpose == Purpose::Nodes)
         });
@@ -174,8 +198,8 @@ impl Planner {
         demand: &Demand,
         accounts: Vec<Arc<Account>>,
     ) -> Option<Claim> {
-        let (charge, gated) = self.order.apps[pick.app].bill(demand);
-        let slot_only = crate::state::Charge { slots: charge.slots, ..Default::default() };
+        let (charge, gated) = self.order.apps[pick.app].bill(demand.total());
+        let slot_only = Charge { slots: charge.slots, ..Default::default() };
         let could_ever = |account: &Arc<Account>| {
             account.cap.admits(self.ledger.used(account), &slot_only, gated)
                 && account.cap.max.admits(&Default::default(), &charge.resources)
@@ -190,7 +214,7 @@ impl Planner {
             others.filter(|held| held.purpose == Purpose::Quota && held.demand.id() != demand.id());
         let ousts: Tickets = others.map(|held| held.ticket).collect();
         if !ousts.is_empty() {
-            let yielding = self.yielding_to(pick, demand, false);
+            let yielding = self.yielding_to(pick, demand);
             if !ousts.iter().all(|ticket| yielding.contains(ticket)) {
                 return None;
             }
@@ -214,14 +238,11 @@ impl Planner {
         &mut self,
         lane: LaneKey,
         demand: &Demand,
-        passes: &dyn Fn(Ticket) -> bool,
+        passes: &(dyn Fn(Ticket) -> bool + Sync),
     ) -> Option<Plan> {
-        self.flush();
-        // With one node to choose from, it waits there for whatever is in its way, or evicts it.
-        let is_judged = !demand.is_pinned() && self.prepare_rules(demand);
         let guard = &Guard::pin();
         if let Some(own) = self.reservations.get_mut(demand.id()) {
-            own.find_seats(&self.overlay.index, guard);
+            own.find_seats(self.index, guard);
         }
         let own = self.reservations.get(demand.id());
         let request = Request {
@@ -229,18 +250,20 @@ impl Planner {
             current: own.map_or(&[], |own| &own.seats),
             passes: &|ticket| own.is_some_and(|own| own.ticket == ticket) || passes(ticket),
             lapsed: own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed),
-            freed: &self.freed[self.freed.len().saturating_sub(RESERVATIONS_MAX)..],
-            timed: self.timed,
-            partial: demand.is_gang() && self.arrivals.until.is_some(),
+            freed: &self.waiting.freed[self.waiting.freed.len().saturating_sub(RESERVATIONS_MAX)..],
+            timed: self.waiting.timed,
+            workers: self.workers,
+            partial: demand.is_gang() && self.waiting.nodes_expected_until.is_some(),
         };
-        let rules = is_judged.then_some(&mut self.rules);
-        match reserving::plan_reservation(&self.overlay.index, rules, &request, guard) {
+        // With one node to choose from, it waits there for whatever is in its way, or evicts it.
+        let rules = self.rules.as_deref_mut().filter(|_| !demand.is_pinned());
+        match plan_reservation(self.index, rules, &request) {
             Ok(plan) => return Some(plan),
-            Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.layout),
+            Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.waiting.layout),
             Err(NoPlan::Contested) => self.contest(demand),
             Err(NoPlan::RuledOut) => {
                 self.order.lanes[lane].ruled_out_at = self.rules_version(demand);
-                self.rules.await_change(demand);
+                self.rules.iter_mut().for_each(|rules| rules.await_change(demand));
                 self.reservations.excuse_contender();
             }
         }
@@ -249,7 +272,7 @@ impl Planner {
 
     fn could_use(&self, demand: &Demand, held: &Reservation) -> bool {
         let groups = demand.groups();
-        let mut nodes = held.nodes.iter().map(|slot| &self.overlay.index.view(*slot).spec);
+        let mut nodes = held.nodes.iter().map(|slot| self.index.view(*slot).spec);
         nodes.any(|node| groups.iter().any(|(shape, _)| could_hold(node, shape)))
     }
 

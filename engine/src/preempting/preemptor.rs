@@ -1,0 +1,171 @@
+//! One demand's plan to preempt, as far as it can be made without changing a record.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Eviction, Outlook, Preemption, Preemptions, Rights, SPARE_OFFERS, STOP_WITHIN, Search,
+};
+use crate::cluster::rules::RuleCounts;
+use crate::cluster::{Index, Slot};
+use crate::demand::Demand;
+use crate::limits::Ledger;
+use crate::model::{Config, Ticket, Time};
+use crate::order::{Order, Pick, QueueKey};
+use crate::reserving::{Claim, Plan, Purpose, Reservation, Reservations};
+use crate::state::Charge;
+use crate::sync::Guard;
+use crate::workers::Workers;
+
+/// What searches for victims read, and the books that they keep.
+pub(crate) struct Preemptor<'a> {
+    pub books: &'a mut Preemptions,
+    pub order: &'a mut Order,
+    pub rules: &'a mut RuleCounts,
+    pub reservations: &'a Reservations,
+    pub ledger: &'a Ledger,
+    pub index: &'a Index,
+    pub config: &'a Config,
+    pub workers: &'a Workers,
+    /// That of the cluster, as [`Waiting`](crate::waiting::Waiting) counts it.
+    pub layout: u64,
+    pub now: Time,
+}
+
+/// What the round must do for a demand: hold its room first, and then evict.
+pub(crate) struct Decision {
+    pub claim: Claim,
+    pub eviction: Eviction,
+    /// The nodes whose reservations change.
+    pub nodes: BTreeSet<Slot>,
+}
+
+impl Preemptor<'_> {
+    /// The cluster once the evictions under way, and those that wait for consent, are over.
+    pub fn outlook(&self) -> Outlook {
+        let (mut outlook, Preemptions { leaving, vetting, .. }) =
+            (Outlook::default(), &*self.books);
+        // A placeholder that is being replaced has no fate, and frees nothing.
+        let told = leaving.values().filter(|it| it.ask.word.load().fate.is_some());
+        let told = told.map(|leaver| (&leaver.ask, leaver.since + STOP_WITHIN <= self.now));
+        let (guard, mut nodes) = (&Guard::pin(), BTreeSet::new());
+        for (ask, is_overdue) in told.chain(vetting.victims().map(|ask| (ask, false))) {
+            outlook.note_leaver(self.order, ask, is_overdue, guard);
+            nodes.extend(ask.seat.load(guard).and_then(|seat| self.index.slot_of(&seat.node)));
+        }
+        nodes.into_iter().for_each(|slot| outlook.note_node(self.index, slot, guard));
+        outlook.exempt(vetting.spared());
+        for held in self.reservations.with_purpose(Purpose::Preempting) {
+            outlook.note_promise(self.order, held.app, held.demand.total());
+        }
+        outlook
+    }
+
+    /// The rule counts are prepared, if they judge the demand.
+    pub fn decide(
+        &mut self,
+        pick: Pick,
+        demand: &Demand,
+        outlook: &mut Outlook,
+    ) -> Option<Decision> {
+        let (Preemption { seats, victims }, respects) = self.search(pick, demand, outlook)?;
+        let own = self.reservations.get(demand.id());
+        let accounts = self.order.apps[pick.app].payer.accounts.clone();
+        let mut nodes: BTreeSet<_> = seats.iter().map(|(.., slot)| *slot).collect();
+        // An older holder would take the freed quota first.
+        let is_ahead = |held: &Reservation| {
+            own.is_none_or(|own| held.ticket < own.ticket)
+                && accounts.iter().any(|account| held.accounts.iter().any(|it| it.id == account.id))
+        };
+        let ousted = self.reservations.iter().filter(|held| {
+            held.purpose.yields()
+                && held.demand.id() != demand.id()
+                && !respects.contains(&held.ticket)
+                && (is_ahead(held) || held.nodes.iter().any(|slot| nodes.contains(slot)))
+        });
+        let ousted: Vec<_> = ousted.collect();
+        nodes.extend(ousted.iter().copied().chain(own).flat_map(|held| &held.nodes));
+        let ousts = ousted.iter().map(|held| held.ticket).collect();
+
+        let plan = Plan { seats, start: None, missing: 0.0, has_moved_on: true };
+        let path = |leaf: QueueKey| self.order.queues[leaf].queue.path.clone();
+        let home = self.order.apps[pick.app].queue;
+        let others = victims.iter().filter(|victim| victim.leaf != home && !demand.is_pinned());
+        let eviction = Eviction {
+            by: Some(demand.lead().clone()),
+            cool_downs: others.map(|victim| (path(victim.leaf), path(home))).collect(),
+            ..Eviction::of(&victims)
+        };
+        let claim = Claim { purpose: Purpose::Preempting, plan, accounts, ousts };
+        Some(Decision { claim, eviction, nodes })
+    }
+
+    /// Returns the plan, and the reservations that could yield but are left alone.
+    fn search(
+        &mut self,
+        pick: Pick,
+        demand: &Demand,
+        outlook: &mut Outlook,
+    ) -> Option<(Preemption, Vec<Ticket>)> {
+        let is_judged = self.rules.judges(demand);
+        let (order, guard) = (&*self.order, &Guard::pin());
+        let (entry, priority) = (&order.apps[pick.app], pick.rank.priority.0);
+        outlook.effort += 1;
+        let slot = Charge { slots: entry.needs_slot.into(), ..Charge::default() };
+        let mut accounts = entry.payer.accounts.iter();
+        if !accounts.all(|account| account.cap.admits(account.used(guard), &slot, entry.gated)) {
+            return None;
+        }
+        let own = self.reservations.get(demand.id()).map(|own| own.ticket);
+        let is_behind = |held: &Reservation| {
+            demand.is_pinned() && held.purpose == Purpose::Pinned && Some(held.ticket) > own
+        };
+        let passed =
+            self.reservations.iter().filter(|held| held.purpose.yields() || is_behind(held));
+        let passed: Vec<_> = passed.filter(|held| Some(held.ticket) != own).collect();
+        let passes: Vec<_> = passed.iter().map(|held| held.ticket).chain(own).collect();
+
+        let asker = (pick.app, demand.total());
+        let short_at = Search::scope((order, self.ledger, outlook), asker, &passes, guard);
+        let rights = if demand.is_pinned() {
+            short_at.is_none().then(|| Rights::of_pinned(order, priority))?
+        } else {
+            let path = |leaf: QueueKey| order.queues[leaf].queue.path.clone();
+            let cool_downs = &self.books.cool_downs;
+            let is_spared = |leaf| {
+                !cool_downs.is_empty() && cool_downs.contains_key(&(path(entry.queue), path(leaf)))
+            };
+            let asker = (pick.app, priority, demand.total());
+            Rights::of_demand((order, outlook), asker, short_at, is_spared)?
+        };
+        self.books.next_node = (self.books.next_node + SPARE_OFFERS) % self.index.len().max(1);
+        let search = Search {
+            order,
+            index: self.index,
+            ledger: self.ledger,
+            workers: self.workers,
+            app: pick.app,
+            demand,
+            rights: &rights,
+            passes: &passes,
+            respects: &[],
+            first_node: self.books.next_node,
+        };
+        let plan = search.run(outlook, is_judged.then_some(&mut *self.rules))?;
+        if !plan.victims.is_empty() || demand.is_pinned() {
+            return Some((plan, Vec::new()));
+        }
+        // Evicting nobody, it is no preemptor to a holder whose work it could not have evicted.
+        let yielding = self.reservations.yielding_to((order, self.ledger), pick, demand, false);
+        let stands = |held: &&&Reservation| {
+            !yielding.contains(&held.ticket)
+                && !rights.reach(order, held.app, held.demand.rank().priority.0)
+        };
+        let respects: Vec<_> = passed.iter().filter(stands).map(|held| held.ticket).collect();
+        let plan = match respects.is_empty() {
+            true => plan,
+            false => Search { respects: &respects, ..search }
+                .run(outlook, is_judged.then_some(&mut *self.rules))?,
+        };
+        Some((plan, respects))
+    }
+}
