@@ -65,7 +65,7 @@ fn search(criterion: &mut Criterion) {
 /// The public API has no call that only orders, so these are the two that come closest.
 fn ordering(criterion: &mut Criterion) {
     let mixed = Kind::Mixed.generate(SCALE);
-    let (Size { millicores, bytes, gpus: 0 }, merged) = (mixed.node_size, 25);
+    let (Size { millicores, bytes, .. }, merged) = (mixed.node_size, 25);
     let node_size = Size { millicores: millicores * merged, bytes: bytes * merged, gpus: 0 };
     let workload = Workload { nodes: mixed.nodes / merged as usize, node_size, ..mixed };
     let submitted = || {

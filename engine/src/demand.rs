@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::commit::Together;
@@ -18,7 +19,7 @@ pub(crate) enum Demand {
 }
 
 pub(crate) struct GangDemand {
-    /// Waiting placeholders by task group, the largest shape first, and those that have affinity
+    /// Waiting placeholders with their equals, the largest shape first, and those that have affinity
     /// after those that they may need. No group is empty.
     groups: Vec<(Arc<Shape>, Vec<Ask>)>,
     total: Resources,
@@ -43,7 +44,8 @@ pub(crate) struct AskRank {
 impl AskRank {
     #[inline]
     pub fn of(ask: &AskRecord) -> Self {
-        Self { priority: Reverse(ask.priority), created: ask.created, id: ask.id }
+        let priority = if ask.ranks_first.get() { i32::MAX } else { ask.priority };
+        Self { priority: Reverse(priority), created: ask.created, id: ask.id }
     }
 }
 
@@ -56,14 +58,33 @@ pub(crate) type Group<'a> = (&'a Arc<Shape>, &'a [Ask]);
 impl GangDemand {
     /// `members` are the real asks that wait for these placeholders.
     pub fn new<'a>(
-        mut groups: Vec<(Arc<Shape>, Vec<Ask>)>,
+        placeholders: impl Iterator<Item = Ask>,
         members: impl Iterator<Item = &'a Ask> + Clone,
         app_generation: u64,
     ) -> Option<Self> {
-        groups.retain(|(_, asks)| !asks.is_empty());
-        groups.sort_by_key(|(shape, _)| {
+        let (mut groups, mut positions) =
+            (Vec::<(Arc<Shape>, Vec<Ask>)>::new(), HashMap::default());
+        let guard = &Guard::pin();
+        for ask in placeholders {
+            let is_alike = |(shape, others): &(Arc<Shape>, Vec<Ask>)| {
+                (shape.id, others[0].role, others[0].identity(guard))
+                    == (ask.submitted_shape.id, ask.role, ask.identity(guard))
+            };
+            let at = match groups.last() {
+                Some(last) if is_alike(last) => groups.len() - 1,
+                _ => *positions
+                    .entry((ask.submitted_shape.id, ask.group(), ask.identity(guard).cloned()))
+                    .or_insert(groups.len()),
+            };
+            if at == groups.len() {
+                groups.push((Arc::clone(&ask.submitted_shape), Vec::new()));
+            }
+            groups[at].1.push(ask);
+        }
+        groups.sort_by_key(|(shape, asks)| {
             let [cpu, memory, gpu, _] = *shape.request.inline();
-            Reverse((shape.required_node().is_some(), !shape.has_affinity(), gpu, cpu, memory))
+            let size = (shape.required_node().is_some(), !shape.has_affinity(), gpu, cpu, memory);
+            (Reverse(size), asks[0].group())
         });
         let shapes = || groups.iter().flat_map(|(shape, asks)| asks.iter().map(move |_| shape));
         let complete = members.clone().count() >= shapes().count();
@@ -150,6 +171,14 @@ impl Demand {
     #[inline]
     pub fn ends(&self, now: Time) -> Time {
         self.estimate().map_or(Time::NEVER, |estimate| now + estimate)
+    }
+
+    /// As it was submitted, which its rank may exceed.
+    pub fn priority(&self) -> i32 {
+        match self {
+            Self::Ask(ask, _) => ask.priority,
+            Self::Gang(gang) => gang.priority,
+        }
     }
 
     /// That of its app, when the demand was read from it.

@@ -29,6 +29,13 @@ impl Engine {
         })
     }
 
+    /// What a search for victims would take a node's use of cpu to be, unless it must look again.
+    pub fn settled_use(&self, node: &NodeHandle) -> Option<i64> {
+        let undone = self.shared.journals.proposals_undone()?;
+        let used = node.books().allocated;
+        (self.shared.journals.proposals_undone() == Some(undone)).then_some(used)
+    }
+
     /// Reserves a node for a waiting ask.
     pub fn reserve(&self, ask: &AskHandle, node: &NodeHandle) -> Result<(), Refusal> {
         self.shared.act(|op| op.reserve(&placement(ask, node), TICKET))
@@ -70,7 +77,13 @@ impl Engine {
     /// Evicts running asks, all or none.
     pub fn preempt(&self, victims: &[AskHandle]) -> Result<(), Refusal> {
         let victims = Vec::from_iter(victims.iter().map(|AskHandle(ask)| ask.clone()));
-        let event = |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: None };
+        let event = |AskRef { app, ask }, node| EventKind::Preempting {
+            app,
+            ask,
+            node,
+            by: None,
+            short: Vec::new(),
+        };
         self.shared.act(|op| op.evict(&victims, Some(ReleaseReason::Preempted), event))
     }
 

@@ -24,6 +24,8 @@ pub enum Promise {
     WholeGangs,
     /// An app makes only legal moves, and its state is true.
     LegalStates,
+    /// No victim's queue goes below its guarantee, and freed room goes to the ask that it was freed for.
+    JustPreemption,
 }
 
 impl fmt::Display for Promise {
@@ -34,6 +36,7 @@ impl fmt::Display for Promise {
             Self::NoOrphans => "no orphans",
             Self::WholeGangs => "whole gangs",
             Self::LegalStates => "legal states",
+            Self::JustPreemption => "just preemption",
         })
     }
 }

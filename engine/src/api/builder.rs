@@ -5,7 +5,7 @@ use arc_swap::ArcSwap;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Engine;
-use crate::model::{Config, Error, EventKind};
+use crate::model::{Config, Error, Event, EventKind};
 use crate::round::{Directory, Planner, Shared};
 use crate::state::queues::QueueTree;
 use crate::state::{Journals, Waker};
@@ -115,7 +115,7 @@ impl Builder {
             has_shrunk: Counter::default(),
             held: Counter::new(self.held.into()),
         });
-        shared.act(|op| op.announce(EventKind::Config { queues }));
+        shared.act(|op| op.announce(EventKind::Config { queues, version: Event::VERSION }));
         let mut planner = Planner::new(Arc::clone(&shared), threads);
         Ok(Engine {
             published: ArcSwap::from_pointee(planner.publish()),

@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{AppState, Binding, Name, Resources, VolumeChoice};
+use crate::model::{AppState, Binding, Constraints, Identity, Name, Resources, VolumeChoice};
 use crate::state::{App, Ask, Node, Phase};
 use crate::sync::Guard;
 
@@ -78,6 +78,16 @@ impl AskHandle {
     /// The task group of a gang's member or placeholder.
     pub fn task_group(&self) -> Option<Name> {
         self.0.group_name()
+    }
+
+    /// What it needs of a node. A placeholder has that of its member, if it was made for one.
+    pub fn constraints(&self) -> Option<Arc<Constraints>> {
+        self.0.shape(&Guard::pin()).constraints.clone()
+    }
+
+    /// What placement rules see of it.
+    pub fn identity(&self) -> Option<Arc<Identity>> {
+        self.0.identity(&Guard::pin()).cloned()
     }
 
     /// Its app.

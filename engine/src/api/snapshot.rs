@@ -158,7 +158,7 @@ impl Snapshot {
         };
         let take_census = || {
             let apps = shared.apps.iter().map(|app| Arc::clone(&app)).collect();
-            Census::take(apps, &shared.tree.load_full(), &index.total)
+            Census::take(apps, shared.tree.load_full(), &index.total)
         };
         explainer.explain((index, rules, self.now), demand, take_census, guard)
     }
@@ -190,24 +190,21 @@ fn single(ask: &Ask) -> Option<Demand> {
 /// The placeholders that a gang waits for, if all of them have been made and none is in flight.
 fn placeholders(app: &App, guard: &Guard) -> Option<Demand> {
     let record = app.record.load(guard);
-    let mut groups: Vec<_> =
-        app.group_shapes.iter().map(|shape| (Arc::clone(shape), vec![])).collect();
-    let mut seated = vec![0; groups.len()];
+    let (mut waiting, mut counts) = (Vec::new(), vec![0; app.group_shapes.len()]);
     for ask in app.asks(guard) {
         let Role::Placeholder(group) = ask.role else { continue };
         match ask.word.load().phase {
-            Phase::Pending | Phase::Reserved => groups[group as usize].1.push(ask),
-            Phase::Placed => seated[group as usize] += 1,
+            Phase::Pending | Phase::Reserved => waiting.push(ask),
+            Phase::Placed => {}
             Phase::Claimed => return None,
-            Phase::Leaving | Phase::Gone => {}
+            Phase::Leaving | Phase::Gone => continue,
         }
+        counts[group as usize] += 1;
     }
     let sizes = app.spec.gang.iter().flat_map(|gang| &gang.groups).map(|group| group.min_member);
-    let mut counts = sizes.zip(groups.iter().zip(seated));
-    let is_whole =
-        counts.all(|(size, ((_, waiting), seated))| waiting.len() + seated == size as usize);
+    let is_whole = sizes.eq(counts);
     let has_started = record.state == crate::model::AppState::Running;
-    let demand = GangDemand::new(groups, std::iter::empty(), record.generation)
+    let demand = GangDemand::new(waiting.into_iter(), std::iter::empty(), record.generation)
         .filter(|_| is_whole || has_started)?;
     Some(Demand::Gang(Arc::new(demand)))
 }

@@ -22,7 +22,7 @@ impl Operation<'_> {
         let unshown_as = is_gang.then(|| self.journals.ids(1));
         let terms = Terms { together, behind_holds, unshown_as };
         self.rehearse(all, terms)?;
-        let outcome = self.place_on(all, terms);
+        let outcome = self.journals.during_proposal(|| self.place_on(all, terms));
         self.mark_placements(all);
         for (placement, commit) in all.iter().zip(unshown_as.iter().cycle()) {
             self.mark(Mark::GangStarted(Arc::clone(&placement.node), *commit));

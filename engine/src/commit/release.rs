@@ -7,6 +7,7 @@ use super::Operation;
 use crate::model::{AskRef, EventKind, Refusal, ReleaseReason};
 use crate::state::{
     App, Ask, AskRecord, AskState, Charge, Confirmation, Ending, Events, Node, NodeRecord, Phase,
+    Role,
 };
 
 impl Operation<'_> {
@@ -99,6 +100,14 @@ impl Operation<'_> {
     pub(super) fn release(&mut self, ask: &Ask, reason: ReleaseReason) {
         let seat = ask.seat.replace(None, self.guard).expect("a placed ask has a seat");
         let shape = ask.shape(self.guard);
+        let has_finished = reason == ReleaseReason::Finished;
+        if has_finished {
+            self.journals.note_run(self.now.since(seat.since));
+        }
+        if let Role::Member(_) = ask.role {
+            ask.app.members_lost.add(u64::from(!has_finished));
+            ask.app.lost_last.set(!has_finished);
+        }
         self.announce_events(Events::Ended(ask.clone(), Some(seat.node.name.clone()), reason));
         ask.word.bury();
         self.unpin(&seat.node, 1, |record| record.vacate(ask.id, seat.load(shape)));

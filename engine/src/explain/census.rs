@@ -22,6 +22,10 @@ type Question = (Option<u64>, Option<Name>);
 type PoolQuestion = (Vec<Slot>, Name);
 
 pub(crate) struct Census {
+    pub(super) tree: Arc<QueueTree>,
+    pub(super) cluster: Resources,
+    /// By queue, what its subtree holds.
+    used: HashMap<Name, Resources>,
     running: Vec<(Arc<App>, Arc<Payer>, Charge)>,
     /// By the id of each waiting app.
     apps_ahead: HashMap<u64, usize>,
@@ -31,9 +35,9 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    pub fn take(apps: Vec<Arc<App>>, tree: &QueueTree, cluster: &Resources) -> Self {
+    pub fn take(apps: Vec<Arc<App>>, tree: Arc<QueueTree>, cluster: &Resources) -> Self {
         let mut lines: HashMap<Name, (Quota, Vec<AppRank>)> = HashMap::default();
-        let mut running = Vec::new();
+        let (mut running, mut used) = (Vec::new(), HashMap::<Name, Resources>::default());
         for app in apps {
             let guard = &Guard::pin();
             let record = app.record.load(guard);
@@ -50,6 +54,9 @@ impl Census {
                 line.push(AppRank::new((leaf, divisors), standing, (app.id, 0)));
             }
             if record.charged != Charge::default() {
+                for queue in tree.lineage(&app.queue) {
+                    used.entry(queue.path.clone()).or_default().grow(&record.charged.resources);
+                }
                 running.push((Arc::clone(&app), Arc::clone(&record.payer), record.charged.clone()));
             }
         }
@@ -58,11 +65,18 @@ impl Census {
             line.into_iter().map(|rank| rank.id).zip(0..)
         });
         Self {
+            tree,
+            cluster: cluster.clone(),
+            used,
             running,
             apps_ahead: places.collect(),
             answers: Mutex::new(HashMap::default()),
             answers_by_pool: Mutex::new(HashMap::default()),
         }
+    }
+
+    pub fn used_by(&self, queue: &str) -> Resources {
+        self.used.get(queue).cloned().unwrap_or_default()
     }
 
     pub fn apps_ahead_of(&self, app: &App) -> usize {

@@ -2,12 +2,14 @@
 
 mod cause;
 mod census;
+mod guarantee;
 
 use std::sync::OnceLock;
 
 use cause::Causes;
 pub(crate) use cause::member_by_rules;
 pub(crate) use census::Census;
+pub(crate) use guarantee::Preempting;
 
 use crate::cluster::rules::LazyRuleCounts;
 use crate::cluster::{Index, Slot};
@@ -18,13 +20,14 @@ use crate::sync::Guard;
 
 pub(crate) struct Explainer {
     causes: Causes,
+    preempting: Preempting,
     /// Taken at the first explanation.
     census: OnceLock<Census>,
 }
 
 impl Explainer {
-    pub fn new() -> Self {
-        Self { causes: Causes::new(), census: OnceLock::new() }
+    pub fn new(preempting: Preempting) -> Self {
+        Self { causes: Causes::new(), preempting, census: OnceLock::new() }
     }
 
     pub fn explain(
@@ -40,7 +43,15 @@ impl Explainer {
         let holders = holders(census, index, (demand, &own), &wait, guard);
         let start = self.start(index, (demand, &own), guard).filter(|_| wait != Wait::Turn);
         let apps_ahead = census.apps_ahead_of(&demand.lead().app);
-        Explanation { wait, apps_ahead, holders, start, starts_in: start.map(|at| at.since(now)) }
+        let guarantee = guarantee::unclaimed(census, &self.preempting, (demand, &wait), now);
+        Explanation {
+            wait,
+            apps_ahead,
+            holders,
+            guarantee,
+            start,
+            starts_in: start.map(|at| at.since(now)),
+        }
     }
 
     /// Every hold of a reservation, on nodes or else on quota, has the time of its start.

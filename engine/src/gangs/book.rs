@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::losses::Losses;
 use crate::demand::{AskRank, Demand};
 use crate::model::{GangSpec, ReleaseReason, Time};
 use crate::state::{AppRecord, Arrival, Ask, AskState, Phase, Role};
@@ -10,7 +11,7 @@ use crate::sync::Guard;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
-    /// It has never had all its placeholders, and its members wait.
+    /// It does not have all its placeholders yet, and its members wait.
     Gathering,
     /// The driver took its placeholders away before any member came. It gathers again if one does.
     Deserted,
@@ -38,6 +39,10 @@ pub(crate) struct Places {
     pub members: BTreeMap<AskRank, Ask>,
     /// Members that found no place, and wait as ordinary asks.
     pub surplus: BTreeSet<AskRank>,
+    /// By member id, the placeholder that was made in its likeness.
+    pub tailored: BTreeMap<u64, Ask>,
+    /// The members that have finished since one last started.
+    pub finished: BTreeSet<u64>,
 }
 
 impl Places {
@@ -85,6 +90,9 @@ pub(crate) struct Gang {
     pub recovered_member: bool,
     /// The driver removed a placeholder while the gang was gathering.
     pub let_go: bool,
+    /// It has started, and did not time out first.
+    pub was_whole: bool,
+    pub(super) losses: Losses,
 }
 
 impl Gang {
@@ -101,6 +109,8 @@ impl Gang {
             recovered_placeholder: false,
             recovered_member: false,
             let_go: false,
+            was_whole: false,
+            losses: Losses::default(),
         }
     }
 
@@ -125,9 +135,15 @@ impl Gang {
                 self.observe_placeholder(group as usize, ask, state);
             }
             Role::Member(group) => {
-                self.recovered_member |= recovered;
+                let is_going =
+                    state.phase == Phase::Leaving || (seat.is_some() && ask.is_terminating(guard));
+                self.losses.note_going(ask.id, is_going);
+                self.recovered_member |= recovered && !is_going;
                 let group = &mut self.groups[group as usize];
                 group.surplus.remove(&AskRank::of(ask));
+                if (state.phase, state.fate) == (Phase::Gone, Some(ReleaseReason::Finished)) {
+                    group.finished.insert(ask.id);
+                }
                 if state.is_waiting() && !group.promised_to.contains(&ask.id) {
                     group.members.insert(AskRank::of(ask), ask.clone());
                 } else {

@@ -1,6 +1,8 @@
 //! Gangs: which stage each is at, and which placeholders it has and needs.
 
 mod book;
+mod losses;
+mod placeholders;
 mod stages;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,9 +10,10 @@ use std::ops::{Index, IndexMut};
 
 pub(crate) use book::{Gang, Places, Stage};
 use foldhash::HashMap;
+pub(crate) use placeholders::exceeds;
 
 use crate::order::{AppKey, Order, Pick};
-use crate::state::App;
+use crate::state::{App, AskRecord};
 
 #[derive(Default)]
 pub(crate) struct Gangs {
@@ -41,11 +44,11 @@ impl Gangs {
         self.books.get(&key)
     }
 
-    /// Notes that one of an app's asks starts without a placeholder.
+    /// Notes that one of an app's real asks starts.
     #[inline]
-    pub fn note_start(&mut self, key: AppKey) {
+    pub fn note_start(&mut self, key: AppKey, ask: &AskRecord) {
         if let Some(gang) = self.books.get_mut(&key) {
-            gang.real_ran = true;
+            gang.note_start(ask);
         }
     }
 

@@ -24,6 +24,11 @@ pub struct Event {
     pub kind: EventKind,
 }
 
+impl Event {
+    /// A later log makes more promises, and an auditor holds each to its own.
+    pub const VERSION: u32 = 2;
+}
+
 /// What happened. `app`, `ask` and `node` are names; `queue` is a full path in lower case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -31,8 +36,13 @@ pub struct Event {
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum EventKind {
     /// All queues and their limits, parents first: at the start, and whenever limits change.
+    /// `version` is [that of the log](Event::VERSION).
     #[non_exhaustive]
-    Config { queues: Vec<QueueLimits> },
+    Config {
+        queues: Vec<QueueLimits>,
+        #[serde(default = "first_version")]
+        version: u32,
+    },
     /// Placement created a queue, or changed the limits of one that it had created.
     #[non_exhaustive]
     QueueUpdated {
@@ -154,7 +164,8 @@ pub enum EventKind {
         replaced_by: Option<Name>,
     },
     /// The engine evicts an ask, and keeps its room until the driver confirms. `by` is the ask
-    /// that it makes room for, or null when its queue is above its maximum.
+    /// that it makes room for, or null when its queue is above its maximum. `short` are the resources
+    /// in which its queues keep their guarantees, if it goes for the guarantee of another.
     #[non_exhaustive]
     Preempting {
         app: Name,
@@ -162,6 +173,8 @@ pub enum EventKind {
         node: Name,
         #[serde(default)]
         by: Option<AskRef>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        short: Vec<Name>,
     },
     /// An ask's room is free.
     #[non_exhaustive]
@@ -284,6 +297,10 @@ impl Subject {
             Some(Self::Group(group)) => format!("group {group} in {queue}"),
         }
     }
+}
+
+fn first_version() -> u32 {
+    1
 }
 
 fn yes() -> bool {

@@ -18,6 +18,9 @@ pub struct Explanation {
     pub apps_ahead: usize,
     /// Who has what it lacks. `None` if nobody's leaving would help.
     pub holders: Option<Holders>,
+    /// Why its queue's guarantee does not get it room, if its queue has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guarantee: Option<Unclaimed>,
     /// When estimates say that its reservation will be complete.
     pub start: Option<Time>,
     /// The time from the snapshot to `start`. Zero if a task has overrun its estimate.
@@ -49,9 +52,49 @@ pub struct Holder {
     pub amount: i64,
 }
 
+/// Why a guarantee does not make room for an ask or a gang.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unclaimed {
+    /// The queue would pass its guarantee in a resource that is short. Amounts are in stored units.
+    #[non_exhaustive]
+    #[allow(missing_docs, reason = "the variant's text covers its fields")]
+    Exceeded { queue: Name, resource: Name, guaranteed: i64, used: i64 },
+    /// Preemption is switched off or paused.
+    PreemptionOff,
+    /// The ask has opted out of preempting.
+    MayNotPreempt,
+    /// It has not yet waited for its queue's delay.
+    Delay,
+    /// What would make room is within its own guarantee, of a higher priority or behind a fence.
+    NoVictims,
+}
+
+impl fmt::Display for Unclaimed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exceeded { queue, resource, guaranteed, used } => {
+                let [all, used] =
+                    [guaranteed, used].map(|it| Resources::display_amount(resource, *it));
+                write!(
+                    f,
+                    "it would pass the guarantee of {queue}, which uses {used} of {all} {resource}"
+                )
+            }
+            Self::PreemptionOff => f.write_str("it is guaranteed, but preemption is off"),
+            Self::MayNotPreempt => f.write_str("it is guaranteed, but may not preempt"),
+            Self::Delay => f.write_str("it is guaranteed, and may preempt after its queue's delay"),
+            Self::NoVictims => {
+                f.write_str("it is guaranteed, but no work that it may evict would make room")
+            }
+        }
+    }
+}
+
 impl From<Wait> for Explanation {
     fn from(wait: Wait) -> Self {
-        Self { wait, apps_ahead: 0, holders: None, start: None, starts_in: None }
+        Self { wait, apps_ahead: 0, holders: None, guarantee: None, start: None, starts_in: None }
     }
 }
 
@@ -65,6 +108,9 @@ impl fmt::Display for Explanation {
         }
         if let Some(holders) = &self.holders {
             write!(f, "; {holders}")?;
+        }
+        if let Some(guarantee) = &self.guarantee {
+            write!(f, "; {guarantee}")?;
         }
         match self.starts_in.map(|span| span.as_secs_f64().ceil() as u64) {
             None => Ok(()),

@@ -56,7 +56,7 @@ pub(crate) mod public {
     pub use super::event::{
         AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,
     };
-    pub use super::explanation::{Explanation, Holder, Holders};
+    pub use super::explanation::{Explanation, Holder, Holders, Unclaimed};
     pub use super::name::Name;
     pub use super::resources::{Quota, Resources};
     pub use super::rules::{Identity, Rule, Sharing, Spread, TaskSelector, TaskTerm, Token};

@@ -159,9 +159,9 @@ pub enum GangStyle {
 pub struct TaskGroup {
     /// What an ask names to take one of this group's places.
     pub name: Name,
-    /// How many placeholders the group gets.
+    /// How many placeholders the group gets. With none, its members only wait for the other groups.
     pub min_member: u32,
-    /// The size of each.
+    /// The size of each, unless the member that it stands for is there.
     pub min_resource: Resources,
     /// Where they may go. Not part of the event log.
     #[serde(skip)]
@@ -200,11 +200,13 @@ impl GangSpec {
                 return Err(Error::invalid(field("name"), "must be unique and not empty"));
             }
             members += u64::from(group.min_member);
-            if group.min_member == 0 || members > Self::MEMBERS_MAX {
-                let cause = format!("must be from 1 to {} in all", Self::MEMBERS_MAX);
+            if members > Self::MEMBERS_MAX {
+                let cause = format!("must be at most {} in all", Self::MEMBERS_MAX);
                 return Err(Error::invalid(field("minMember"), cause));
             }
-            validate_request(&field("minResource"), &group.min_resource)?;
+            if group.min_member > 0 {
+                validate_request(&field("minResource"), &group.min_resource)?;
+            }
             total = (group.min_resource.checked_mul(group.min_member.into()))
                 .and_then(|sum| total.checked_add(&sum))
                 .filter(|sum| sum.iter().all(|(_, amount)| amount <= Resources::AMOUNT_MAX))

@@ -40,6 +40,8 @@ pub(crate) struct Lane {
     pub name: LaneName,
     /// The shape of the cluster in which even empty nodes could not hold these demands.
     pub hopeless_in: Option<u64>,
+    /// When, and under which patience, only tasks that should stay were in their way.
+    pub stuck_at: Option<(Time, Duration)>,
     /// The version of the rules that left them no nodes to reserve.
     pub ruled_out_at: Option<u64>,
     /// When a reservation for one of them last lapsed.
@@ -145,6 +147,7 @@ impl Order {
             self.lanes.insert(Lane {
                 name: name.clone(),
                 hopeless_in: None,
+                stuck_at: None,
                 ruled_out_at: None,
                 lapsed: None,
                 next_search: Time::ZERO,

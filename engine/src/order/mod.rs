@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 pub(crate) use tree::QueueEntry;
 
 use crate::demand::{AskRank, Demand};
-use crate::model::{Name, Resources, Time};
+use crate::model::{AppOrder, Name, Resources, Time};
 use crate::state::{App, AskRecord, Charge, Payer};
 
 pub(crate) type AppKey = usize;
@@ -223,9 +223,22 @@ impl Order {
     }
 
     /// The demands whose estimate is at most `longest`, shortest first.
-    pub fn estimated_within(&self, longest: Duration) -> Vec<(AppKey, Demand)> {
-        let short = self.estimated.iter().take_while(|((estimate, _), _)| *estimate <= longest);
-        short.map(|(_, found)| found.clone()).collect()
+    pub fn estimated_within(&self, longest: Duration) -> impl Iterator<Item = &(AppKey, Demand)> {
+        let short =
+            self.estimated.iter().take_while(move |((estimate, _), _)| *estimate <= longest);
+        short.map(|(_, found)| found)
+    }
+
+    /// Whether this is a `fifo` leaf, and no other has work waiting.
+    pub fn serves_only_in_turn(&self, leaf: QueueKey) -> bool {
+        let has_others = |key: QueueKey| key != leaf && self.queues[key].has_own_work();
+        self.queues[leaf].queue.app_order() != AppOrder::Fair
+            && self.parking.iter().all(|key| *key == leaf)
+            && self.lineage(leaf).all(|key| {
+                !has_others(key)
+                    && self.queues[key].active.len()
+                        <= usize::from(key != leaf && self.queues[leaf].has_own_work())
+            })
     }
 
     /// Returns memory after a burst.

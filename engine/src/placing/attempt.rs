@@ -9,7 +9,7 @@ use crate::commit::Placement;
 use crate::demand::Group;
 use crate::model::{NodePolicy, NodeSpec, Ticket, Time, Want};
 use crate::state::AskRecord;
-use crate::sync::Counter;
+use crate::sync::{Flag, Guard};
 
 pub(super) struct Attempt<'a, 'w> {
     pub what_if: &'a mut WhatIf<'w>,
@@ -17,12 +17,19 @@ pub(super) struct Attempt<'a, 'w> {
     pub access: Access<'a>,
     pub policy: NodePolicy,
     pub ends: Time,
-    /// Where earlier attempts put the member that picks the domain for a gang's affinity.
-    pub shunned: &'a [Arc<NodeSpec>],
-    /// Where this one did.
-    pub founded: Option<Arc<NodeSpec>>,
+    pub shunned: &'a [Shunned],
+    /// Where this attempt put the member that picks the domain for the affinity that it came to last.
+    pub anchor: Option<Shunned>,
     pub seats: Vec<Placement>,
     pub app_generation: u64,
+}
+
+/// A domain that left the later members of a gang too little room, once this member was in it.
+pub(super) struct Shunned {
+    member: u64,
+    node: Arc<NodeSpec>,
+    /// One of those later members, whose affinity says what a domain is.
+    follower: Asker,
 }
 
 /// How the search for one group's seats stands.
@@ -45,6 +52,9 @@ impl Attempt<'_, '_> {
         let mut search = Search { want, own, policy: self.policy, nodes, was_ruled: false };
         let asker = self.what_if.rules.is_some().then(|| Asker::new(&asks[0], shape));
         let is_first = self.seats.is_empty();
+        if let Some(follower) = asker.as_ref().filter(|_| shape.has_affinity()) {
+            self.find_anchor(follower);
+        }
         for (seated, ask) in asks.iter().enumerate() {
             let is_open = !self.sleepers.rules_out(shape.id, 1);
             let slot = match &asker {
@@ -64,6 +74,18 @@ impl Attempt<'_, '_> {
         true
     }
 
+    /// The first member so far that the follower's affinity selects.
+    fn find_anchor(&mut self, follower: &Asker) {
+        let (index, guard) = (&self.what_if.nodes.index, &Guard::pin());
+        let leader = self.seats.iter().find(|seat| follower.is_drawn_to(seat.ask.identity(guard)));
+        self.anchor = leader
+            .and_then(|Placement { ask, node, .. }| {
+                let node = Arc::clone(index.view(index.slot_of(node)?).spec);
+                Some(Shunned { member: ask.id, node, follower: follower.clone() })
+            })
+            .or(self.anchor.take());
+    }
+
     fn choose_by_rules(
         &mut self,
         ask: &AskRecord,
@@ -75,29 +97,33 @@ impl Attempt<'_, '_> {
         let rules = rules.as_deref_mut().expect("an asker comes with rule counts");
         let Access { ticket, overrides, .. } = self.access;
         let judge = rules.judge(asker, &|held| held >= ticket || overrides.contains(&held));
-        let founds = judge.is_founder() && self.founded.is_none();
-        let shunned = if founds { self.shunned } else { &[] };
+        let founds = judge.is_founder();
+        let shunned = Vec::from_iter(self.shunned.iter().filter(|it| it.member == ask.id));
         // What is known of one plain search holds for the next.
         let is_plain = self.seats.is_empty()
             && shunned.is_empty()
             && ticket == Ticket::MAX
             && overrides.is_empty();
         let is_blocked = is_plain && rules.is_blocked(asker);
-        let was_ruled = Counter::new(is_blocked.into());
+        let was_ruled = Flag::default();
+        was_ruled.set(is_blocked);
         let admits = |view: NodeView<'_>| {
             let admits = judge.allows(view)
-                && !shunned.iter().any(|node| asker.finds_alike(node, view.spec));
-            if !admits && was_ruled.get() == 0 {
-                was_ruled.set(1);
+                && !shunned.iter().any(|it| it.follower.finds_alike(&it.node, view.spec));
+            if !admits && !was_ruled.get() {
+                was_ruled.set(true);
             }
             admits
         };
         let slot = search.choose(nodes, ask, is_open && !is_blocked, &admits);
         drop(judge);
-        search.was_ruled |= was_ruled.get() != 0;
+        search.was_ruled |= was_ruled.get();
         match slot {
-            Some(slot) if founds => self.founded = Some(Arc::clone(nodes.index.view(slot).spec)),
-            None if is_plain && was_ruled.get() != 0 => rules.note_blocked(asker),
+            Some(slot) if founds => {
+                let node = Arc::clone(nodes.index.view(slot).spec);
+                self.anchor = Some(Shunned { member: ask.id, node, follower: asker.clone() });
+            }
+            None if is_plain && was_ruled.get() => rules.note_blocked(asker),
             _ => {}
         }
         slot

@@ -115,7 +115,7 @@ pub(crate) fn try_packings(
     let (mut policy, mut shunned) = (what_if.nodes.policy(), Vec::new());
     let app_generation = demand.app_generation();
     loop {
-        let (ends, founded, seats) = (demand.ends(now), None, Vec::new());
+        let (ends, anchor, seats) = (demand.ends(now), None, Vec::new());
         let mut attempt = Attempt {
             what_if,
             sleepers,
@@ -123,19 +123,19 @@ pub(crate) fn try_packings(
             policy,
             ends,
             shunned: &shunned,
-            founded,
+            anchor,
             seats,
             app_generation,
         };
         let failed = groups.iter().position(|group| !attempt.seat_group(*group));
-        let Attempt { seats, founded, .. } = attempt;
+        let Attempt { seats, anchor, .. } = attempt;
         let Some(failed) = failed else { return Some(seats) };
         let before: usize = groups[..failed].iter().map(|(_, asks)| asks.len()).sum();
         on_failure(what_if, groups[failed], seats.len() - before);
         what_if.undo();
         what_if.rules.iter_mut().for_each(|rules| rules.await_change(demand));
-        if let Some(node) = founded.filter(|_| shunned.len() + 1 < DOMAINS_TRIED_MAX) {
-            shunned.push(node);
+        if let Some(anchor) = anchor.filter(|_| shunned.len() + 1 < DOMAINS_TRIED_MAX) {
+            shunned.push(anchor);
             continue;
         }
         match failed {

@@ -7,29 +7,39 @@ use std::time::Duration;
 use super::vetting::Vetting;
 use super::{Outlook, Victim, excess, shed};
 use crate::demand::Demand;
-use crate::model::{Config, Name, Ticket, Time};
+use crate::model::{AskRef, Config, Name, Ticket, Time};
 use crate::order::{Order, Pick, QueueKey};
-use crate::state::Ask;
 use crate::state::queues::{Origin, Queue};
+use crate::state::{Ask, Node, NodeRecord};
 use crate::sync::Guard;
 
 /// Nodes and tasks that a round's searches look at, about. The next round goes on from there.
 pub(crate) const EFFORT_PER_ROUND: usize = 1 << 16;
-/// A victim that takes longer than this to stop is no longer counted on.
+/// A task that its owner is stopping is counted on for this long. An evicted one is until it has gone.
 pub(crate) const STOP_WITHIN: Duration = Duration::from_secs(10 * 60);
 /// For this long, a leaf does not evict work of a leaf that has evicted its own.
 const COOL_DOWN: Duration = Duration::from_secs(60);
 
-/// An ask that was told to go.
+/// An ask that was told to go, or that its owner is stopping.
 pub(crate) struct Leaver {
     pub ask: Ask,
     pub since: Time,
+}
+
+impl Leaver {
+    /// A placeholder that is being replaced has no fate, and frees nothing.
+    pub fn frees_its_room(&self, now: Time, guard: &Guard) -> bool {
+        self.ask.word.load().fate.is_some()
+            || (self.ask.is_terminating(guard) && now < self.since + STOP_WITHIN)
+    }
 }
 
 /// The victims of one plan, and whom they go for.
 pub(crate) struct Eviction {
     pub victims: Vec<Ask>,
     pub by: Option<Ask>,
+    /// For each victim, the resources in which guarantees were judged.
+    pub short: BTreeMap<AskRef, Vec<Name>>,
     /// The asker's demand and reservation.
     pub holder: Option<(u64, Ticket)>,
     /// The leaves that lose work, each with the asker's.
@@ -41,6 +51,8 @@ pub(crate) struct Preemptions {
     is_paused: bool,
     /// By ask id.
     pub leaving: BTreeMap<u64, Leaver>,
+    /// By node id: other schedulers' tasks that are shutting down there, and since when.
+    pub(super) foreign_leaving: BTreeMap<u64, (Arc<Node>, BTreeMap<Name, Time>)>,
     pub vetting: Vetting,
     /// When queues above their maximum may next shed work.
     next_shedding: Time,
@@ -102,6 +114,35 @@ impl Preemptions {
         } else if demand.may_preempt() && may_preempt_in(order, config, leaf) {
             self.look_by(pick.rank.created + order.queues[leaf].queue.preemption_delay());
         }
+    }
+
+    /// Reads which of a node's foreign tasks are shutting down.
+    pub fn follow_foreign(&mut self, node: &Arc<Node>, record: &NodeRecord, now: Time) {
+        let before =
+            self.foreign_leaving.remove(&node.id).map(|(_, tasks)| tasks).unwrap_or_default();
+        let leaving = record
+            .foreign()
+            .filter(|(_, it)| it.identity.as_ref().is_some_and(|it| it.terminating));
+        let since =
+            |(name, _): (&Name, _)| (name.clone(), before.get(name).copied().unwrap_or(now));
+        let tasks = BTreeMap::from_iter(leaving.map(since));
+        if !tasks.is_empty() && !record.stopping {
+            self.foreign_leaving.insert(node.id, (Arc::clone(node), tasks));
+        }
+    }
+
+    /// Until when room is being freed on a node, if it is.
+    pub fn frees_room_on(&self, node: &Node, now: Time, guard: &Guard) -> Option<Time> {
+        let ours = node.running(guard).filter_map(|ask| match ask.word.load().fate {
+            Some(_) => Some(Time::NEVER),
+            None => Some(
+                self.leaving.get(&ask.id).filter(|it| it.frees_its_room(now, guard))?.since
+                    + STOP_WITHIN,
+            ),
+        });
+        let foreign =
+            self.foreign_leaving.get(&node.id).into_iter().flat_map(|(_, tasks)| tasks.values());
+        ours.chain(foreign.map(|since| *since + STOP_WITHIN)).filter(|until| now < *until).min()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -194,7 +235,7 @@ impl Eviction {
     pub fn of(victims: &[Arc<Victim>]) -> Self {
         let tasks = victims.iter().flat_map(|victim| &victim.tasks);
         let victims = tasks.map(|task| task.ask.clone()).collect();
-        Self { victims, by: None, holder: None, cool_downs: Vec::new() }
+        Self { victims, by: None, short: BTreeMap::new(), holder: None, cool_downs: Vec::new() }
     }
 }
 

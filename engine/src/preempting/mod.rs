@@ -4,6 +4,7 @@
 //! they were for is already taken. So no victim is promised twice, and no guarantee is counted twice.
 
 mod books;
+mod cover;
 mod offers;
 mod outlook;
 mod plan;
@@ -18,6 +19,7 @@ mod vetting;
 mod victim;
 
 pub(crate) use books::{EFFORT_PER_ROUND, Eviction, Leaver, Preemptions, STOP_WITHIN};
+pub(crate) use cover::Cover;
 use offers::SPARE_OFFERS;
 pub(crate) use outlook::Outlook;
 pub(crate) use preemptor::{Decision, Preemptor};

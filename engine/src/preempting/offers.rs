@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::cover::Short;
 use super::plan::PartialPlan;
 use super::rule_check::{RuleCheck, Verdict};
 use super::site::{Member, Site};
@@ -34,6 +35,9 @@ struct Price {
     oldest: Option<VictimRank>,
     joined: u32,
 }
+
+/// A price, its victims, and the resources in which their queues keep their guarantees.
+type Offer = (Price, Vec<Arc<Victim>>, Vec<Short>);
 
 impl<'a> PartialPlan<'a, '_> {
     pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Ask]) -> Option<()> {
@@ -75,6 +79,7 @@ impl<'a> PartialPlan<'a, '_> {
             self.outlook.nodes(index).len()
         };
         let (mut next, mut seen) = (0..first.len() + others, HashSet::default());
+        let least = Worth::least(!self.search.rights.reach_unguaranteed(self.search.order));
         let (mut offers, mut unseated) = (BinaryHeap::new(), waiting.len());
         while waiting.peek().is_some() {
             let mut ordinary = 0;
@@ -93,7 +98,7 @@ impl<'a> PartialPlan<'a, '_> {
                     break;
                 }
                 for (price, slot) in self.prices(slots, member) {
-                    ordinary += usize::from(price.worst.is_none_or(|w| w.1 == Worth::default()));
+                    ordinary += usize::from(price.worst.is_none_or(|w| w.1 <= least));
                     offers.push(Reverse((price, slot)));
                 }
             }
@@ -107,7 +112,7 @@ impl<'a> PartialPlan<'a, '_> {
                 && let Some(Reverse((quoted, slot))) = offers.pop()
             {
                 // Evictions since the quote may have used up a guarantee's surplus.
-                let Some((price, victims)) = self.offer_now(slot, member) else { continue };
+                let Some((price, victims, short)) = self.offer_now(slot, member) else { continue };
                 if price > quoted {
                     offers.push(Reverse((price, slot)));
                     continue;
@@ -118,7 +123,10 @@ impl<'a> PartialPlan<'a, '_> {
                 changed.sort_unstable();
                 changed.dedup();
                 offers.extend(changed.into_iter().map(|slot| Reverse((Price::default(), slot))));
-                victims.into_iter().try_for_each(|victim| self.evict(victim))?;
+                victims
+                    .into_iter()
+                    .zip(short)
+                    .try_for_each(|(victim, short)| self.evict(victim, &short))?;
                 self.seat(slot, (waiting.next()?, shape));
             }
         }
@@ -135,13 +143,13 @@ impl<'a> PartialPlan<'a, '_> {
         let quotes = workers.map(true, slots, |slot| {
             let mut effort = 0;
             let offer = self.offer((slot, member), None, &mut effort);
-            (offer.map(|(price, _)| (price, slot)), effort)
+            (offer.map(|(price, ..)| (price, slot)), effort)
         });
         self.outlook.effort += quotes.iter().map(|(_, effort)| effort).sum::<usize>();
         quotes.into_iter().filter_map(|(quote, _)| quote).collect()
     }
 
-    fn offer_now(&mut self, slot: Slot, member: Member<'_>) -> Option<(Price, Vec<Arc<Victim>>)> {
+    fn offer_now(&mut self, slot: Slot, member: Member<'_>) -> Option<Offer> {
         let (mut rules, mut effort) = (self.rules.take(), 0);
         let offer = self.offer((slot, member), rules.as_mut(), &mut effort);
         (self.rules, self.outlook.effort) = (rules, self.outlook.effort + effort);
@@ -154,24 +162,25 @@ impl<'a> PartialPlan<'a, '_> {
         (slot, member @ (_, shape)): (Slot, Member<'_>),
         mut rules: Option<&mut RuleCheck<'a, '_>>,
         effort: &mut usize,
-    ) -> Option<(Price, Vec<Arc<Victim>>)> {
+    ) -> Option<Offer> {
         let (&Search { order, index, rights, .. }, guard) = (self.search, &Guard::pin());
         let site = self.site(slot).filter(|site| could_hold(site.view.spec, shape))?;
         let verdict = Some(RuleCheck::verdict(&mut rules, member, site.view, &[]))
             .filter(|it| *it != Verdict::Hopeless)?;
-        let mut victims = Vec::new();
+        let (mut victims, mut short) = (Vec::new(), Vec::new());
         if verdict == Verdict::Obstructed || !site.takes(shape) {
             let is_exposed = |app| rights.reach(order, app, i32::MIN);
             *effort += 1 + site.view.node.record.load(guard).pins;
             let mut pool = self.outlook.victims_on((order, index), slot, is_exposed, guard);
             pool.retain(|victim| !self.taken.contains(&victim.id()));
             pool.sort_by_key(|victim| rights.is_home(victim.leaf));
-            victims = self.clear(site.clone(), &mut rules, member, &pool).or_else(|| {
-                // Small victims may have used up a surplus that one large victim would fit in.
-                let lacking = *site.lacking(shape).first()?;
-                pool.sort_by_key(|victim| Reverse(victim.total.get(lacking)));
-                self.clear(site.clone(), &mut rules, member, &pool)
-            })?;
+            (victims, short) =
+                self.clear(site.clone(), &mut rules, member, &pool).or_else(|| {
+                    // Small victims may have used up a surplus that one large victim would fit in.
+                    let lacking = *site.lacking(shape).first()?;
+                    pool.sort_by_key(|victim| Reverse(victim.total.get(lacking)));
+                    self.clear(site.clone(), &mut rules, member, &pool)
+                })?;
         }
         let worth = |v: &Arc<Victim>| (rights.is_home(v.leaf), v.rank.worth, v.rank.priority);
         let price = Price {
@@ -180,7 +189,7 @@ impl<'a> PartialPlan<'a, '_> {
             oldest: victims.iter().map(|victim| victim.rank).max(),
             joined: site.view.joined,
         };
-        Some((price, victims))
+        Some((price, victims, short))
     }
 
     /// Takes victims in the order given until the member fits, and puts back those not needed.
@@ -190,24 +199,25 @@ impl<'a> PartialPlan<'a, '_> {
         rules: &mut Option<&mut RuleCheck<'a, '_>>,
         member @ (_, shape): Member<'_>,
         pool: &[Arc<Victim>],
-    ) -> Option<Vec<Arc<Victim>>> {
+    ) -> Option<(Vec<Arc<Victim>>, Vec<Short>)> {
         let Search { order, rights, .. } = *self.search;
         let (mut losses, mut victims) = (self.losses.clone(), Vec::new());
         let (mut lacking, mut verdict) =
             (site.lacking(shape), RuleCheck::verdict(rules, member, site.view, &[]));
+        let (lacked, mut shorts) = (lacking.clone(), Vec::new());
         for victim in pool {
             let obstructs = verdict == Verdict::Obstructed
                 && rules.as_ref().is_some_and(|it| it.is_obstructed_by(member, victim));
-            if !(obstructs || victim.holds_any(|name| lacking.contains(&name)))
-                || !rights.allow((order, self.outlook), &losses, victim)
-            {
-                continue;
-            }
+            let helps = obstructs || victim.holds_any(|name| lacking.contains(&name));
+            let allowed =
+                helps.then(|| rights.allow((order, self.outlook), (&losses, &lacked), victim));
+            let Some(short) = allowed.flatten() else { continue };
             victims.push(Arc::clone(victim));
             // The member's affinity may need this very task.
             let after = RuleCheck::verdict(rules, member, site.view, &victims);
             if after != Verdict::Hopeless && site.evict(victim) {
-                rights.count(&mut losses, victim);
+                rights.count(&mut losses, victim, &short);
+                shorts.push(short);
                 (lacking, verdict) = (site.lacking(shape), after);
             } else {
                 victims.pop();
@@ -221,10 +231,13 @@ impl<'a> PartialPlan<'a, '_> {
             match spared.takes(shape)
                 && RuleCheck::verdict(rules, member, site.view, &victims) == Verdict::Allowed
             {
-                true => site = spared,
+                true => {
+                    site = spared;
+                    shorts.remove(at);
+                }
                 false => victims.insert(at, victim),
             }
         }
-        Some(victims)
+        Some((victims, shorts))
     }
 }

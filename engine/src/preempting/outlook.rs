@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Victim;
 use crate::cluster::{Index, Slot};
-use crate::model::{Resources, Room, ShapeId, Want, fit};
+use crate::model::{Name, Resources, Room, ShapeId, Want, fit};
 use crate::order::{AppKey, Order, QueueKey};
 use crate::state::{Account, Ask, AskRecord, Phase};
 use crate::sync::Guard;
@@ -14,12 +14,15 @@ use crate::sync::Guard;
 /// It lasts for the searches of one round, and is told of each plan that is carried out.
 #[derive(Default)]
 pub(crate) struct Outlook {
-    /// What leaves each queue's subtree is negative, and what is promised to it positive.
-    queue_changes: HashMap<QueueKey, Resources>,
+    /// What leaves each queue's subtree.
+    departures: HashMap<QueueKey, Resources>,
+    /// What is held for preemptors in each queue's subtree.
+    promises: HashMap<QueueKey, Resources>,
     /// What leaves each account.
     refunds: HashMap<u64, Resources>,
     /// The asks whose room is counted on.
     leavers: HashSet<u64>,
+    foreign_leavers: HashMap<u64, Vec<Name>>,
     /// The asks that no plan may evict.
     exempt: HashSet<u64>,
     /// The nodes that will differ from the index.
@@ -34,24 +37,31 @@ pub(crate) struct Outlook {
     rigid_apps: std::sync::Mutex<HashMap<AppKey, Option<Arc<Victim>>>>,
     /// By leaf, the first to be evicted last.
     stocks: HashMap<QueueKey, Vec<Arc<Victim>>>,
+    /// How many commits of other planners had been undone when the books were read.
+    pub proposals_undone: Option<u64>,
     /// Nodes and tasks looked at so far, which measures the work done.
     pub effort: usize,
 }
 
 impl Outlook {
-    /// Notes an ask that was told to go. The room of an `overdue` one is not counted on.
-    pub fn note_leaver(&mut self, order: &Order, ask: &AskRecord, overdue: bool, guard: &Guard) {
-        let Some(app) = order.key_of(&ask.app) else { return };
+    /// Notes an ask whose room is being freed.
+    pub fn note_leaver(&mut self, order: &Order, ask: &AskRecord, guard: &Guard) {
+        let Some(app) = order.key_of(&ask.app).filter(|_| self.leavers.insert(ask.id)) else {
+            return;
+        };
         let (entry, request) = (&order.apps[app], &ask.shape(guard).request);
-        self.change_queues(order, entry.queue, &Resources::new().minus(request));
+        order
+            .lineage(entry.queue)
+            .for_each(|queue| self.departures.entry(queue).or_default().grow(request));
         self.exempt.insert(ask.id);
-        if !overdue {
-            self.leavers.insert(ask.id);
-            for account in &entry.payer.accounts {
-                let refund = self.refunds.entry(account.id).or_default();
-                *refund = refund.plus(request);
-            }
+        for account in &entry.payer.accounts {
+            self.refunds.entry(account.id).or_default().grow(request);
         }
+    }
+
+    /// The same for other schedulers' tasks on the node with this id.
+    pub(super) fn note_foreign_leavers(&mut self, node: u64, tasks: impl Iterator<Item = Name>) {
+        self.foreign_leavers.insert(node, tasks.collect());
     }
 
     pub(super) fn leavers(&self) -> impl Iterator<Item = u64> {
@@ -68,7 +78,9 @@ impl Outlook {
 
     /// Notes a demand that room is held for.
     pub fn note_promise(&mut self, order: &Order, app: AppKey, total: &Resources) {
-        self.change_queues(order, order.apps[app].queue, total);
+        order
+            .lineage(order.apps[app].queue)
+            .for_each(|queue| self.promises.entry(queue).or_default().grow(total));
     }
 
     /// Reads a node afresh, after its leavers have been noted or its reservations have changed.
@@ -82,15 +94,26 @@ impl Outlook {
                 room.remove(load);
             }
         }
+        let leaving = self.foreign_leavers.get(&index.view(slot).node.id).into_iter().flatten();
+        let tasks = leaving.filter_map(|name| record.foreign.as_ref()?.get(name));
+        tasks.for_each(|task| room.remove(task.load()));
         self.rooms.insert(slot, room);
         if !self.nodes.is_empty() {
             self.nodes.push(slot);
         }
     }
 
+    /// What a queue will have, with what it is promised. Its claims are judged by this.
     pub fn queue_use(&self, order: &Order, queue: QueueKey) -> Resources {
+        let mut used = self.queue_keeps(order, queue);
+        self.promises.get(&queue).inspect(|promised| used.grow(promised));
+        used
+    }
+
+    /// What runs in a queue and stays. Only this can be above its guarantee, as a promise may fail.
+    pub(super) fn queue_keeps(&self, order: &Order, queue: QueueKey) -> Resources {
         let used = &order.queues[queue].used;
-        self.queue_changes.get(&queue).map_or_else(|| used.clone(), |change| used.plus(change))
+        self.departures.get(&queue).map_or_else(|| used.clone(), |leaving| used.minus(leaving))
     }
 
     /// Without what is promised, which the ledger has.
@@ -181,12 +204,5 @@ impl Outlook {
             .or_insert_with(list)
             .clone()
             .filter(|whole| whole.tasks[0].ask.word.load().phase == Phase::Placed)
-    }
-
-    fn change_queues(&mut self, order: &Order, leaf: QueueKey, by: &Resources) {
-        for queue in order.lineage(leaf) {
-            let change = self.queue_changes.entry(queue).or_default();
-            *change = change.plus(by);
-        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::cover::Short;
 use super::rights::Losses;
 use super::rule_check::RuleCheck;
 use super::site::{Member, Site};
@@ -43,7 +44,7 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
         let seats = self.sites.iter().flat_map(|(slot, site)| {
             site.members.iter().map(|(ask, shape)| ((*ask).clone(), Arc::clone(shape), *slot))
         });
-        Preemption { seats: seats.collect(), victims: self.victims }
+        Preemption { seats: seats.collect(), victims: self.victims, short: self.losses.by_victim }
     }
 
     /// Adds victims from any node until the demand is within every limit.
@@ -67,11 +68,13 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
             heads.extend(head(self.outlook, leaf, at));
             if let Some(victim) = victim.filter(|victim| victim.is_running())
                 && !self.taken.contains(&victim.id())
-                && self.relieves_a_limit(&victim)
-                && rights.allow((order, self.outlook), &self.losses, &victim)
+                && let lacking = self.over_limits_of(&victim)
+                && victim.holds_any(|name| lacking.contains(&name))
+                && let Some(short) =
+                    rights.allow((order, self.outlook), (&self.losses, &lacking), &victim)
                 && self.is_allowed_without(Some(&victim))
             {
-                self.evict(victim)?;
+                self.evict(victim, &short)?;
             }
         }
         Some(())
@@ -88,15 +91,17 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
         self.limits.iter().all(|(account, used)| account.cap.max.admits(used, total))
     }
 
-    fn relieves_a_limit(&self, victim: &Victim) -> bool {
+    /// The resources in which the demand would pass a limit that the victim is under.
+    fn over_limits_of(&self, victim: &Victim) -> Vec<&'a str> {
         let (payer, total) =
             (&self.search.order.apps[victim.app].payer, self.search.demand.total());
-        self.limits.iter().filter(|(account, _)| payer.has(account)).any(|(account, used)| {
-            victim.holds_any(|name| {
-                let over = |max| total.get(name) > 0 && total.get(name) > max - used.get(name);
-                account.cap.max.get(name).is_some_and(over)
+        let is_over = |(name, more): &(&str, i64)| {
+            let mut limits = self.limits.iter().filter(|(account, _)| payer.has(account));
+            limits.any(|(it, used)| {
+                it.cap.max.get(name).is_some_and(|max| *more > max - used.get(name))
             })
-        })
+        };
+        total.iter().filter(is_over).map(|(name, _)| name).collect()
     }
 
     /// Puts back every victim that the demand can do without, moving members where that helps.
@@ -168,13 +173,13 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
     }
 
     /// Fails if a node has changed under the plan. A mark then brings the demand back.
-    pub fn evict(&mut self, victim: Arc<Victim>) -> Option<()> {
+    pub fn evict(&mut self, victim: Arc<Victim>, short: &Short) -> Option<()> {
         let slots = victim.tasks.iter().map(|task| self.search.index.slot_of(&task.node));
         let mut slots = slots.collect::<Option<Vec<_>>>()?;
         slots.sort_unstable();
         slots.dedup();
         slots.into_iter().all(|slot| self.site_mut(slot).evict(&victim)).then_some(())?;
-        self.search.rights.count(&mut self.losses, &victim);
+        self.search.rights.count(&mut self.losses, &victim, short);
         self.change_limits(&victim, Resources::minus);
         self.taken.insert(victim.id());
         self.rules.iter_mut().for_each(|rules| rules.evict(&victim));

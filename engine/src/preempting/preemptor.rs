@@ -44,13 +44,16 @@ impl Preemptor<'_> {
     pub fn outlook(&self) -> Outlook {
         let (mut outlook, Preemptions { leaving, vetting, .. }) =
             (Outlook::default(), &*self.books);
-        // A placeholder that is being replaced has no fate, and frees nothing.
-        let told = leaving.values().filter(|it| it.ask.word.load().fate.is_some());
-        let told = told.map(|leaver| (&leaver.ask, leaver.since + STOP_WITHIN <= self.now));
         let (guard, mut nodes) = (&Guard::pin(), BTreeSet::new());
-        for (ask, is_overdue) in told.chain(vetting.victims().map(|ask| (ask, false))) {
-            outlook.note_leaver(self.order, ask, is_overdue, guard);
+        let leaving = leaving.values().filter(|leaver| leaver.frees_its_room(self.now, guard));
+        for ask in leaving.map(|leaver| &leaver.ask).chain(vetting.victims()) {
+            outlook.note_leaver(self.order, ask, guard);
             nodes.extend(ask.seat.load(guard).and_then(|seat| self.index.slot_of(&seat.node)));
+        }
+        for (node, tasks) in self.books.foreign_leaving.values() {
+            let recent = tasks.iter().filter(|(_, since)| self.now < **since + STOP_WITHIN);
+            outlook.note_foreign_leavers(node.id, recent.map(|(name, _)| name.clone()));
+            nodes.extend(self.index.slot_of(node));
         }
         nodes.into_iter().for_each(|slot| outlook.note_node(self.index, slot, guard));
         outlook.exempt(vetting.spared());
@@ -67,7 +70,8 @@ impl Preemptor<'_> {
         demand: &Demand,
         outlook: &mut Outlook,
     ) -> Option<Decision> {
-        let (Preemption { seats, victims }, respects) = self.search(pick, demand, outlook)?;
+        let (Preemption { seats, victims, short }, respects) =
+            self.search(pick, demand, outlook)?;
         let own = self.reservations.get(demand.id());
         let accounts = self.order.apps[pick.app].payer.accounts.clone();
         let mut nodes: BTreeSet<_> = seats.iter().map(|(.., slot)| *slot).collect();
@@ -90,8 +94,13 @@ impl Preemptor<'_> {
         let path = |leaf: QueueKey| self.order.queues[leaf].queue.path.clone();
         let home = self.order.apps[pick.app].queue;
         let others = victims.iter().filter(|victim| victim.leaf != home && !demand.is_pinned());
+        let judged = victims.iter().filter_map(|victim| {
+            let short = short.get(&victim.id())?;
+            Some(victim.tasks.iter().map(|task| (task.ask.reference(), short.to_vec())))
+        });
         let eviction = Eviction {
             by: Some(demand.lead().clone()),
+            short: judged.flatten().collect(),
             cool_downs: others.map(|victim| (path(victim.leaf), path(home))).collect(),
             ..Eviction::of(&victims)
         };
@@ -108,7 +117,7 @@ impl Preemptor<'_> {
     ) -> Option<(Preemption, Vec<Ticket>)> {
         let is_judged = self.rules.judges(demand);
         let (order, guard) = (&*self.order, &Guard::pin());
-        let (entry, priority) = (&order.apps[pick.app], pick.rank.priority.0);
+        let (entry, priority) = (&order.apps[pick.app], demand.priority());
         outlook.effort += 1;
         let slot = Charge { slots: entry.needs_slot.into(), ..Charge::default() };
         let mut accounts = entry.payer.accounts.iter();
@@ -158,7 +167,7 @@ impl Preemptor<'_> {
         let yielding = self.reservations.yielding_to((order, self.ledger), pick, demand, false);
         let stands = |held: &&&Reservation| {
             !yielding.contains(&held.ticket)
-                && !rights.reach(order, held.app, held.demand.rank().priority.0)
+                && !rights.reach(order, held.app, held.demand.priority())
         };
         let respects: Vec<_> = passed.iter().filter(stands).map(|held| held.ticket).collect();
         let plan = match respects.is_empty() {

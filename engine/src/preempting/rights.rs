@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::cover::{Cover, Short};
 use super::{Outlook, Victim};
-use crate::model::{PreemptionPolicy, Quota, Resources};
+use crate::model::{Name, PreemptionPolicy, Quota, Resources};
 use crate::order::{AppKey, Order, QueueKey, ROOT};
 
 /// The leaves that are open to one demand.
@@ -20,16 +21,25 @@ pub(super) struct Exposure {
     priority_max: i64,
     /// The queues from this leaf up that must keep their guarantees.
     guarded: SmallVec<[QueueKey; 2]>,
+    /// `None` if the demand's right to this leaf does not rest on a guarantee.
+    cover: Option<Cover>,
 }
 
 /// What a plan takes from each guarded queue.
 #[derive(Clone, Default)]
-pub(super) struct Losses(HashMap<QueueKey, Resources>);
+pub(super) struct Losses {
+    taken: HashMap<QueueKey, Resources>,
+    /// The resources in which some victim's queues had to keep their guarantees.
+    judged_in: Short,
+    /// The same for each victim that goes for a guarantee, by its id.
+    pub by_victim: HashMap<u64, Short>,
+}
 
 impl Rights {
     /// For an ask that only one node can take: anything of no higher priority.
     pub fn of_pinned(order: &Order, priority: i32) -> Self {
-        let open = || Exposure { priority_max: priority.into(), guarded: SmallVec::new() };
+        let open =
+            || Exposure { priority_max: priority.into(), guarded: SmallVec::new(), cover: None };
         Self { leaves: order.queues.iter().map(|(leaf, _)| (leaf, open())).collect(), home: None }
     }
 
@@ -37,7 +47,7 @@ impl Rights {
     pub(super) fn within(order: &Order, outlook: &Outlook, queue: QueueKey) -> Self {
         let below = suppliers(order).filter(|leaf| order.lineage(*leaf).any(|up| up == queue));
         let leaves = below.filter_map(|leaf| {
-            Some((leaf, Exposure::new(order, outlook, order.branch(leaf, queue), i64::MAX)?))
+            Some((leaf, Exposure::new(order, outlook, order.branch(leaf, queue), i64::MAX, None)?))
         });
         Self { leaves: leaves.collect(), home: None }
     }
@@ -57,7 +67,7 @@ impl Rights {
         };
         let top = order.lineage(home).find(is_fence).unwrap_or(ROOT);
         let guarantees = guarantees_for(order, outlook, home, total);
-        let is_entitled = guarantees.first().is_some_and(|(_, covers)| *covers);
+        let is_entitled = guarantees.first().is_some_and(|(_, cover)| cover.is_of_use());
         let by_priority = order.queues[home].queue.preempts_by_priority();
         if !is_entitled && !by_priority {
             return None;
@@ -65,17 +75,22 @@ impl Rights {
         let exposure = |leaf: QueueKey| {
             if leaf == home {
                 let priority_max = i64::from(priority) - 1;
-                return by_priority.then(|| Exposure { priority_max, guarded: SmallVec::new() });
+                return by_priority.then(|| Exposure {
+                    priority_max,
+                    guarded: SmallVec::new(),
+                    cover: None,
+                });
             }
             // A guarantee that both sides are under gives neither a claim on the other.
             let is_ours_alone = |queue| order.lineage(leaf).all(|theirs| theirs != queue);
-            let mut ours = guarantees.iter().filter(|(queue, _)| is_ours_alone(*queue)).peekable();
-            let has_claim = ours.peek().is_some() && ours.all(|(_, covers)| *covers);
-            if !has_claim || is_ours_alone(top) || is_spared(leaf) {
+            let ours = guarantees.iter().filter(|(queue, _)| is_ours_alone(*queue));
+            let cover =
+                ours.map(|(_, cover)| cover.clone()).reduce(Cover::and).filter(Cover::is_of_use)?;
+            if is_ours_alone(top) || is_spared(leaf) {
                 return None;
             }
             let priority_max = highest_victim(order, (home, priority), leaf)?;
-            Exposure::new(order, outlook, order.branch(leaf, home), priority_max)
+            Exposure::new(order, outlook, order.branch(leaf, home), priority_max, Some(cover))
         };
         let leaves = suppliers(order).filter_map(|leaf| Some((leaf, exposure(leaf)?)));
         Some(Self { leaves: leaves.collect(), home: Some((home, app)) })
@@ -108,47 +123,78 @@ impl Rights {
         self.home.is_some_and(|(home, _)| home == leaf)
     }
 
-    /// Whether the victim may go on top of `losses`.
+    /// Whether a leaf without any guarantee is among them.
+    pub(super) fn reach_unguaranteed(&self, order: &Order) -> bool {
+        self.leaves().any(|leaf| !order.queues[leaf].has_guarantee)
+    }
+
+    /// Whether the victim may go on top of `losses`, for want of the resources `lacking`. If so,
+    /// gives those in which its queues keep their guarantees.
     pub(super) fn allow(
         &self,
         (order, outlook): (&Order, &Outlook),
-        losses: &Losses,
+        (losses, lacking): (&Losses, &[&str]),
         victim: &Victim,
-    ) -> bool {
-        let keeps_guarantee = |queue: &QueueKey| {
-            let mut left = outlook.queue_use(order, *queue).minus(&victim.total);
-            losses.0.get(queue).into_iter().for_each(|lost| left = left.minus(lost));
-            is_kept(&order.queues[*queue].queue.guaranteed, &left, &victim.total)
+    ) -> Option<Short> {
+        if !self.reach(order, victim.app, victim.rank.priority) || outlook.is_exempt(victim) {
+            return None;
+        }
+        let Exposure { guarded, cover, .. } = &self.leaves[&victim.leaf];
+        let (short, is_indirect) = match cover {
+            Some(cover) => cover.claim(lacking)?,
+            None => (lacking.iter().map(|name| Name::from(*name)).collect(), false),
         };
-        self.reach(order, victim.app, victim.rank.priority)
-            && !outlook.is_exempt(victim)
-            && self.leaves[&victim.leaf].guarded.iter().all(keeps_guarantee)
+        let keeps_guarantee = |queue: &QueueKey| {
+            let lost = losses
+                .taken
+                .get(queue)
+                .map_or_else(|| victim.total.clone(), |it| it.plus(&victim.total));
+            let left = outlook.queue_keeps(order, *queue).minus(&lost);
+            let guaranteed = &order.queues[*queue].queue.guaranteed;
+            let is_kept = |name: &Name| {
+                lost.get(name) == 0
+                    || guaranteed.get(name).is_none_or(|amount| left.get(name) >= amount)
+            };
+            short.iter().chain(&losses.judged_in).all(is_kept)
+                && (!is_indirect || keeps_one(guaranteed, &left, &victim.total))
+        };
+        guarded.iter().all(keeps_guarantee).then_some(short)
     }
 
-    pub(super) fn count(&self, losses: &mut Losses, victim: &Victim) {
-        for queue in &self.leaves[&victim.leaf].guarded {
-            let lost = losses.0.entry(*queue).or_default();
-            *lost = lost.plus(&victim.total);
+    /// `short` is what [`allow`](Self::allow) gave.
+    pub(super) fn count(&self, losses: &mut Losses, victim: &Victim, short: &Short) {
+        let Exposure { guarded, cover, .. } = &self.leaves[&victim.leaf];
+        guarded
+            .iter()
+            .for_each(|queue| losses.taken.entry(*queue).or_default().grow(&victim.total));
+        if cover.is_some() {
+            let new =
+                Short::from_iter(short.iter().filter(|it| !losses.judged_in.contains(it)).cloned());
+            losses.judged_in.extend(new);
+            losses.by_victim.insert(victim.id(), short.clone());
         }
     }
 }
 
 impl Exposure {
-    /// `None` if a queue of the branch has nothing above its guarantee.
+    /// `None` if a queue of the branch has nothing that could be claimed above its guarantee.
     fn new(
         order: &Order,
         outlook: &Outlook,
         branch: impl Iterator<Item = QueueKey>,
         priority_max: i64,
+        cover: Option<Cover>,
     ) -> Option<Self> {
-        let guaranteed = |queue: &QueueKey| order.queues[*queue].queue.guaranteed.iter();
-        let guarded = branch.filter(|queue| guaranteed(queue).any(|(_, amount)| amount > 0));
+        let guaranteed = |queue: &QueueKey| &order.queues[*queue].queue.guaranteed;
+        let guarded = branch.filter(|queue| guaranteed(queue).iter().any(|(_, amount)| amount > 0));
         let guarded: SmallVec<_> = guarded.collect();
         let has_surplus = |queue: &QueueKey| {
-            let used = outlook.queue_use(order, *queue);
-            guaranteed(queue).any(|(name, amount)| used.get(name) > amount)
+            let used = outlook.queue_keeps(order, *queue);
+            let is_above = |name: &str| used.get(name) > guaranteed(queue).get(name).unwrap_or(0);
+            guaranteed(queue).iter().any(|(name, _)| is_above(name))
+                || cover.as_ref().is_none_or(|cover| cover.covered().any(is_above))
         };
-        guarded.iter().all(has_surplus).then_some(Self { priority_max, guarded })
+        guarded.iter().all(has_surplus).then_some(Self { priority_max, guarded, cover })
     }
 }
 
@@ -160,19 +206,19 @@ fn suppliers(order: &Order) -> impl Iterator<Item = QueueKey> {
     })
 }
 
-/// The guarantees that speak for a demand, nearest first, each with whether it covers `total`:
+/// The guarantees that speak for a demand, nearest first, each with what it covers of `total`:
 /// the leaf's own, or else its ancestors'.
 fn guarantees_for(
     order: &Order,
     outlook: &Outlook,
     leaf: QueueKey,
     total: &Resources,
-) -> SmallVec<[(QueueKey, bool); 2]> {
+) -> SmallVec<[(QueueKey, Cover); 2]> {
     let mut found = SmallVec::new();
     for queue in order.lineage(leaf) {
         let guaranteed = &order.queues[queue].queue.guaranteed;
         if total.iter().any(|(name, _)| guaranteed.get(name).is_some()) {
-            found.push((queue, guaranteed.admits(&outlook.queue_use(order, queue), total)));
+            found.push((queue, Cover::of(guaranteed, &outlook.queue_use(order, queue), total)));
             if queue == leaf {
                 break;
             }
@@ -181,9 +227,9 @@ fn guarantees_for(
     found
 }
 
-/// A queue has its guarantee while it has all of one resource: that is also where its own right to
-/// preempt ends, so it cannot take back what it loses. Only the resources `taken` are looked at.
-fn is_kept(guaranteed: &Quota, left: &Resources, taken: &Resources) -> bool {
+/// Whether a queue keeps all of its guarantee in one of the resources `taken`, so that it cannot
+/// claim them back in the same way.
+fn keeps_one(guaranteed: &Quota, left: &Resources, taken: &Resources) -> bool {
     let mut met =
         taken.iter().filter_map(|(name, _)| Some(left.get(name) >= guaranteed.get(name)?));
     met.next().is_none_or(|first| first || met.any(|met| met))

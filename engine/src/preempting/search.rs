@@ -6,6 +6,9 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
+use super::cover::Short;
 use super::plan::PartialPlan;
 use super::rule_check::RuleCheck;
 use super::{Outlook, Rights, Victim};
@@ -38,6 +41,8 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Preemption {
     pub seats: Vec<(Ask, Arc<Shape>, Slot)>,
     pub victims: Vec<Arc<Victim>>,
+    /// By victim id, the resources in which its queues keep their guarantees.
+    pub short: HashMap<u64, Short>,
 }
 
 impl<'a> Search<'a> {

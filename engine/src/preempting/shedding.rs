@@ -38,13 +38,14 @@ pub(crate) fn shed(
     };
     let giver = |leaf: QueueKey| {
         let guaranteed = order.queues[leaf].queue.guaranteed.iter().collect();
-        let surplus = weight(&outlook.queue_use(order, leaf).beyond(&guaranteed));
+        let surplus = weight(&outlook.queue_keeps(order, leaf).beyond(&guaranteed));
         Giver { surplus, given: 0.0, stock: outlook.stock(order, leaf, guard).to_vec() }
     };
     let mut givers: Vec<_> = rights.leaves().map(giver).collect();
     outlook.effort += givers.iter().map(|giver| giver.stock.len()).sum::<usize>();
 
     let (mut victims, mut losses, mut freed) = (Vec::new(), Losses::default(), Resources::new());
+    let over = Vec::from_iter(excess.iter().map(|(name, _)| name));
     let turn = |giver: &Giver| {
         (giver.given + giver.stock.last().map_or(0.0, |next| weight(&next.total)) / 2.0)
             / giver.surplus
@@ -56,9 +57,9 @@ pub(crate) fn shed(
         let victim = giver.stock.pop().expect("a giver with stock");
         if victim.is_running()
             && victim.holds_any(|name| freed.get(name) < excess.get(name))
-            && rights.allow((order, outlook), &losses, &victim)
+            && let Some(short) = rights.allow((order, outlook), (&losses, &over), &victim)
         {
-            rights.count(&mut losses, &victim);
+            rights.count(&mut losses, &victim, &short);
             giver.given += weight(&victim.total);
             freed = freed.plus(&victim.total);
             victims.push(victim);

@@ -41,14 +41,26 @@ pub(crate) struct VictimRank {
 pub(crate) struct Worth {
     is_originator: bool,
     is_protected: bool,
+    /// Its queue has a guarantee, which it is above.
+    is_guaranteed: bool,
     /// It has one of the places that its gang needs, and is not a surplus member.
     is_in_gang: bool,
 }
 
+impl Worth {
+    /// The least that a victim can be worth.
+    pub(super) fn least(is_guaranteed: bool) -> Self {
+        Self { is_guaranteed, ..Self::default() }
+    }
+}
+
 impl Task {
-    /// `None` unless the ask runs, may run elsewhere, and has not been told to go.
+    /// `None` unless the ask runs, may run elsewhere, and is not going already.
     fn of(ask: &Ask, guard: &Guard) -> Option<Self> {
-        let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Placed)?;
+        let seat = ask
+            .seat
+            .load(guard)
+            .filter(|_| ask.word.load().phase == Phase::Placed && !ask.is_terminating(guard))?;
         let shape = Some(ask.shape(guard)).filter(|shape| shape.required_node().is_none())?;
         let is_in_gang = match ask.role {
             Role::Ordinary => false,
@@ -56,7 +68,12 @@ impl Task {
             Role::Placeholder(_) => true,
         };
         let rank = VictimRank {
-            worth: Worth { is_originator: ask.originator, is_protected: ask.protected, is_in_gang },
+            worth: Worth {
+                is_originator: ask.originator,
+                is_protected: ask.protected,
+                is_guaranteed: false,
+                is_in_gang,
+            },
             priority: ask.priority,
             created: Reverse(ask.created),
             id: Reverse(ask.id),
@@ -78,14 +95,17 @@ impl Victim {
     /// All that a rigid app runs, unless some of it cannot be evicted now.
     pub(super) fn whole(order: &Order, app: AppKey, guard: &Guard) -> Option<Self> {
         let asks = order.apps[app].app.asks(guard);
-        let staying =
-            asks.filter(|ask| matches!(ask.word.load().phase, Phase::Placed | Phase::Claimed));
+        let staying = asks.filter(|ask| {
+            matches!(ask.word.load().phase, Phase::Placed | Phase::Claimed)
+                && !ask.is_terminating(guard)
+        });
         Self::new(order, app, staying.map(|ask| Task::of(&ask, guard)).collect::<Option<_>>()?)
     }
 
     fn new(order: &Order, app: AppKey, tasks: SmallVec<[Task; 1]>) -> Option<Self> {
         let priority = tasks.iter().map(|task| task.rank.priority).max()?;
-        let rank = VictimRank { priority, ..tasks.iter().map(|task| task.rank).max()? };
+        let mut rank = VictimRank { priority, ..tasks.iter().map(|task| task.rank).max()? };
+        rank.worth.is_guaranteed = order.queues[order.apps[app].queue].has_guarantee;
         let total = tasks.iter().fold(Resources::new(), |sum, task| sum.plus(&task.request));
         Some(Self { rank, app, leaf: order.apps[app].queue, tasks, total })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::patience::{Idling, Patience};
 use crate::cluster::{Index, Slot};
 use crate::demand::Demand;
 use crate::model::{ShapeId, Ticket, Time};
@@ -54,8 +55,9 @@ pub(crate) struct Reservation {
     pub start: Option<Time>,
     /// The least that has been missing, and when that was reached.
     pub best: (f64, Time),
-    /// When it lapses unless it makes progress.
-    pub lapses: Time,
+    pub idling: Idling,
+    /// When it must be planned again at the latest.
+    pub due: Time,
     /// The prospects when it was last planned.
     pub planned_at: Option<u64>,
     /// When the one before it lapsed.
@@ -87,6 +89,7 @@ pub(crate) struct Reservations {
     ordinary: Vec<u64>,
     preemptors: usize,
     contenders: usize,
+    pub patience: Patience,
 }
 
 impl Reservations {
@@ -113,6 +116,22 @@ impl Reservations {
 
     pub fn with_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Reservation> {
         self.iter().filter(move |held| held.purpose == purpose)
+    }
+
+    /// The cluster-seconds that the others have idled, without knowing when they can start.
+    pub fn idled_by_others(&self, demand: u64, now: Time) -> f64 {
+        self.ordinary()
+            .filter(|held| held.demand.id() != demand)
+            .map(|held| held.idling.seconds(now))
+            .sum()
+    }
+
+    /// Notes that a reservation has led nowhere.
+    pub fn write_off(&mut self, demand: u64, now: Time) {
+        if let Some(held) = self.all.get_mut(&demand) {
+            held.lapsed = Some(now);
+            self.patience.write_off(held.idling.seconds(now), now);
+        }
     }
 
     pub fn preemptors(&self) -> usize {

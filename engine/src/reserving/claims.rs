@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::patience::NEGLIGIBLE;
 use super::plan::{NoPlan, Request, plan_reservation};
 use super::{Plan, Purpose, RESERVATIONS_MAX, Reservation, Reservations};
 use crate::cluster::Index;
@@ -24,6 +25,9 @@ use crate::workers::Workers;
 
 /// Most waits end by themselves within this time, and are not worth idling room for.
 const RESERVE_AFTER: Duration = Duration::from_secs(2);
+
+/// Long work loses little by waiting a part of its estimate, in which room often frees by itself.
+const ESTIMATE_WAITED: (u32, Duration) = (4, Duration::from_secs(3600));
 
 /// Why a demand cannot start.
 pub(crate) enum Obstacle {
@@ -83,6 +87,7 @@ pub(crate) struct Contest<'a> {
     pub index: &'a Index,
     pub waiting: &'a Waiting,
     pub workers: &'a Workers,
+    pub now: Time,
 }
 
 pub(crate) enum Verdict {
@@ -105,15 +110,22 @@ impl Reservations {
             demand.is_pinned() || (demand.is_gang() && waiting.nodes_expected_until.is_some());
         let is_urgent =
             self.get(demand.id()).is_some() || (cannot_wait && matches!(obstacle, Obstacle::Nodes));
-        Some(pick.rank.created + RESERVE_AFTER).filter(|ripe| !is_urgent && now < *ripe)
+        let (parts, longest) = ESTIMATE_WAITED;
+        let estimate = demand.estimate().filter(|_| pick.rank.priority.0 <= 0).unwrap_or_default();
+        Some(pick.rank.created + (estimate / parts).clamp(RESERVE_AFTER, longest))
+            .filter(|ripe| !is_urgent && now < *ripe)
     }
 }
 
 impl Contest<'_> {
-    pub fn judge(&mut self, pick: Pick, demand: &Demand, obstacle: Obstacle, now: Time) -> Verdict {
+    pub fn judge(&mut self, pick: Pick, demand: &Demand, obstacle: Obstacle) -> Verdict {
         let lane = pick.lane.expect("the demand is parked");
-        let Lane { hopeless_in, ruled_out_at, .. } = self.order.lanes[lane];
+        let Lane { hopeless_in, ruled_out_at, stuck_at, .. } = self.order.lanes[lane];
+        let patience = &self.reservations.patience;
+        let is_stuck =
+            |(at, span)| self.now < at + patience.between_looks() && patience.span() < span * 2;
         if hopeless_in == Some(self.waiting.layout)
+            || (stuck_at.is_some_and(is_stuck) && self.waiting.nodes_expected_until.is_none())
             || (ruled_out_at.is_some() && ruled_out_at == self.rules_version(demand))
         {
             return Verdict::Stands(None);
@@ -122,10 +134,10 @@ impl Contest<'_> {
             (own.purpose, own.planned_at) == (Purpose::Nodes, Some(self.waiting.prospects))
                 && matches!(obstacle, Obstacle::Nodes)
                 && (own.is_whole() || self.rules.is_some())
-                && now < own.lapses
+                && self.now < own.due
         });
         if let Some(own) = stands {
-            return Verdict::Stands(Some(own.lapses));
+            return Verdict::Stands(Some(own.due));
         }
         let claim = match obstacle {
             Obstacle::Limits(accounts) => self.claim_quota(pick, lane, demand, accounts),
@@ -167,6 +179,9 @@ impl Contest<'_> {
         }
         let passes = |ticket| demand.is_pinned() || ousts.contains(&ticket);
         let plan = self.plan(lane, demand, &passes)?;
+        if !is_holder && !demand.is_pinned() && plan.start.is_none() && !self.can_afford(demand) {
+            return None;
+        }
         let is_in_the_way = |ticket: &Ticket| {
             self.reservations.with_ticket(*ticket).is_some_and(|held| {
                 let is_rival = !is_holder && demand.is_gang() && held.demand.is_gang();
@@ -189,6 +204,14 @@ impl Contest<'_> {
             accounts,
             ousts: ousted,
         })
+    }
+
+    /// Whether one more reservation may idle room without knowing for how long.
+    fn can_afford(&self, demand: &Demand) -> bool {
+        let blind = self.reservations.ordinary().filter(|held| held.start.is_none());
+        let need = blind.fold(demand.total().clone(), |sum, held| sum.plus(held.demand.total()));
+        self.reservations.patience.may_begin(self.now)
+            || need.share_of(&self.index.total) <= NEGLIGIBLE
     }
 
     fn claim_quota(
@@ -253,6 +276,11 @@ impl Contest<'_> {
             freed: &self.waiting.freed[self.waiting.freed.len().saturating_sub(RESERVATIONS_MAX)..],
             timed: self.waiting.timed,
             workers: self.workers,
+            stays_if_before: if demand.is_pinned() {
+                Time::ZERO
+            } else {
+                self.reservations.patience.stays_if_before(self.now)
+            },
             partial: demand.is_gang() && self.waiting.nodes_expected_until.is_some(),
         };
         // With one node to choose from, it waits there for whatever is in its way, or evicts it.
@@ -260,6 +288,12 @@ impl Contest<'_> {
         match plan_reservation(self.index, rules, &request) {
             Ok(plan) => return Some(plan),
             Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.waiting.layout),
+            Err(NoPlan::Stuck) => {
+                self.order.lanes[lane].stuck_at =
+                    Some((self.now, self.reservations.patience.span()));
+                self.reservations.write_off(demand.id(), self.now);
+                self.reservations.excuse_contender();
+            }
             Err(NoPlan::Contested) => self.contest(demand),
             Err(NoPlan::RuledOut) => {
                 self.order.lanes[lane].ruled_out_at = self.rules_version(demand);

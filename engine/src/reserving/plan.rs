@@ -25,6 +25,7 @@ const NODES_WORTH_SHARING: usize = 512;
 /// What a member without a seat is missing: more than any seat that is taken.
 const UNSEATED: f64 = 1e9;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub demand: &'a Demand,
     /// The nodes that it has reserved, by ask id.
@@ -40,6 +41,8 @@ pub(crate) struct Request<'a> {
     /// Whether nodes are on their way, so that some members may go without a seat.
     pub partial: bool,
     pub workers: &'a Workers,
+    /// A task without an estimate that started before this is not expected to end.
+    pub stays_if_before: Time,
 }
 
 pub(crate) struct Plan {
@@ -56,6 +59,8 @@ pub(crate) struct Plan {
 pub(crate) enum NoPlan {
     /// Even an empty cluster could not hold the demand.
     Hopeless,
+    /// It needs room that tasks hold which are not expected to end.
+    Stuck,
     /// It needs nodes that others have reserved.
     Contested,
     /// Rules refuse it the nodes that it needs, as other tasks now lie.
@@ -81,6 +86,32 @@ struct Offer {
 
 /// `rules` is there, prepared, if it judges the demand.
 pub(crate) fn plan_reservation(
+    index: &Index,
+    mut rules: Option<&mut RuleCounts>,
+    request: &Request<'_>,
+) -> Result<Plan, NoPlan> {
+    match (plan_as_tasks_lie(index, rules.as_deref_mut(), request), rules) {
+        // Its tokens and anti-affinity keep later work away, so those in its way need only end.
+        (Err(NoPlan::RuledOut), Some(rules)) => rules.what_if(|rules| {
+            let askers = request
+                .demand
+                .groups()
+                .into_iter()
+                .map(|(shape, asks)| Asker::new(&asks[0], shape));
+            let has_rivals =
+                rules.assume_rivals_gone(&Vec::from_iter(askers), request.stays_if_before);
+            let plan = has_rivals.then(|| plan_as_tasks_lie(index, Some(rules), request));
+            plan.unwrap_or(Err(NoPlan::RuledOut)).map(|plan| Plan { start: None, ..plan })
+        }),
+        // One node is little to idle, and even services are replaced in time.
+        (Err(NoPlan::Stuck), rules) if !request.demand.is_gang() => {
+            plan_as_tasks_lie(index, rules, &Request { stays_if_before: Time::ZERO, ..*request })
+        }
+        (plan, _) => plan,
+    }
+}
+
+fn plan_as_tasks_lie(
     index: &Index,
     mut rules: Option<&mut RuleCounts>,
     request: &Request<'_>,
@@ -184,6 +215,7 @@ fn offers(
     let mut offers = Vec::with_capacity(expected);
     let mut seen = HashSet::with_capacity_and_hasher(expected, Default::default());
     let (mut spare_seen, mut contested, mut was_ruled) = (0, 0, false);
+    let mut is_stuck = false;
     let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
     // Members may rule out each other's seats, so no sample is sure to be enough.
     let is_sampled = judge.is_none() || count == 1;
@@ -206,14 +238,16 @@ fn offers(
         let is_long = batch.len() >= NODES_WORTH_SHARING;
         let futures = request.workers.map(is_long, batch, |(slot, is_known)| {
             let guard = &Guard::pin();
-            let mut node = Timeline::new(index.view(slot), request.timed, guard);
+            let mut node = Timeline::new(index.view(slot), request, guard);
             let earlier = taken.get(&slot).into_iter().flatten();
             let after =
                 earlier.fold(Time::ZERO, |_, shape| node.seat(shape).unwrap_or(Time::NEVER));
             let seats = std::iter::from_fn(|| Some((node.seat(shape)?.max(after), node.missing())));
-            (slot, is_known, SmallVec::<[_; 2]>::from_iter(seats.take(count)))
+            let seats = SmallVec::<[_; 2]>::from_iter(seats.take(count));
+            (slot, is_known, seats, node.has_staying)
         });
-        for (slot, is_known, seats) in futures {
+        for (slot, is_known, seats, has_staying) in futures {
+            is_stuck |= has_staying;
             let view = index.view(slot);
             spare_seen += usize::from(is_sampled && !is_known && offers.len() >= count);
             if !view.room.holds().iter().all(|hold| (request.passes)(hold.ticket)) {
@@ -237,6 +271,7 @@ fn offers(
         _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
         some if request.partial || some + contested >= count => Err(NoPlan::Contested),
         _ if was_ruled => Err(NoPlan::RuledOut),
+        _ if is_stuck => Err(NoPlan::Stuck),
         _ => Err(NoPlan::Hopeless),
     }
 }
@@ -251,13 +286,16 @@ struct Timeline<'a> {
     /// What the members need in all.
     need: Resources,
     at: Time,
+    stays_if_before: Time,
+    /// Whether it has come to tasks that are not expected to end.
+    has_staying: bool,
     guard: &'a Guard,
 }
 
 impl<'a> Timeline<'a> {
-    fn new(view: NodeView<'a>, timed: bool, guard: &'a Guard) -> Self {
+    fn new(view: NodeView<'a>, request: &Request<'_>, guard: &'a Guard) -> Self {
         let mut timed: SmallVec<[Load; 4]> =
-            if timed { timed_loads(view, guard).collect() } else { SmallVec::new() };
+            if request.timed { timed_loads(view, guard).collect() } else { SmallVec::new() };
         timed.sort_by_key(|load| Reverse(load.ends));
         Self {
             view,
@@ -266,6 +304,8 @@ impl<'a> Timeline<'a> {
             members: SmallVec::new(),
             need: Resources::new(),
             at: Time::ZERO,
+            stays_if_before: request.stays_if_before,
+            has_staying: false,
             guard,
         }
     }
@@ -294,7 +334,10 @@ impl<'a> Timeline<'a> {
                 None => {
                     (self.room, self.at) = (Room::default(), Time::NEVER);
                     let foreign = self.view.node.record.load(self.guard).foreign();
-                    let staying = foreign.map(|(_, task)| task.load());
+                    let old = staying_loads(self.view, self.stays_if_before, self.guard);
+                    let staying = foreign
+                        .map(|(_, task)| task.load())
+                        .chain(old.inspect(|_| self.has_staying = true));
                     let members = self.members.iter().map(|(request, devices)| Load {
                         request,
                         devices,
@@ -330,6 +373,34 @@ fn timed_loads<'a>(view: NodeView<'a>, guard: &'a Guard) -> impl Iterator<Item =
     let running = view.node.running(guard);
     let loads = running.filter_map(|ask| Some(ask.seat.load(guard)?.load(ask.shape(guard))));
     loads.filter(|load| load.ends < Time::NEVER)
+}
+
+fn staying_loads<'a>(
+    view: NodeView<'a>,
+    before: Time,
+    guard: &'a Guard,
+) -> impl Iterator<Item = Load<'a>> {
+    let running = view.node.running(guard).take_while(move |_| before > Time::ZERO);
+    running.filter_map(move |ask| {
+        let seat =
+            ask.seat.load(guard).filter(|seat| seat.since < before && seat.ends == Time::NEVER)?;
+        let stays =
+            !ask.is_placeholder() && ask.word.load().fate.is_none() && !ask.is_terminating(guard);
+        stays.then(|| seat.load(ask.shape(guard)))
+    })
+}
+
+/// The share of the cluster that is free on a plan's nodes, and withheld for it.
+pub(crate) fn idle_share(plan: &Plan, index: &Index) -> f64 {
+    let mut needs: HashMap<Slot, Resources> = HashMap::default();
+    plan.seats
+        .iter()
+        .for_each(|(_, shape, slot)| needs.entry(*slot).or_default().grow(&shape.request));
+    let idle = needs.iter().fold(Resources::new(), |idle, (slot, need)| {
+        let view = index.view(*slot);
+        idle.plus(&need.min(&view.spec.capacity.beyond(&view.room.used)))
+    });
+    idle.share_of(&index.total)
 }
 
 /// What should have left a node by `start`.

@@ -125,6 +125,7 @@ impl Planner {
         self.waiting.freed.extend(refreshed.opened);
         if refreshed.reshaped || record.stopping || record.foreign.is_some() {
             self.rules.follow_node(node, record);
+            self.preemptions.follow_foreign(node, record, self.now);
         }
         found.reshaped |= refreshed.reshaped;
         found.relief |= refreshed.reshaped || refreshed.opened.is_some();
@@ -193,7 +194,7 @@ impl Planner {
         let is_new = state.is_new();
         if !is_new {
             found.relief |= !ask.app.record.load(guard).payer.accounts.is_empty();
-            self.note_leaving(&ask, state);
+            self.note_leaving(&ask, state, guard);
         }
         self.waiting.timed |= ask.estimate().is_some();
         if !is_new {
@@ -243,12 +244,13 @@ impl Planner {
 
     /// An evicted task may really be running still, so only a placeholder has a deadline. One that
     /// exists only in the engine has nothing to stop, and goes at once.
-    fn note_leaving(&mut self, ask: &Ask, state: AskState) {
+    fn note_leaving(&mut self, ask: &Ask, state: AskState, guard: &Guard) {
         let (leaving, timer) = (&mut self.preemptions.leaving, Timer::Confirm(ask.id));
         let within = self.shared.confirm_within.unwrap_or_default();
         let due =
             |since| ask.is_placeholder().then(|| since + within).filter(|due| *due < Time::NEVER);
-        if state.phase == Phase::Leaving && !state.confirmed {
+        let is_stopping = state.is_running() && !ask.is_placeholder() && ask.is_terminating(guard);
+        if (state.phase == Phase::Leaving && !state.confirmed) || is_stopping {
             let new = || Leaver { ask: ask.clone(), since: self.now };
             self.timers.reset(timer, None, due(leaving.entry(ask.id).or_insert_with(new).since));
         } else if let Some(Leaver { since, .. }) = leaving.remove(&ask.id) {

@@ -89,7 +89,7 @@ impl Draw<'_> {
         let books = (&mut *self.ledger, &mut self.waiting.sleepers, self.nodes.as_deref_mut());
         let Some(seat) = admit(books, entry, shape, ends) else { return false };
         let (app_generation, ask) = (entry.generation, self.order.start_in_run(pick.app));
-        self.gangs.note_start(pick.app);
+        self.gangs.note_start(pick.app, &ask);
         drawn.push(Drawn { ask, resized: None, ends, app_generation, seat });
         true
     }
@@ -106,7 +106,7 @@ impl Draw<'_> {
         let app_generation = entry.generation;
         let Demand::Ask(ask, shape) = self.order.start(pick) else { unreachable!("it is an ask") };
         self.uncounted.extend((concern == Concern::Counted).then(|| ask.clone()));
-        self.gangs.note_start(pick.app);
+        self.gangs.note_start(pick.app, &ask);
         let resized = (!Arc::ptr_eq(&shape, &ask.submitted_shape)).then_some(shape);
         drawn.push(Drawn { ask, resized, ends, app_generation, seat });
         true

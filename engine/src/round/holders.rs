@@ -1,7 +1,6 @@
 //! Writes reservations to the round's book, the ledger and the nodes, and takes them back.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashSet;
 
@@ -10,12 +9,11 @@ use super::Planner;
 use crate::demand::Demand;
 use crate::model::{Ticket, Time};
 use crate::order::Pick;
-use crate::reserving::{self, Claim, Contest, Obstacle, Plan, Purpose, Reservation, Verdict};
+use crate::reserving::{
+    self, Claim, Contest, Idling, Obstacle, Plan, Purpose, Reservation, Verdict,
+};
 use crate::state::{Account, AskRecord, QuotaHold};
 use crate::sync::Guard;
-
-/// A reservation that has come no closer for this long stops withholding its room.
-const LAPSE_AFTER: Duration = Duration::from_secs(10 * 60);
 
 impl Planner {
     /// Parks a demand that cannot start, and lets it gather room if it may.
@@ -46,8 +44,9 @@ impl Planner {
         let is_judged = self.prepare_rules(&demand);
         let Self { reservations, order, ledger, rules, nodes, waiting, workers, .. } = self;
         let (rules, index) = (is_judged.then_some(rules), &nodes.index);
-        let mut contest = Contest { reservations, order, ledger, rules, index, waiting, workers };
-        let changed = match contest.judge(pick, &demand, obstacle, self.now) {
+        let mut contest =
+            Contest { reservations, order, ledger, rules, index, waiting, workers, now: self.now };
+        let changed = match contest.judge(pick, &demand, obstacle) {
             Verdict::Stands(until) => return self.waiting.reopen_by(until.unwrap_or(Time::NEVER)),
             Verdict::Claims(claim) => self.hold(pick, &demand, claim),
             Verdict::HoldsNothing => self.revoke(demand.id()),
@@ -68,6 +67,7 @@ impl Planner {
         let own = own.filter(|own| own.purpose == purpose);
         let (mut best, was) =
             own.map_or(((f64::MAX, self.now), None), |own| (own.best, Some(own.start)));
+        let idling = own.map_or_else(Idling::default, |own| own.idling);
         let contested = own.is_some_and(|own| own.contested);
 
         let (quota, missing) = self.quota_holds((ticket, demand), &accounts, plan.start);
@@ -80,12 +80,26 @@ impl Planner {
         if missing < best.0 {
             best = (missing, self.now);
         }
-        let lapses = start.map_or(best.1, |start| start.max(best.1)) + LAPSE_AFTER;
-        if lapses <= self.now {
-            self.reservations.get_mut(demand.id()).expect("it has aged").lapsed = Some(self.now);
+        let (now, patience) = (self.now, &self.reservations.patience);
+        let is_blind = purpose == Purpose::Nodes && start.is_none_or(|start| start < now);
+        let idling = idling.continued(
+            if is_blind { reserving::idle_share(&plan, &self.nodes.index) } else { 0.0 },
+            now,
+        );
+        let idled = idling.seconds(now) + self.reservations.idled_by_others(demand.id(), now);
+        let due = match purpose {
+            // It waits for its victims however long they take.
+            Purpose::Preempting => Time::NEVER,
+            _ => start.map_or(best.1, |start| start.max(best.1)) + patience.span(),
+        };
+        if due <= now
+            || (is_blind && idling.seconds(now) > 0.0 && patience.is_exhausted(idled, now))
+        {
+            self.reservations.write_off(demand.id(), now);
             return self.revoke(demand.id());
         }
-        self.waiting.reopen_by(lapses);
+        let due = if is_blind { due.min(now + patience.between_looks()) } else { due };
+        self.waiting.reopen_by(due);
 
         ousts.iter().for_each(|ticket| self.revoke_ticket(*ticket));
         let before = self.reservations.get(demand.id()).map_or(&[][..], |own| &own.accounts);
@@ -107,7 +121,8 @@ impl Planner {
             accounts,
             start,
             best,
-            lapses,
+            idling,
+            due,
             planned_at: Some(self.waiting.prospects),
             lapsed,
             contested,

@@ -30,13 +30,13 @@ use timers::Timers;
 use crate::apps::Apps;
 use crate::cluster::rules::{LazyRuleCounts, RuleCounts};
 use crate::cluster::{Index, Overlay};
-use crate::explain::Explainer;
+use crate::explain::{Explainer, Preempting};
 use crate::gangs::Gangs;
 use crate::limits::Ledger;
 use crate::model::{Resources, Time};
 use crate::order::Order;
 use crate::preempting::Preemptions;
-use crate::reserving::Reservations;
+use crate::reserving::{Purpose, Reservations};
 use crate::state::queues::QueueTree;
 use crate::sync::Guard;
 use crate::waiting::Waiting;
@@ -137,6 +137,7 @@ impl Planner {
     /// Reads the marks and places nothing.
     pub fn catch_up(&mut self) -> Progress {
         (self.now, self.progress) = (self.shared.journals.now(), Progress::default());
+        self.reservations.patience.learn(self.shared.journals.longest_run());
         self.progress.more = self.absorb();
         if self.shared.journals.marks.totals(&Guard::pin()).unread > 0 {
             // What the first reading set off: placeholders swapped or freed, limits resized.
@@ -149,7 +150,17 @@ impl Planner {
     pub fn publish(&mut self) -> Published {
         self.nodes.changes = 0;
         let (index, rules) = (self.nodes.index.clone(), self.rules.publish());
-        Published { index, explainer: Explainer::new(), rules, held: self.is_held(), at: self.now }
+        let demands =
+            self.reservations.with_purpose(Purpose::Preempting).map(|held| held.demand.id());
+        let preempting =
+            Preempting { is_paused: self.preemptions.is_paused(), demands: demands.collect() };
+        Published {
+            index,
+            explainer: Explainer::new(preempting),
+            rules,
+            held: self.is_held(),
+            at: self.now,
+        }
     }
 
     /// Whether the overlay has grown as large as the cluster, or the snapshot is too old.

@@ -47,7 +47,7 @@ impl Planner {
             return false;
         };
         self.ledger.charge(&self.order.apps[pick.app].payer, charge, demand.ends(self.now));
-        self.gangs.note_start(pick.app);
+        self.gangs.note_start(pick.app, demand.lead());
         self.order.start(pick);
         self.bind_volumes(&seats, None);
         self.progress.add(commit_separate(&self.shared, &seats));
@@ -96,9 +96,10 @@ impl Planner {
         let (index, guard) = (&self.nodes.index, &Guard::pin());
         let seat =
             |ask: &Ask| Some((ask.id, index.view(index.slot_of(&ask.seat.load(guard)?.node)?)));
+        let offered = foldhash::HashSet::from_iter(placeholders.iter().map(|ask| ask.id));
         self.rules.what_if(|rules| {
             let groups = demand.groups().into_iter().flat_map(|(shape, asks)| {
-                let of_group = placeholders.iter().filter(|ask| ask.role == asks[0].role);
+                let of_group = asks.iter().filter(|ask| offered.contains(&ask.id));
                 let seats: Vec<_> = of_group.filter_map(seat).collect();
                 let count = seats.len();
                 rules.pick((&Asker::new(&asks[0], shape), &|ticket| ticket >= own), seats, count)

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use crate::commit::Operation;
-use crate::model::{AppSpec, Config, EventKind, Name, Resources, Subject};
+use crate::model::{AppSpec, Config, Event, EventKind, Name, Resources, Subject};
 use crate::state::queues::QueueTree;
 use crate::state::{Account, App, Cap, Journals, Mark, Node, Payer, Shapes};
 use crate::sync::{Counter, Guard, Mutex};
@@ -131,7 +131,7 @@ impl Directory {
     pub fn rebuild(&mut self, shared: &Shared, config: Arc<Config>, cluster: Resources) {
         let tree = shared.tree.load().rebuilt(config, cluster);
         let queues = tree.iter().map(|queue| queue.announced()).collect();
-        self.install(shared, tree, vec![EventKind::Config { queues }]);
+        self.install(shared, tree, vec![EventKind::Config { queues, version: Event::VERSION }]);
     }
 
     /// Forgets the accounts that no app is charged to.

@@ -5,7 +5,7 @@ use super::queues::Occupancy;
 use super::roster::Listed;
 use super::{Ask, AskRecord, Asks, Charge, Payer};
 use crate::model::{AppSpec, AppState, Name, Refusal, Shape, Time};
-use crate::sync::{AtomicU64, Counter, Guard, List, Mutex, Ordering, Swap};
+use crate::sync::{AtomicU64, Counter, Flag, Guard, List, Mutex, Ordering, Swap};
 
 pub(crate) struct App {
     pub id: u64,
@@ -22,6 +22,11 @@ pub(crate) struct App {
     /// A [roster](super::roster).
     roster: List<Asks>,
     pub names: Mutex<AskNames>,
+    /// How many of its gang's members have ended otherwise than by finishing. It grows before that is
+    /// in the log, so a round that has read a later mark has seen it.
+    pub members_lost: Counter,
+    /// Whether the last of its members to end was one of those.
+    pub lost_last: Flag,
     /// Where the round keeps it.
     pub filed: Counter,
     gone: AtomicU64,
@@ -97,6 +102,8 @@ impl App {
             record,
             roster,
             names,
+            members_lost: Counter::default(),
+            lost_last: Flag::default(),
             filed,
             gone,
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::word::AskWord;
 use super::{App, Node};
 use crate::model::{AskRef, AskSpec, Binding, Devices, Identity, Load, Name, Shape, Ticket, Time};
-use crate::sync::{Counter, Guard, SwapOption};
+use crate::sync::{Counter, Flag, Guard, SwapOption};
 
 /// The one record of an ask. Its allocation or reservation is a state of this record.
 pub(crate) struct AskRecord {
@@ -19,6 +19,8 @@ pub(crate) struct AskRecord {
     pub may_preempt: bool,
     pub protected: bool,
     pub originator: bool,
+    /// It replaces a lost member of a gang that runs. The round sets this while it is out of the order.
+    pub ranks_first: Flag,
     pub word: AskWord,
     /// Where it is placed or reserved. Only the claimant writes it.
     pub seat: SwapOption<Seat>,
@@ -82,6 +84,7 @@ impl AskRecord {
             may_preempt: spec.may_preempt,
             protected: spec.protected,
             originator: spec.originator,
+            ranks_first: Flag::default(),
             word: AskWord::claimed(),
             seat: SwapOption::empty(),
             filed: Counter::default(),
@@ -124,6 +127,11 @@ impl AskRecord {
 
     pub fn set_identity(&self, identity: Arc<Identity>, guard: &Guard) {
         self.relabelled.replace(Some(identity), guard);
+    }
+
+    /// Whether it is shutting down by its owner's wish.
+    pub fn is_terminating(&self, guard: &Guard) -> bool {
+        self.identity(guard).is_some_and(|identity| identity.terminating)
     }
 
     /// Whether the round has it in the order.

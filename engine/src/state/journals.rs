@@ -1,6 +1,7 @@
 //! What all operations share: the event log, the marks that wake a round, ids and the clock.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
@@ -48,6 +49,9 @@ pub(crate) struct Journals {
     activity: CachePadded<AtomicU64>,
     ids: CachePadded<Counter>,
     clock: Counter,
+    longest_run: Counter,
+    /// The low half counts other planners' commits in flight, and the high half those undone.
+    proposals: AtomicU64,
 }
 
 impl Journals {
@@ -62,6 +66,8 @@ impl Journals {
             activity: CachePadded::new(AtomicU64::new(0)),
             ids: CachePadded::new(Counter::new(1)),
             clock: Counter::default(),
+            longest_run: Counter::default(),
+            proposals: AtomicU64::new(0),
         }
     }
 
@@ -76,6 +82,35 @@ impl Journals {
 
     pub fn advance_to(&self, now: Time) {
         self.clock.raise_to(now.as_nanos());
+    }
+
+    /// Notes for how long a task ran that has finished.
+    #[inline]
+    pub fn note_run(&self, span: Duration) {
+        if span > self.longest_run() {
+            self.longest_run.raise_to((Time::ZERO + span).as_nanos());
+        }
+    }
+
+    #[inline]
+    pub fn longest_run(&self) -> Duration {
+        Duration::from_nanos(self.longest_run.get())
+    }
+
+    /// Runs another planner's commit.
+    pub fn during_proposal<E>(&self, commit: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+        // The Release of its first charge orders this before it.
+        self.proposals.fetch_add(1, Ordering::Relaxed);
+        let outcome = commit();
+        let undone = if outcome.is_err() { BEGUN } else { 0 };
+        self.proposals.fetch_add(undone.wrapping_sub(1), Ordering::Release);
+        outcome
+    }
+
+    /// `None` while another planner's commit is in flight. If two readings are one number, no use
+    /// that was read between them will be undone.
+    pub fn proposals_undone(&self) -> Option<u64> {
+        Some(self.proposals.load(Ordering::Acquire)).filter(|word| word.is_multiple_of(BEGUN))
     }
 
     /// How many more events may go unread.

@@ -74,3 +74,19 @@ impl Counter {
         self.0.fetch_max(value, Ordering::Relaxed);
     }
 }
+
+/// A note like a [`Counter`], of one bit.
+#[derive(Debug, Default)]
+pub(crate) struct Flag(std::sync::atomic::AtomicBool);
+
+impl Flag {
+    #[inline]
+    pub fn get(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn set(&self, value: bool) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}

@@ -83,15 +83,17 @@ fn a_member_is_not_kept_out_by_the_placeholder_that_it_replaces() {
 }
 
 #[test]
-fn a_member_with_a_port_moves_or_waits_and_says_why() {
+fn members_with_a_port_wait_together_and_say_why() {
     let yard = Yard::of(&["a1"]);
     let gang = add_gang(&yard, vec![group("web", 2, None)]);
     let members = ["web-1", "web-2"]
         .map(|name| add_member(&yard, &gang, pod(name, token(Sharing::AloneOnNode))));
     let fates = members.each_ref().map(|member| yard.fate(member));
-    assert_eq!(fates, ["a1", "1 node is already using port 80"]);
+    let why =
+        "its gang needs 2 of web (cpu=1 each) and 1 fit; then 1 node is already using port 80";
+    assert_eq!(fates, [why, why]);
     yard.engine.add_node(node("a2")).unwrap();
-    assert_eq!(yard.fate(&members[1]), "a2");
+    assert_eq!(members.each_ref().map(|member| yard.fate(member)), ["a1", "a2"]);
 }
 
 #[test]
@@ -107,4 +109,37 @@ fn a_gang_gathers_only_the_seats_that_its_rules_allow() {
     assert_eq!(yard.place(pod("db-1", away_from("web", "host"))), why);
     yard.run_on("a1", pod("db-2", away_from("web", "host")));
     assert_eq!(gathered(), ["a2"]);
+}
+
+#[test]
+fn a_leader_is_moved_to_the_zone_that_holds_its_workers() {
+    let yard = Yard::of(&["a1", "b1", "b2", "c1"]);
+    add_gang(&yard, vec![group("leader", 1, None), group("worker", 5, near("leader", "zone"))]);
+    assert_eq!(Vec::from_iter(seats(&yard).iter().map(|node| &node[..1])), ["b"; 6]);
+}
+
+#[test]
+fn a_group_of_no_members_is_left_out() {
+    let yard = Yard::of(&["a1"]);
+    add_gang(&yard, vec![group("gpu", 0, None), group("web", 5, None)]);
+    assert!(seats(&yard).is_empty());
+    yard.engine.add_node(node("a2")).unwrap();
+    assert_eq!(seats(&yard).len(), 5);
+}
+
+#[test]
+fn members_that_replace_terminating_ones_wait_as_a_gang() {
+    let yard = Yard::of(&["a1"]);
+    let gang = add_gang(&yard, vec![group("web", 3, None)]);
+    let add = |name| add_member(&yard, &gang, pod(name, None));
+    let old = ["web-1", "web-2", "web-3"].map(add);
+    assert_eq!(yard.fate(&old[2]), "a1");
+    let mut stopping = (*team("web")).clone();
+    stopping.terminating = true;
+    old.iter().for_each(|ask| yard.engine.relabel_ask(ask, Arc::new(stopping.clone())).unwrap());
+    let new = ["web-4", "web-5", "web-6"].map(add);
+    assert!(yard.engine.remove_ask(&old[0]));
+    assert!(new.iter().all(|ask| yard.fate(ask).starts_with("its gang needs 3")));
+    assert!(yard.engine.remove_ask(&old[1]));
+    assert_eq!(new.each_ref().map(|ask| yard.fate(ask)), ["a1"; 3]);
 }

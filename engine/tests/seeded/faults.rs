@@ -69,7 +69,8 @@ impl<'r> Driver<'r> {
             60..65 => self.add_node(),
             65..70 => self.remove_node(),
             70..76 => self.change_node(),
-            76..84 => self.cancel(),
+            76..81 => self.cancel(),
+            81..84 => self.restart_members(),
             84..88 => self.remove_app(),
             88..91 => self.resize(),
             91..95 => self.reload(),
@@ -182,6 +183,29 @@ impl<'r> Driver<'r> {
             assert!(self.cluster.engine.remove_ask(&ask));
             assert!(!self.cluster.engine.remove_ask(&ask));
         }
+    }
+
+    /// A controller replaces all of an app's members, making each new one before or after the old goes.
+    fn restart_members(&mut self) {
+        let is_member =
+            |name: &&AskRef| self.asks.get(name).is_some_and(|(ask, _)| ask.task_group.is_some());
+        let members = Vec::from_iter(self.cluster.running.keys().filter(is_member).cloned());
+        let Some(app) = members.iter().choose(self.rng).map(|member| member.app.clone()) else {
+            return;
+        };
+        let mut late = Vec::new();
+        for member in members.iter().filter(|member| member.app == app) {
+            let mut ask = self.asks[member].0.clone();
+            ask.name = self.name("t").into();
+            if self.rng.random() {
+                late.push(ask)
+            } else {
+                self.submit(&app, ask)
+            }
+            self.cluster.handle(member).map(|old| self.cluster.engine.remove_ask(&old));
+        }
+        late.into_iter().for_each(|ask| self.submit(&app, ask));
+        self.met.insert("members restarted");
     }
 
     fn remove_app(&mut self) {
@@ -367,7 +391,19 @@ impl<'r> Driver<'r> {
             let groups =
                 app.gang.iter().filter(|_| ask.task_group.is_some()).flat_map(|g| &g.groups);
             let groups = groups.map(|g| (&g.min_resource, &g.constraints, i64::from(g.min_member)));
-            let groups: Vec<_> = groups.collect();
+            let mut groups: Vec<_> = groups.collect();
+            // Members that differ from their description decide, and need their own room.
+            let differs = |other: &AskSpec| {
+                app.gang.iter().flat_map(|gang| &gang.groups).any(|group| {
+                    other.task_group.as_ref() == Some(&group.name)
+                        && (!other.request.within(&group.min_resource)
+                            || other.constraints != group.constraints)
+                })
+            };
+            let others = self.waiting().filter(|(other, it)| {
+                other.app == name.app && ask.task_group.is_some() && differs(it)
+            });
+            groups.extend(others.map(|(_, it)| (&it.request, &it.constraints, 1)));
             let is_possible = self.could_run(app, &[(&ask.request, &ask.constraints, 1)])
                 && (groups.is_empty() || self.could_run(app, &groups));
             let why = self.cluster.engine.snapshot().explain(&self.cluster.handle(name).unwrap());
@@ -429,6 +465,7 @@ fn faults_break_no_promise_and_leave_no_work_stuck() {
         "reservation",
         "outside commit",
         "restart",
+        "members restarted",
     ];
     for case in cases {
         assert_common(case, runs.iter().filter(|met| met.contains(case)).count(), runs.len());

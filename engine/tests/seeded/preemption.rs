@@ -88,14 +88,19 @@ impl World {
             .collect()
     }
 
-    fn assert_guarantees_kept(&self, asker: &str, victims: &BTreeSet<AskRef>) {
-        for victim in victims {
+    fn assert_guarantees_kept(&self, asker: &str, events: &[EventKind]) {
+        let victims = &BTreeSet::from_iter(victims_in(events));
+        for event in events {
+            let EventKind::Preempting { app, ask, short, .. } = event else { continue };
+            let victim = named(app, ask);
+            let takes = |name: &&Name| self.cluster.running[&victim].request.get(name) > 0;
             for (path, queue) in
                 lineage(&self.config, self.apps[&victim.app].queue.as_ref().unwrap())
             {
                 let left = self.used_without(victims, |_, queue| queue.starts_with(&path));
-                let is_kept =
-                    queue.guaranteed.iter().any(|(name, amount)| left.get(name) >= amount);
+                let keeps =
+                    |name: &Name| queue.guaranteed.get(name).is_none_or(|it| left.get(name) >= it);
+                let is_kept = !short.is_empty() && short.iter().filter(takes).all(keeps);
                 let is_guarded = !queue.guaranteed.is_empty() && !asker.starts_with(&path);
                 assert!(is_kept || !is_guarded, "{path} is left under its guarantee, at {left}");
             }
@@ -143,14 +148,15 @@ fn no_victim_could_have_been_spared() {
         }
         assert_eq!(victims_in(&world.cluster.settle()), [], "it did not wait for its delay");
         world.cluster.engine.advance_to(Time::from_secs(30));
-        let victims = BTreeSet::from_iter(victims_in(&world.cluster.settle()));
+        let events = world.cluster.settle();
+        let victims = BTreeSet::from_iter(victims_in(&events));
         if victims.is_empty() {
             return (count, 0);
         }
 
         let demand = (queue.as_str(), count.into(), &ask.request);
         assert!(world.would_start(demand, &victims), "the victims are too few");
-        world.assert_guarantees_kept(&queue, &victims);
+        world.assert_guarantees_kept(&queue, &events);
         for victim in &victims {
             let bundle = world.bundle(victim);
             assert!(bundle.is_subset(&victims), "{victim:?} is part of a rigid app");

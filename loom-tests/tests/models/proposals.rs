@@ -38,3 +38,11 @@ fn a_plan_that_leaves_out_a_placeholder_is_refused() {
         .race(&[&[Commit("g0", "n1")], &[AddMember("g", "m", 2)]])
         .reaches(&["AppChanged | Ok"]);
 }
+
+#[test]
+fn use_that_is_undone_is_never_taken_as_settled() {
+    gathering()
+        .then(&[Propose])
+        .race(&[&[CommitProposal], &[Cordon("n2"), SettledUse("n1")]])
+        .reaches(&["Ok | Ok Some(2)", "Ok | Ok None", "NoFit | Ok Some(0)", "NoFit | Ok None"]);
+}

@@ -29,10 +29,11 @@ impl AppAudit<'_> {
         if self.app.asks.get(*ask).is_some_and(|live| live.allocation.is_some()) {
             return self.report_ask("allocated", ask, "is already placed");
         }
+        let restarts = self.app.asks.get(*ask).is_some_and(|live| live.restarts);
         let task_group = self.take_pending(event).or_else(|| event.task_group.cloned());
         let group = task_group.as_ref();
         if !recovered {
-            self.check_may_start(event, group);
+            self.check_may_start(event, group, restarts);
         }
 
         let node = self.cluster.nodes.refer(event.node, "allocated", self.findings);
@@ -54,16 +55,23 @@ impl AppAudit<'_> {
             placeholder: *placeholder,
             notice: None,
         });
-        let placed = Ask { request: (*request).clone(), task_group: group.cloned(), allocation };
+        let placed = Ask {
+            request: (*request).clone(),
+            task_group: group.cloned(),
+            allocation,
+            ..Ask::default()
+        };
         self.app.insert(ask, placed, self.cluster);
         self.app.hold_slot(true, self.cluster);
         let needs_slot = !std::mem::replace(&mut self.app.ever_allocated, true);
         self.count_in_gang(event, group, replaced.is_some());
         if *recovered {
+            self.cluster.upsets += 1;
             return;
         }
 
         if let Some((live, before)) = self.cluster.nodes.resolve(&node).zip(devices_before) {
+            live.history.starts += 1;
             let is_here = |old: &&Ask| old.allocation.as_ref().is_some_and(|old| old.node == node);
             let freed_here = replaced.as_ref().filter(is_here).map(|old| &old.request);
             let what = format_args!("{id}/{ask} takes node {}", node.name);
@@ -96,7 +104,7 @@ impl AppAudit<'_> {
         None
     }
 
-    fn check_may_start(&mut self, event: &Allocated<'_>, group: Option<&Name>) {
+    fn check_may_start(&mut self, event: &Allocated<'_>, group: Option<&Name>, restarts: bool) {
         let (id, ask) = (self.id, event.ask);
         if self.app.state == AppState::Failing {
             broken!(self.findings, LegalStates, "{id}/{ask} is allocated while its app is Failing");
@@ -104,7 +112,7 @@ impl AppAudit<'_> {
         if let Some(gang) = &self.app.gang
             && !event.placeholder
             && (gang.has_group(group) || event.replaces.is_some())
-            && !gang.lets_members_start()
+            && !gang.lets_member_start(restarts)
         {
             broken!(self.findings, WholeGangs, "member {id}/{ask} starts before its gang is whole");
         }
@@ -128,6 +136,7 @@ impl AppAudit<'_> {
             broken!(self.findings, NoOrphans, "{swap}, which is being preempted");
         }
         let old = self.app.take(name, self.cluster)?;
+        self.note_end(&old);
         if let Some(its_group) = &old.task_group
             && group != Some(its_group)
         {
@@ -163,6 +172,7 @@ impl AppAudit<'_> {
         } else if !event.placeholder && (event.recovered || swapped) {
             gang.add_member(group, event.recovered);
         }
+        gang.has_fallen &= event.placeholder || !gang.has_group(group);
         gang.note_if_whole();
     }
 }

@@ -12,15 +12,30 @@ impl AppAudit<'_> {
         if self.app.asks.contains_key(name) {
             return broken!(self.findings, NoOrphans, "{id}/{name} is added while it is live");
         }
-        let ask =
-            Ask { request: request.clone(), task_group: task_group.cloned(), allocation: None };
+        let restarts = self
+            .app
+            .gang
+            .as_ref()
+            .is_some_and(|gang| gang.has_fallen && gang.has_group(task_group));
+        let ask = Ask {
+            request: request.clone(),
+            task_group: task_group.cloned(),
+            restarts,
+            ..Ask::default()
+        };
         self.app.insert(name, ask, self.cluster);
     }
 
     pub(super) fn resize(&mut self, name: &Name, request: &Resources) {
         match self.app.take(name, self.cluster) {
             Some(ask) => {
-                self.app.insert(name, Ask { request: request.clone(), ..ask }, self.cluster)
+                self.cluster.upsets += u64::from(ask.allocation.is_some());
+                self.note_end(&ask);
+                self.app.insert(
+                    name,
+                    Ask { request: request.clone(), freed: None, ..ask },
+                    self.cluster,
+                )
             }
             None => self.report_ask("ask_resized", name, "is not live"),
         }
@@ -35,13 +50,16 @@ impl AppAudit<'_> {
         }
     }
 
-    pub(super) fn give_notice(&mut self, name: &str, node: &str, notice: Notice) {
+    pub(super) fn give_notice(&mut self, name: &Name, node: &str, notice: Notice) {
         let (id, event) = (self.id, notice.event());
         let Some(allocation) = self.placed(event, name, node) else { return };
         let earlier = allocation.notice;
         // Being preempted sticks, so that the release which follows is not reported as well.
-        if earlier != Some(Notice::Preempting) {
-            allocation.notice = Some(notice);
+        if earlier != Some(Notice::Preempting)
+            && let Some(mut ask) = self.app.take(name, self.cluster)
+        {
+            ask.allocation.iter_mut().for_each(|allocation| allocation.notice = Some(notice));
+            self.app.insert(name, ask, self.cluster);
         }
         if let Some(earlier) = earlier.map(Notice::event) {
             broken!(
@@ -62,7 +80,24 @@ impl AppAudit<'_> {
                 "{id}/{name} is preempted without a preempting event"
             );
         }
-        self.app.take(name, self.cluster);
+        let Some(ask) = self.app.take(name, self.cluster) else { return };
+        self.note_end(&ask);
+        if let Some(gang) = &mut self.app.gang
+            && self.cluster.version >= 2
+            && ask.allocation.is_some_and(|it| !it.placeholder)
+        {
+            gang.end_member(ask.task_group.as_ref(), reason == ReleaseReason::Finished);
+        }
+    }
+
+    /// A plan that was made a moment ago may have counted this as staying.
+    pub(super) fn note_end(&mut self, ask: &Ask) {
+        if ask.allocation.as_ref().is_some_and(|it| it.notice != Some(Notice::Preempting)) {
+            let now = self.cluster.queues.now;
+            self.cluster
+                .queues
+                .with_guarantees(self.app.queue, |it| it.note_end(&ask.request, now));
+        }
     }
 
     pub(super) fn reserve(&mut self, name: &Name, node: &Name) {
@@ -78,6 +113,12 @@ impl AppAudit<'_> {
     }
 
     pub(super) fn unreserve(&mut self, name: &str, node: &str) {
+        // If all the room was there, a rule kept it out, which the log does not show.
+        if self.cluster.nodes.get(node).is_some_and(|node| node.leaving.is_zero())
+            && let Some(ask) = self.app.asks.get_mut(name)
+        {
+            ask.freed = None;
+        }
         match self.app.unreserve(name, self.cluster) {
             Some(held) if held.name == node => {}
             Some(held) => self.report_node("unreserved", name, node, &held.name),
@@ -102,7 +143,7 @@ impl AppAudit<'_> {
     }
 
     /// The allocation that `event` names. One on another node is reported, but still returned.
-    fn placed(&mut self, event: &str, name: &str, node: &str) -> Option<&mut Allocation> {
+    fn placed(&mut self, event: &str, name: &str, node: &str) -> Option<&Allocation> {
         match self.app.asks.get(name).map(|ask| &ask.allocation) {
             Some(Some(allocation)) if allocation.node.name == node => {}
             Some(Some(allocation)) => {
@@ -112,6 +153,6 @@ impl AppAudit<'_> {
             Some(None) => self.report_ask(event, name, "is pending"),
             None => self.report_ask(event, name, "is not live"),
         }
-        self.app.asks.get_mut(name)?.allocation.as_mut()
+        self.app.asks.get(name)?.allocation.as_ref()
     }
 }

@@ -3,6 +3,7 @@
 mod allocation;
 mod asks;
 mod lifecycle;
+mod preemption;
 mod views;
 
 use foldhash::HashMap;
@@ -89,9 +90,14 @@ impl Auditor {
 
     fn dispatch(&mut self, event: &Event) {
         use EventKind as Kind;
-        let (Cluster { nodes, queues }, findings) = (&mut self.cluster, &mut self.findings);
+        let (Cluster { nodes, queues, .. }, findings) = (&mut self.cluster, &mut self.findings);
+        queues.now = event.t;
         match &event.kind {
-            Kind::Config { queues: listed, .. } => queues.configure(listed, findings),
+            Kind::Config { queues: listed, version, .. } => {
+                queues.configure(listed, findings);
+                self.cluster.version = *version;
+                self.cluster.upsets += 1;
+            }
             Kind::QueueUpdated { limits, .. } => queues.update(limits, findings),
             Kind::QueueRemoved { queue, .. } => queues.remove(queue, findings),
             Kind::NodeAdded { node, capacity, .. } => nodes.add(node, capacity, findings),
@@ -149,9 +155,8 @@ impl Auditor {
                 let notice = Notice::ReleaseRequested;
                 self.on(app, notice.event(), |on| on.give_notice(ask, node, notice));
             }
-            Kind::Preempting { app, ask, node, .. } => {
-                let notice = Notice::Preempting;
-                self.on(app, notice.event(), |on| on.give_notice(ask, node, notice));
+            Kind::Preempting { app, ask, node, by, short, .. } => {
+                self.preempt((app, ask, node), by.as_ref(), short);
             }
             Kind::Released { app, ask, node, reason, .. } => {
                 self.on(app, "released", |on| on.release(ask, node, *reason));

@@ -8,7 +8,7 @@ use super::accounts::{Account, Owner};
 use super::forget;
 use super::gang::Gang;
 use super::ledger::Entry;
-use super::nodes::{NodeRef, Nodes};
+use super::nodes::{History, NodeRef, Nodes};
 use super::queues::{QueueId, Queues};
 
 /// The books that apps share.
@@ -16,6 +16,10 @@ use super::queues::{QueueId, Queues};
 pub(crate) struct Cluster {
     pub nodes: Nodes,
     pub queues: Queues,
+    /// That of the log, which says what it promises.
+    pub version: u32,
+    /// Facts that may have taken quota.
+    pub upsets: u64,
 }
 
 #[derive(Debug)]
@@ -35,12 +39,32 @@ pub(crate) struct App {
     account: Account,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Ask {
     pub request: Resources,
     pub task_group: Option<Name>,
     /// `None` while it is pending.
     pub allocation: Option<Allocation>,
+    /// It is a member that came when its gang had lost all that it held.
+    pub restarts: bool,
+    pub freed: Option<Box<Freed>>,
+}
+
+/// The moment at which enough was evicted from a node for a waiting ask.
+#[derive(Debug)]
+pub(crate) struct Freed {
+    pub node: Name,
+    pub history: History,
+    pub upsets: u64,
+}
+
+impl Freed {
+    /// Whether other work has started there since, and nothing else explains a new lack of room.
+    pub fn was_given_away(&self, now: &Self) -> bool {
+        (&self.node, self.history.upsets, self.upsets)
+            == (&now.node, now.history.upsets, now.upsets)
+            && self.history.starts < now.history.starts
+    }
 }
 
 #[derive(Debug)]
@@ -100,6 +124,9 @@ impl App {
     /// Records a reservation. The ask may have no other.
     pub fn reserve(&mut self, ask: &Name, node: NodeRef, cluster: &mut Cluster) {
         post_reservation(Entry::Charge, &node, cluster);
+        if self.asks.get(ask).is_none_or(|ask| ask.freed.is_none()) {
+            cluster.nodes.upset(&node);
+        }
         self.reservations.insert(ask.clone(), node);
     }
 
@@ -152,9 +179,19 @@ impl App {
             }
         } else {
             entry.count(&mut self.running);
+            if let Some(gang) = &mut self.gang {
+                gang.post_member(entry, ask.task_group.as_ref());
+            }
         }
+        let is_leaving = allocation.notice == Some(Notice::Preempting);
         if let Some(node) = cluster.nodes.resolve(&allocation.node) {
             node.post(entry, &ask.request, &allocation.devices);
+            if is_leaving {
+                node.leaving.post(entry, &ask.request);
+            }
+        }
+        if is_leaving {
+            cluster.queues.with_guarantees(self.queue, |it| it.leaving.post(entry, &ask.request));
         }
         self.account.held.post(entry, &ask.request);
         cluster.queues.post(self.queue, &self.owner, |sum| sum.held.post(entry, &ask.request));

@@ -15,6 +15,8 @@ pub(crate) struct Gang {
     starting: bool,
     /// It has been whole, as a recovered member proves too. Losing places later does not undo that.
     started: bool,
+    /// It lost the last that it held, and has not been whole since.
+    pub has_fallen: bool,
     groups: Vec<(Name, Places)>,
     positions: HashMap<Name, usize>,
     /// All groups together, with whatever named no group.
@@ -29,6 +31,8 @@ struct Places {
     placeholders: u64,
     /// Real members that were recovered or swapped in. They need no placeholder, even once ended.
     members: u64,
+    running: u64,
+    finished: u64,
 }
 
 impl Places {
@@ -47,7 +51,8 @@ impl Gang {
             soft: spec.style == GangStyle::Soft,
             resumed: false,
             starting: false,
-            started: false,
+            started: groups.iter().all(|(_, places)| places.needed == 0),
+            has_fallen: false,
             positions: groups
                 .iter()
                 .enumerate()
@@ -68,6 +73,25 @@ impl Gang {
         self.update(group, |places| entry.count(&mut places.placeholders));
     }
 
+    pub fn post_member(&mut self, entry: Entry, group: Option<&Name>) {
+        if self.has_group(group) {
+            self.update(group, |places| entry.count(&mut places.running));
+        }
+    }
+
+    /// Once the last is lost, only the members that finished still need no place.
+    pub fn end_member(&mut self, group: Option<&Name>, has_finished: bool) {
+        if !self.has_group(group) {
+            return;
+        }
+        self.update(group, |places| places.finished += u64::from(has_finished));
+        if !has_finished && self.total.running + self.total.placeholders == 0 {
+            let all = self.groups.iter_mut().map(|(_, places)| places).chain([&mut self.total]);
+            all.for_each(|places| places.members = places.finished);
+            self.has_fallen = self.shortfall().is_some();
+        }
+    }
+
     pub fn add_member(&mut self, group: Option<&Name>, recovered: bool) {
         self.started |= recovered && self.has_group(group);
         self.update(group, |places| places.members += 1);
@@ -75,13 +99,17 @@ impl Gang {
 
     /// Notes that the gang is whole, if it is. Recovery can make it so without any batch.
     pub fn note_if_whole(&mut self) {
-        self.started = self.started || self.shortfall().is_none();
+        if (!self.started || self.has_fallen) && self.shortfall().is_none() {
+            (self.started, self.has_fallen) = (true, false);
+        }
     }
 
-    pub fn lets_members_start(&self) -> bool {
+    /// One that came before the fall may have been on its way to a node by then.
+    pub fn lets_member_start(&self, came_after_fall: bool) -> bool {
         // Without task groups, any recovered ask may have been a member.
         let member_recovered = self.totals_only && self.total.members > 0;
-        self.started || self.resumed || member_recovered
+        let is_whole = (self.started || member_recovered) && !(self.has_fallen && came_after_fall);
+        is_whole || self.resumed
     }
 
     /// Whether the open batch has just turned out to be this gang's start.

@@ -4,6 +4,7 @@ pub(crate) mod accounts;
 pub(crate) mod app;
 pub(crate) mod devices;
 pub(crate) mod gang;
+pub(crate) mod guarantee;
 pub(crate) mod ledger;
 pub(crate) mod nodes;
 pub(crate) mod queues;

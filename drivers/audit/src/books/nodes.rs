@@ -34,6 +34,16 @@ pub(crate) struct Node {
     pub devices: Devices,
     foreign: HashMap<Name, (Resources, Box<[u16]>)>,
     foreign_total: Ledger,
+    /// What is being preempted.
+    pub leaving: Ledger,
+    pub history: History,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct History {
+    pub starts: u64,
+    /// Facts that may have taken room, and new claims on it.
+    pub upsets: u64,
 }
 
 impl Nodes {
@@ -43,6 +53,12 @@ impl Nodes {
 
     pub fn resolve(&mut self, node: &NodeRef) -> Option<&mut Node> {
         self.live.get_mut(&node.name).filter(|live| Some(live.incarnation) == node.incarnation)
+    }
+
+    pub fn upset(&mut self, node: &NodeRef) {
+        if let Some(node) = self.resolve(node) {
+            node.history.upsets += 1;
+        }
     }
 
     /// Reports a node that is not live, and then gives a reference that never resolves.
@@ -63,6 +79,7 @@ impl Nodes {
     pub fn update(&mut self, name: &str, capacity: &Resources, findings: &mut Findings) {
         if let Some(node) = self.named(name, "node_updated", findings) {
             node.capacity = capacity.clone();
+            node.history.upsets += 1;
         }
     }
 
@@ -95,6 +112,7 @@ impl Nodes {
         }
         let devices =
             named_devices(request, (devices, true), format_args!("foreign task {task}"), findings);
+        node.history.upsets += 1;
         node.foreign_total.post(Entry::Charge, request);
         node.devices.post(Entry::Charge, request, &devices);
         node.foreign.insert(task.clone(), (request.clone(), devices));
@@ -132,6 +150,15 @@ impl Node {
         self.allocated.post(entry, request);
         self.devices.post(entry, request, devices);
         entry.count(&mut self.allocations);
+    }
+
+    /// Whether this fits once what is being preempted has gone.
+    pub fn will_have_room(&self, request: &Resources) -> bool {
+        request.iter().all(|(name, amount)| {
+            let stays =
+                self.allocated.get(name) + self.foreign_total.get(name) - self.leaving.get(name);
+            stays + i128::from(amount) <= self.capacity.get(name).into()
+        })
     }
 
     /// Checks the node once `request` is charged and, in a swap on this node, `freed` is refunded.

@@ -1,12 +1,15 @@
 //! The queue tree.
 
 use std::cmp::Reverse;
+use std::fmt;
 
 use foldhash::{HashMap, HashSet};
-use longshore_engine::{Config, Name, QueueLimits};
+use longshore_engine::{Config, Name, QueueLimits, Time};
 
 use super::accounts::{Account, Accounts, Growth, Owner};
 use super::forget;
+use super::guarantee::Guarantee;
+use super::ledger::shown;
 use crate::violation::{Findings, broken};
 
 /// A position in [`Queues`]. It stays valid while an app or a child holds it, because a queue that
@@ -21,6 +24,7 @@ pub(crate) struct Queues {
     by_path: HashMap<Name, QueueId>,
     /// Until a `config` lists some queues, they are taken as they come.
     configured: bool,
+    pub now: Time,
 }
 
 #[derive(Debug, Default)]
@@ -30,6 +34,7 @@ struct Queue {
     children: u64,
     apps: u64,
     accounts: Accounts,
+    guarantee: Guarantee,
 }
 
 impl Queues {
@@ -116,6 +121,40 @@ impl Queues {
         }
     }
 
+    pub fn with_guarantees(&mut self, leaf: QueueId, change: impl Fn(&mut Guarantee)) {
+        let mut next = Some(leaf);
+        while let Some(id) = next {
+            change(&mut self.all[id.0].guarantee);
+            next = self.all[id.0].parent;
+        }
+    }
+
+    /// Checks the queues that a victim is under and its asker is not.
+    pub fn check_guarantees(
+        &mut self,
+        (victim, asker): (QueueId, QueueId),
+        resource: &str,
+        what: impl fmt::Display,
+        findings: &mut Findings,
+    ) {
+        let lineage =
+            |leaf| std::iter::successors(Some(leaf), |id: &QueueId| self.all[id.0].parent);
+        let branch = lineage(victim).take_while(|id| lineage(asker).all(|other| other != *id));
+        for id in Vec::from_iter(branch) {
+            let Queue { path, accounts, guarantee, .. } = &mut self.all[id.0];
+            if let Some((stays, amount)) =
+                guarantee.shortfall(resource, &accounts.total.held, self.now)
+            {
+                let (stays, amount) = (shown(resource, stays), shown(resource, amount));
+                broken!(
+                    findings,
+                    JustPreemption,
+                    "evicting {what} leaves queue {path} {resource}={stays}, under its guarantee of {amount}"
+                );
+            }
+        }
+    }
+
     fn expect(&self, path: &str, event: &str, findings: &mut Findings) -> Option<QueueId> {
         let id = self.by_path.get(path).copied();
         if id.is_none() && self.configured {
@@ -125,7 +164,9 @@ impl Queues {
     }
 
     fn set_limits(&mut self, limits: &QueueLimits) -> QueueId {
+        let is_new = !self.by_path.contains_key(&limits.queue);
         let id = self.ensure(&limits.queue);
+        self.all[id.0].guarantee.set(&limits.guaranteed, is_new, self.now);
         self.all[id.0].accounts.set_limits(limits);
         id
     }

@@ -8,6 +8,8 @@ mod limits;
 mod log;
 mod nodes;
 mod orphans;
+mod preemption;
 mod reading;
+mod restarts;
 mod states;
 mod stream;

@@ -152,7 +152,9 @@ fn a_task_group_keeps_its_placeholders_apart() {
         )]
     };
     assert_eq!(places(&gang(3), "placeholder"), ["a1", "a2", "b1"]);
-    assert!(places(&gang(4), "p").is_empty());
+    // The pod that is there has no such rule, and decides for its own place.
+    assert_eq!(places(&gang(4), "placeholder").len(), 4);
+    assert!(places(&gang(5), "p").is_empty());
 }
 
 #[test]

@@ -78,6 +78,10 @@ impl Objects {
             }
             _ if !built_in => skip(&format!("{kind} ({group})"), kind, object, report),
             "Node" => timeline.add_node(node::node(object, report)?, report.origin(object.line))?,
+            // A cluster took a pod that has a UID, and one such pod must not void a whole dump.
+            "Pod" if object.get("metadata").is_some_and(|metadata| metadata.has("uid")) => {
+                report.leniently(true, |report| self.add_pod(object, timeline, report))?;
+            }
             "Pod" => self.add_pod(object, timeline, report)?,
             _ if controller::KINDS.contains(&kind) => self.add_controller(kind, object, report)?,
             _ => match ObjectKind::named(kind) {

@@ -136,8 +136,8 @@ fn asks(all: &[PodSet], cluster: &mut Cluster, report: &mut Report) -> Vec<Optio
         }
         let ask = cluster.ask(pod, &mut Vec::new());
         cluster.storage.set_mounted(pod.key(), ask.as_ref().ok());
-        // A flaw has been reported as an error.
-        if let (Err(why), None) = (&ask, &pod.template.flaw) {
+        let is_reported = pod.template.flaw.is_some() && report.error_count() > 0;
+        if let (Err(why), false) = (&ask, is_reported) {
             let cause = format!("the pod {} is skipped: {why}", quoted(&pod.name));
             let fix = "to simulate it without its claims, take them out of its spec";
             report.warn_once(why, Problem::new(origin.line, cause).fix(fix));

@@ -27,9 +27,11 @@ fn a_recording_gives_arrivals_run_times_and_other_schedulers_pods() {
 }
 
 #[test]
-fn a_malformed_annotation_is_a_warning_only_in_a_capture() {
+fn a_malformed_annotation_is_a_warning_only_in_what_a_cluster_held() {
     assert_warned(&loaded(RECORDING), "task-groups");
-    assert_refused(RECORDING.lines().nth(3).unwrap(), 1, "task-groups");
+    let dumped = RECORDING.lines().nth(3).unwrap();
+    assert_warned(&loaded(dumped), "task-groups");
+    assert_refused(dumped.replace(r#","uid":"a""#, ""), 1, "task-groups");
 }
 
 #[test]

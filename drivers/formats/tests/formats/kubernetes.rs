@@ -217,7 +217,7 @@ fn gang_annotations_make_a_gang_and_bound_placeholders_are_adopted() {
 fn malformed_objects_are_refused() {
     let gang = |group: &str| gang_member("p", &format!(r#"[{{"name": "w", {group}}}]"#), "", "");
     for (text, words) in [
-        (gang(r#""minMember": 0, "minResource": {}"#), "minMember"),
+        (gang(r#""minMember": -1, "minResource": {}"#), "minMember"),
         (gang(r#""minMember": 1, "minResource": {"pods": 1}"#), "`pods`"),
         (gang(r#""minMember": 1,"#), "invalid JSON"),
         (pod("name: p", "").replace("cpu: 1", "cpu: lots"), "not a quantity"),

@@ -78,7 +78,7 @@ impl Scheduler<'_> {
                     self.record(|recorder| recorder.pod(&change));
                     match change {
                         Change::Set(pod) => self.pod_changed(pod),
-                        Change::Removed(key) => self.pod_ended(&key, false),
+                        Change::Removed(key) => self.pod_ended(&key, None),
                     }
                 }
             }

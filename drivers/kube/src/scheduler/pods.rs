@@ -1,7 +1,7 @@
 //! Pods that come, change, get bound and end.
 
 use longshore_engine::{AskStatus, Name};
-use longshore_formats::{Diagnostic, Pod};
+use longshore_formats::{Diagnostic, Phase, Pod};
 use tracing::warn;
 
 use super::Scheduler;
@@ -13,10 +13,10 @@ impl Scheduler<'_> {
     pub(super) fn pod_changed(&mut self, object: PodObject) {
         let key = &object.key.clone();
         if self.pods.get(key).is_some_and(|known| known.spec.uid != object.uid) {
-            self.pod_ended(key, false);
+            self.pod_ended(key, None);
         }
         if object.phase.has_finished() {
-            return self.pod_ended(key, true);
+            return self.pod_ended(key, Some(object.phase));
         }
         let is_ours = self.around.options.takes(&object.scheduler, split_key(key).0);
         if !is_ours && object.node.is_none() {
@@ -31,7 +31,7 @@ impl Scheduler<'_> {
             };
             // Only a finalizer keeps such a pod, and it can never be bound.
             if spec.terminating && spec.node.is_none() {
-                return self.pod_ended(key, false);
+                return self.pod_ended(key, None);
             }
             match self.pods.get_mut(key) {
                 Some(pod) => (pod.spec, pod.fingerprint) = (spec, object.fingerprint),
@@ -119,13 +119,19 @@ impl Scheduler<'_> {
         }
     }
 
-    /// The pod has finished, or else it is gone.
-    pub(super) fn pod_ended(&mut self, key: &Name, has_finished: bool) {
+    /// The pod has finished in this phase, or else it is gone.
+    pub(super) fn pod_ended(&mut self, key: &Name, phase: Option<Phase>) {
         let Some(pod) = self.pods.get(key) else { return };
+        let has_finished = phase.is_some();
         let has_run_its_course = has_finished && !pod.spec.terminating;
+        // A member that failed or was deleted is lost to its gang, which needs its place again.
+        let is_lost = pod.spec.task_group().is_some()
+            && pod.role != Role::Placeholder
+            && !(has_run_its_course && phase == Some(Phase::Succeeded));
         if let Some(ask) = pod.ask()
             && !self.engine.confirm_release(ask)
             && has_finished
+            && !is_lost
         {
             self.engine.finish_ask(ask);
         }

@@ -109,3 +109,24 @@ fn a_member_has_the_explanation_of_its_gang() {
     assert_eq!(why(&cluster, &gang), text);
     assert_eq!(cluster.engine.snapshot().explain(&task).unwrap().to_string(), text);
 }
+
+#[test]
+fn a_guarantee_that_does_not_help_says_why() {
+    let mut cluster =
+        Cluster::with(queues("[{name: q, resources: {guaranteed: {vcore: 2}}}, {name: r}]"));
+    cluster.node("n1", cores(4));
+    let mut resident = AskSpec::new("task", cores(4));
+    resident.priority = 1;
+    cluster.submit(&cluster.app_in("root.r", "resident"), resident);
+    cluster.settle();
+    let [small, large] = [2, 3].map(|size| app_with(&cluster, &format!("app-{size}"), cores(size)));
+    cluster.settle();
+    let says = |cluster: &Cluster, app, text| {
+        let why = why(cluster, app);
+        assert!(why.contains(text), "{why}")
+    };
+    says(&cluster, &large, "it would pass the guarantee of root.q, which uses 0 of 2 cpu");
+    says(&cluster, &small, "may preempt after its queue's delay");
+    cluster.reach(60);
+    says(&cluster, &small, "no work that it may evict would make room");
+}

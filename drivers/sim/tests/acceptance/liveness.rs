@@ -78,12 +78,19 @@ impl Run {
             (gang.style, gang.timeout) = (GangStyle::Soft, None);
         }
         let is_gang = app.gang.is_some();
+        // Members that are larger than described decide, and the gang must still fit each limit.
+        let mut slack = 6 - i64::from(members) * size;
         let app = self.cluster.engine.add_app(app).unwrap();
         for name in (0..members + random.random_range(0..=2)).map(|n| format!("task-{n}")) {
-            let any_size = cores(random.random_range(1..=NODE_CORES));
+            let any_size = random.random_range(1..=NODE_CORES);
             let mut ask = match is_gang {
-                true => member(&name, if random.random_bool(0.9) { cores(size) } else { any_size }),
-                false => AskSpec::new(name, any_size),
+                true if random.random_bool(0.9) => member(&name, cores(size)),
+                true => {
+                    let odd = any_size.min(size + slack);
+                    slack -= (odd - size).max(0);
+                    member(&name, cores(odd))
+                }
+                false => AskSpec::new(name, cores(any_size)),
             };
             ask.priority = random.random_range(0..=1);
             ask.estimate = random.random_bool(0.5).then_some(Duration::from_secs(40));
@@ -162,7 +169,8 @@ fn check(in_two_steps: bool) {
         let left: Vec<_> = left.map(|ask| (ask, snapshot.explain(ask))).collect();
         assert!(left.is_empty(), "seed {seed} is stuck at {second}s: {left:?}");
 
-        run.cluster.reach(second + 60);
+        // A restart with few members leaves placeholders, whose release is to be confirmed too.
+        (second..second + 90).for_each(|second| run.drive(second));
         assert!(run.cluster.auditor.is_empty(), "seed {seed} leaves apps behind");
         assert_eq!(run.cluster.cores_in("root"), 0);
         evictions += run.cluster.count(|kind| matches!(kind, EventKind::Preempting { .. }));

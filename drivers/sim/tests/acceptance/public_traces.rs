@@ -66,14 +66,14 @@ fn openb_on_one_thread_gives_byte_equal_logs() {
 /// A plain simulation of EASY backfill on this log gives a mean wait of 6,848 s.
 #[test]
 #[ignore = "needs LONGSHORE_DATA"]
-fn kth_waits_no_longer_than_under_easy_backfill() {
+fn kth_waits_less_than_under_shortest_first_easy_backfill() {
     let replay = trace(Inputs::default(), "swf/KTH-SP2-1996-2.1-cln.swf").replay();
     assert_eq!(replay.summary.nodes, 100);
     // One of the 28,476 jobs has no processor count, and is skipped.
     assert_complete("KTH", &replay, 28_475);
     assert_gangs_start_whole(&replay);
     let waits = replay.summary.total.wait_seconds;
-    assert!(waits.mean <= 6_848.0 && waits.max <= 300_000.0, "{waits:?}");
+    assert!(waits.mean <= 5_800.0 && waits.max <= 300_000.0, "{waits:?}");
 }
 
 #[test]

@@ -30,10 +30,13 @@ macro_rules! scenarios {
 scenarios! {
     gangs {
         deserted_gang_gathers_again_for_late_members,
+        evicted_gang_returns_whole,
         gang_above_a_configured_limit_is_rejected (refusing 2),
         gang_ends_with_its_last_placeholder,
+        hard_gang_waits_for_its_largest_member,
         larger_member_costs_only_its_own_place,
         larger_member_waits_as_an_ordinary_ask,
+        lost_member_is_replaced_alone_and_first,
         lost_placeholder_is_made_again,
         member_moves_to_a_node_that_suits_it,
         smaller_member_returns_the_difference,
@@ -48,9 +51,11 @@ scenarios! {
     preemption {
         asker_stops_at_its_guarantee_while_victims_stop,
         cool_down_only_stops_preempting_back,
+        cpu_use_does_not_stop_a_gpu_reclaim,
         daemon_evicts_just_enough_on_its_node,
         fences_and_priorities_bound_the_search,
         freed_quota_is_held_for_the_asker,
+        freed_room_is_held_however_slowly_victims_stop,
         gang_evicts_for_all_its_members_at_once,
         guarantees_in_different_resources_do_not_loop,
         hopeless_gang_evicts_nothing,
@@ -65,6 +70,7 @@ scenarios! {
         rigid_app_is_spared_if_it_cannot_go_whole,
         small_guarantee_reclaims_from_a_large_task,
         victim_queue_keeps_its_guarantee,
+        victim_queue_keeps_its_guaranteed_gpus,
         victims_go_in_order_of_what_they_cost,
     }
     quotas {
@@ -86,6 +92,8 @@ scenarios! {
         restored_queue_is_not_deleted (refusing 1),
     }
     reservations {
+        gang_outlasts_long_jobs_without_estimates,
+        gang_that_needs_a_services_room_reserves_nothing,
         impossible_work_reserves_nothing,
         large_ask_gathers_quota,
         required_node_ask_overrides_reservation_and_cordon,

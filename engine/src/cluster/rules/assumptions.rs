@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::resident::{Resident, TaskId};
 use super::{Asker, RuleCounts};
-use crate::model::{Binding, Ticket};
+use crate::model::{Binding, Ticket, Time};
 
 pub(super) enum Assumption {
     Placed(Resident),
@@ -28,8 +28,14 @@ impl RuleCounts {
         let claims = rules.as_ref().map(|rules| &rules.claims).filter(|claims| !claims.is_empty());
         let bindings: Option<Arc<[_]>> = (claims.zip(self.sites.get(&node)))
             .map(|(claims, site)| self.holdings.bindings(claims, (node, &site.spec)).into());
-        let task =
-            Resident { node, identity, rules, bindings: bindings.clone(), ticket: Ticket::MAX };
+        let task = Resident {
+            node,
+            identity,
+            rules,
+            bindings: bindings.clone(),
+            ticket: Ticket::MAX,
+            since: Time::NEVER,
+        };
         task.rules.iter().for_each(|rules| self.repellers.hold(rules, 1));
         self.count(&task, 1, None);
         self.assumptions.push(Assumption::Placed(task));
@@ -43,6 +49,22 @@ impl RuleCounts {
             self.count(&task, -1, None);
             self.assumptions.push(Assumption::Gone(ask));
         }
+    }
+
+    /// Takes out the asks that started at `since` or later and that one of these excludes, by a token
+    /// or an anti-affinity. Returns whether there were any.
+    pub fn assume_rivals_gone(&mut self, askers: &[Asker], since: Time) -> bool {
+        let is_rival = |task: &Resident| {
+            task.runs()
+                && task.since >= since
+                && askers.iter().any(|it| task.clashes(it).next().is_some())
+        };
+        let rivals = Vec::from_iter(self.residents.iter().filter_map(|(id, task)| match id {
+            TaskId::Ask(ask) => is_rival(task).then_some(*ask),
+            TaskId::Foreign(..) => None,
+        }));
+        rivals.iter().for_each(|ask| self.assume_gone(*ask));
+        !rivals.is_empty()
     }
 
     pub fn return_to(&mut self, Checkpoint(depth): Checkpoint) {

@@ -9,7 +9,7 @@ use super::RuleCounts;
 use super::resident::{Resident, TaskId};
 use super::selectors::Anchor;
 use crate::cluster::Index;
-use crate::model::{Identity, Name, NodeSpec, Ticket};
+use crate::model::{Identity, Name, NodeSpec, Ticket, Time};
 use crate::state::{Arrival, AskRecord, ForeignTask, Node, NodeRecord, Phase};
 use crate::sync::Guard;
 
@@ -143,6 +143,7 @@ impl RuleCounts {
             rules: rules.cloned(),
             bindings: ask.bindings(guard).cloned(),
             ticket: seat.ticket,
+            since: seat.since,
         });
         match seat.arrival {
             Arrival::Recovered => self.set_fact(TaskId::Ask(ask.id), task),
@@ -226,7 +227,14 @@ impl RuleCounts {
             let is_needed = rules.is_some() || self.needs(identity.as_ref(), Ticket::MAX);
             let task = is_needed.then(|| {
                 let (identity, rules) = (identity.clone(), rules.clone());
-                Resident { node, identity, rules, bindings: None, ticket: Ticket::MAX }
+                Resident {
+                    node,
+                    identity,
+                    rules,
+                    bindings: None,
+                    ticket: Ticket::MAX,
+                    since: Time::ZERO,
+                }
             });
             self.set_fact(TaskId::Foreign(node, name.clone()), task);
         }

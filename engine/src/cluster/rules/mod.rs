@@ -88,6 +88,7 @@ pub(crate) enum Concern {
 }
 
 /// What rules see of an ask that is looking for a node.
+#[derive(Clone)]
 pub(crate) struct Asker {
     shape: Arc<Shape>,
     identity: Option<Arc<Identity>>,
@@ -96,6 +97,12 @@ pub(crate) struct Asker {
 impl Asker {
     pub fn new(ask: &AskRecord, shape: &Arc<Shape>) -> Self {
         Self { shape: Arc::clone(shape), identity: ask.identity(&Guard::pin()).cloned() }
+    }
+
+    /// Whether every term of its affinity selects a task of this identity.
+    pub fn is_drawn_to(&self, task: Option<&Arc<Identity>>) -> bool {
+        let mut terms = self.rules().into_iter().flat_map(|rules| &rules.affinity);
+        task.is_some_and(|task| terms.all(|term| term.tasks.selects(task)))
     }
 
     /// Whether the nodes are in the same domain for every term of its affinity.

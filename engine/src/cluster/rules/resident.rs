@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Asker;
-use crate::model::{Binding, Constraints, Identity, Name, Sharing, TaskTerm, Ticket, Volume};
+use crate::model::{Binding, Constraints, Identity, Name, Sharing, TaskTerm, Ticket, Time, Volume};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum TaskId {
@@ -21,6 +21,7 @@ pub(super) struct Resident {
     pub bindings: Option<Arc<[Binding]>>,
     /// Its reservation's, if it does not run yet.
     pub ticket: Ticket,
+    pub since: Time,
 }
 
 /// How far from a task an ask must stay.

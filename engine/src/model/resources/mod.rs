@@ -172,6 +172,11 @@ impl Resources {
             .unwrap_or_else(|| panic!("refund of {held} from a ledger of {self}"))
     }
 
+    /// The largest fraction of any resource that `whole` has.
+    pub(crate) fn share_of(&self, whole: &Self) -> f64 {
+        whole.iter().map(|(name, all)| self.get(name) as f64 / all as f64).fold(0.0, f64::max)
+    }
+
     /// Whether no amount is above the same one in `other`.
     pub fn within(&self, other: &Self) -> bool {
         self.fits(&Self::new(), other)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::cluster::Slot;
 use crate::cluster::rules::{Asker, Concern, Judge, RuleCounts};
 use crate::commit::{Generations, Placement, Replacement};
-use crate::demand::Demand;
-use crate::gangs::Places;
+use crate::demand::{AskRank, Demand};
+use crate::gangs::{Places, exceeds};
 use crate::model::{AskRef, Constraints, EventKind, ReleaseReason, Shape};
 use crate::order::AppKey;
 use crate::round::{Planner, Progress};
@@ -43,14 +43,28 @@ impl Planner {
         // Members that stay on their placeholders' nodes, and that no rule counts, share one commit.
         let (mut together, guard) = (Vec::new(), &Guard::pin());
         fetch_nodes(group.placed.values().take(group.members.len()), guard);
-        for (rank, member) in std::mem::take(&mut group.members) {
+        let (mut members, tailored) =
+            (Vec::from_iter(std::mem::take(&mut group.members)), &group.tailored);
+        if !tailored.is_empty() || members.len() > group.placed.len() {
+            let is_odd = |ask: &Ask| {
+                ask.group().is_some_and(|at| exceeds(ask, &ask.app.group_shapes[at], guard))
+            };
+            members.sort_by_key(|(_, member)| (!tailored.contains_key(&member.id), is_odd(member)));
+        }
+        for (rank, member) in members {
+            let own =
+                group.tailored.get(&member.id).filter(|own| group.placed.contains_key(&own.id));
             let shape = member.shape(guard);
             let coming = group.pending.len() + group.claimed.len();
             let next = match group.placed.len() > awaited {
+                true if own.is_some() => self.next_for(&member, shape, own.into_iter(), guard),
                 true => self.next_for(&member, shape, group.placed.values(), guard),
                 false if group.placed.len() + coming > awaited => Next::Stall,
                 false => {
-                    group.surplus.insert(rank);
+                    if self.gangs[key].takes_as_stand_in(&member) {
+                        member.ranks_first.set(true);
+                    }
+                    group.surplus.insert(AskRank::of(&member));
                     self.order.insert(key, Demand::Ask(member.clone(), Arc::clone(shape)));
                     continue;
                 }
@@ -59,6 +73,7 @@ impl Planner {
                 Next::Replace(replacement) => {
                     let Replacement { placeholder, member: Placement { node, .. } } = &replacement;
                     group.placed.remove(&placeholder.id);
+                    group.tailored.remove(&member.id);
                     let stays =
                         placeholder.seat.load(guard).is_some_and(|it| it.node.id == node.id);
                     let is_plain =
@@ -88,6 +103,9 @@ impl Planner {
             }
         }
         self.replace(key, group, &together);
+        if group.placed.is_empty() && group.pending.is_empty() {
+            group.tailored.clear();
+        }
     }
 
     /// The first placeholder on a node that the member accepts, or else any with another node.
@@ -176,7 +194,8 @@ impl Planner {
         let asks = all.iter().flat_map(|it| [&it.placeholder, &it.member.ask]);
         asks.for_each(|ask| self.rules.follow_ask(ask, guard));
         group.spent += all.len();
-        self.gangs.note_start(key);
+        self.gangs.note_start(key, &first.member.ask);
+        group.finished.clear();
         if let Some(Placement { ask, node, .. }) = moves_to
             && let Some(slot) = self.nodes.index.slot_of(node)
         {

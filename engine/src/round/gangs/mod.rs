@@ -28,7 +28,7 @@ impl Planner {
             self.gangs.stalled.insert(key);
             return;
         }
-        if self.gangs[key].regathers() {
+        if self.gathers_again(key, &app) {
             self.gangs.gathering.insert(app.id, key);
         }
         if self.gangs[key].stage == Stage::Gathering {
@@ -50,8 +50,12 @@ impl Planner {
                     .for_each(|it| self.let_go(it, ReleaseReason::Timeout));
             }
             Stage::Gathering | Stage::Started => {
+                let gang = &self.gangs[key];
+                let has_rules = stage == Stage::Gathering
+                    && gang.changed
+                    && gang.has_rules(&app, &Guard::pin());
                 (0..app.group_shapes.len())
-                    .for_each(|group| self.make_up_numbers(key, &app, group));
+                    .for_each(|group| self.make_up_numbers(key, (&app, group), has_rules));
             }
         }
         if matches!(stage, Stage::Started | Stage::Over) {
@@ -65,21 +69,42 @@ impl Planner {
         self.refile_gang(key, &app);
     }
 
-    /// Makes placeholders that are missing, and cancels those that recovery made unnecessary.
-    fn make_up_numbers(&mut self, key: AppKey, app: &Arc<App>, number: usize) {
+    /// Sends a gang back to gathering, if it must be whole anew. Returns whether it did.
+    fn gathers_again(&mut self, key: AppKey, app: &App) -> bool {
+        let (gang, guard) = (&mut self.gangs[key], &Guard::pin());
+        if gang.must_start_again(app, guard) {
+            for member in gang.start_again(app, guard) {
+                self.revoke(member.id);
+                if let Some(pick) = self.order.find_ask(key, &member) {
+                    self.order.remove(pick);
+                    self.reopen();
+                }
+                self.gangs[key].take_back(member);
+            }
+        } else if gang.was_misdescribed(app, guard) {
+            gang.give_back_its_room().iter().for_each(|it| self.let_go(it, ReleaseReason::Removed));
+        } else {
+            return gang.regathers();
+        }
+        true
+    }
+
+    /// Makes the placeholders that a group lacks, and cancels those that are of no use.
+    fn make_up_numbers(&mut self, key: AppKey, (app, number): (&Arc<App>, usize), has_rules: bool) {
         let (gang, journals) = (&mut self.gangs[key], &self.shared.journals);
         if self.apps.life(key).state == AppState::Completing && gang.stage == Stage::Started {
             // Its work has come and gone, so room is not sought again for a place that it has lost.
             gang.groups[number].give_up_the_missing();
         }
-        let (needless, missing) = gang.groups[number].balance();
-        if needless.is_empty() && missing == 0 {
+        let (needless, missing) =
+            gang.balance((app, number), (&self.rules, has_rules), &Guard::pin());
+        if needless.is_empty() && missing.is_empty() {
             return;
         }
-        let first_id = journals.ids(missing);
+        let first_id = journals.ids(missing.len());
         let made = gang.make_placeholders(
             (app, number),
-            first_id..first_id + missing as u64,
+            (&missing, first_id..first_id + missing.len() as u64),
             journals.now(),
         );
         self.shared.act(|op| {
@@ -100,7 +125,7 @@ impl Planner {
         if !std::mem::take(&mut gang.changed) {
             return;
         }
-        let demand = gang.pending(app, app.record.load(&Guard::pin()).generation);
+        let demand = gang.pending(app.record.load(&Guard::pin()).generation);
         let old = std::mem::replace(&mut gang.demand, demand.clone());
         if demand.is_none() && !gang.is_in_flight() {
             self.revoke(app.id);

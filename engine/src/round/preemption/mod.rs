@@ -22,11 +22,13 @@ impl Planner {
         if !(is_due || sheds) || !self.preemptions.may_plan() {
             return;
         }
+        let proposals_undone = self.shared.journals.proposals_undone();
         // Queues' use must be as committed, and victims as the marks have them.
         if self.absorb() && self.order.has_work() {
             return;
         }
         let mut outlook = self.preemptor().outlook();
+        outlook.proposals_undone = proposals_undone;
         let mut acted = false;
         if is_due {
             self.preemptions.resume_sweep(now);
@@ -111,6 +113,13 @@ impl Planner {
         acted
     }
 
+    /// Whether all the use that a plan has read is there to stay. If not, marks are on their way.
+    fn is_settled(&self, outlook: &Outlook) -> bool {
+        outlook
+            .proposals_undone
+            .is_some_and(|seen| self.shared.journals.proposals_undone() == Some(seen))
+    }
+
     /// Evicts at once, or puts the plan to a driver that vets them. Returns whether it stands.
     fn set_in_motion(&mut self, eviction: Eviction, outlook: &mut Outlook) -> bool {
         let is_vetted = self.shared.vets_evictions && !eviction.victims.is_empty();
@@ -122,7 +131,7 @@ impl Planner {
             return false;
         }
         let leaving = eviction.victims.iter().filter(|ask| ask.word.load().is_running());
-        leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, false, guard));
+        leaving.for_each(|ask| outlook.note_leaver(&self.order, ask, guard));
         nodes.into_iter().for_each(|slot| outlook.note_node(&self.nodes.index, slot, guard));
         if is_vetted {
             self.preemptions.vetting.propose(self.shared.journals.ids(1), eviction, self.now);
@@ -133,8 +142,10 @@ impl Planner {
     /// Tells all the victims to go, or none.
     fn evict(&mut self, eviction: &Eviction) -> bool {
         let by = eviction.by.as_ref().map(|ask| ask.reference());
-        let event =
-            |AskRef { app, ask }, node| EventKind::Preempting { app, ask, node, by: by.clone() };
+        let event = |victim: AskRef, node| {
+            let short = eviction.short.get(&victim).cloned().unwrap_or_default();
+            EventKind::Preempting { app: victim.app, ask: victim.ask, node, by: by.clone(), short }
+        };
         let reason = Some(ReleaseReason::Preempted);
         let is_evicted = self.shared.act(|op| op.evict(&eviction.victims, reason, event)).is_ok();
         if is_evicted {
@@ -151,7 +162,8 @@ impl Planner {
         let mut acted = false;
         for queue in tree.iter().take_while(|_| sheds) {
             let eviction = self.preemptions.shed(&self.order, outlook, queue, self.now);
-            acted |= eviction.is_some_and(|eviction| self.set_in_motion(eviction, outlook));
+            acted |= eviction
+                .is_some_and(|it| self.is_settled(outlook) && self.set_in_motion(it, outlook));
         }
         acted
     }

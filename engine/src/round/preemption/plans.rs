@@ -3,17 +3,16 @@
 //! The room and quota are reserved first and the victims told to go second, all in one batch of
 //! events. From then on the demand is a holder like any other, except that it yields to nothing.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::rules::Asker;
-use crate::demand::Demand;
-use crate::model::{Shape, Time};
+use crate::demand::{Demand, Group};
+use crate::model::Time;
 use crate::order::Pick;
-use crate::preempting::{Decision, Outlook, STOP_WITHIN};
+use crate::preempting::{Decision, Leaver, Outlook, STOP_WITHIN};
 use crate::reserving::Obstacle;
 use crate::round::Planner;
-use crate::state::Ask;
+
 use crate::sync::Guard;
 
 /// How long a plan that fell through at once is not made again.
@@ -28,6 +27,9 @@ impl Planner {
         else {
             return false;
         };
+        if !self.is_settled(outlook) {
+            return false;
+        }
         self.hold(pick, demand, claim);
         let held = self.reservations.get(demand.id()).filter(|held| held.is_whole());
         eviction.holder = held.map(|held| (demand.id(), held.ticket));
@@ -51,34 +53,43 @@ impl Planner {
         let guard = &Guard::pin();
         let own = self.reservations.get_mut(demand.id()).expect("a preemptor is a holder");
         own.find_seats(&self.nodes.index, guard);
-        let is_going = |ask: &Ask| ask.word.load().fate.is_some();
-        let is_coming = match obstacle {
-            Obstacle::Limits(accounts) => self.preemptions.leaving.values().any(|leaver| {
-                let payer = &leaver.ask.app.record.load(guard).payer;
-                is_going(&leaver.ask) && accounts.iter().any(|account| payer.has(account))
-            }),
-            Obstacle::Nodes => own.nodes.iter().any(|slot| {
+        let (now, books) = (self.now, &self.preemptions);
+        let leavers = || books.leaving.values().filter(|leaver| leaver.frees_its_room(now, guard));
+        let counted_until = |leaver: &Leaver| match leaver.ask.word.load().fate {
+            Some(_) => Time::NEVER,
+            None => leaver.since + STOP_WITHIN,
+        };
+        let until = match obstacle {
+            Obstacle::Limits(accounts) => {
+                let is_under = |leaver: &&Leaver| {
+                    let payer = &leaver.ask.app.record.load(guard).payer;
+                    accounts.iter().any(|account| payer.has(account))
+                };
+                leavers().find(is_under).map(counted_until)
+            }
+            Obstacle::Nodes => own.nodes.iter().find_map(|slot| {
                 let view = self.nodes.index.view(*slot);
-                let record = view.node.record.load(guard);
-                // A victim that has just gone is still in the index.
-                view.node.running(guard).any(is_going) || record.room.used != view.room.used
+                // A victim that has just gone is still in the index, and its mark is on the way.
+                let is_changing = || view.node.record.load(guard).room.used != view.room.used;
+                books
+                    .frees_room_on(view.node, now, guard)
+                    .or_else(|| is_changing().then_some(Time::NEVER))
             }),
         };
         // Its plan may count on a task that is leaving another node of the same domain.
-        let is_obstructed = |(shape, asks): &(&Arc<Shape>, &[Ask])| {
+        let obstructed_until = |(shape, asks): &Group<'_>| {
             let asker = Asker::new(&asks[0], shape);
-            let mut leavers = self.preemptions.leaving.values().map(|leaver| &leaver.ask);
-            leavers.any(|ask| is_going(ask) && self.rules.obstructs(ask.id, &asker))
+            leavers().find(|leaver| self.rules.obstructs(leaver.ask.id, &asker)).map(counted_until)
         };
-        let is_coming =
-            is_coming || (self.rules.judges(demand) && demand.groups().iter().any(is_obstructed));
-        let deadline = own.best.1 + STOP_WITHIN;
-        let is_coming = is_coming || self.preemptions.vetting.has_plan_for(demand.id());
-        let waits = is_coming && own.is_whole() && self.now < deadline;
-        if waits {
-            self.waiting.reopen_by(deadline);
-        }
-        waits
+        let until = until
+            .or_else(|| {
+                self.rules
+                    .judges(demand)
+                    .then(|| demand.groups().iter().find_map(obstructed_until))?
+            })
+            .or_else(|| books.vetting.has_plan_for(demand.id()).then_some(Time::NEVER))
+            .filter(|_| own.is_whole());
+        until.inspect(|until| self.waiting.reopen_by(*until)).is_some()
     }
 
     /// Ends a preemptor's reservation, so that it can plan anew.

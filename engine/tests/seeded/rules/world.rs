@@ -16,17 +16,17 @@ pub struct World {
     pub leaving: BTreeSet<AskRef>,
     /// How often each case was met.
     pub seen: BTreeMap<&'static str, usize>,
-    /// Each task group's placeholder, by app and group.
-    groups: BTreeMap<AskRef, Pod>,
+    /// By placeholder, the member that replaces it in the events that are being replayed.
+    heirs: BTreeMap<AskRef, AskRef>,
     handles: BTreeMap<AskRef, AskHandle>,
     reserved: usize,
 }
 
 impl World {
     pub fn new(builder: Builder) -> Self {
-        let (checker, waiting, leaving, seen, groups, handles) = Default::default();
+        let (checker, waiting, leaving, seen, heirs, handles) = Default::default();
         let cluster = Cluster::new(builder);
-        Self { cluster, checker, waiting, leaving, seen, groups, handles, reserved: 0 }
+        Self { cluster, checker, waiting, leaving, seen, heirs, handles, reserved: 0 }
     }
 
     pub fn add_node(&mut self, node: NodeSpec) {
@@ -38,7 +38,7 @@ impl World {
         let groups = groups.iter().enumerate().map(|(number, (size, pod))| {
             let mut group = TaskGroup::new(number.to_string(), *size, pod.request.clone());
             (group.constraints, group.identity) = (Some(pod.rules.clone()), pod.identity.clone());
-            self.groups.insert(named(&app.id, &group.name), pod.clone());
+
             group
         });
         app.gang = Some(GangSpec::new(groups.collect()));
@@ -66,7 +66,14 @@ impl World {
     }
 
     pub fn settle(&mut self) {
-        self.cluster.settle().into_iter().for_each(|event| self.replay(event));
+        let events = self.cluster.settle();
+        for event in &events {
+            if let EventKind::Allocated { app, ask, replaces: Some(placeholder), .. } = event {
+                self.heirs.insert(named(app, placeholder), named(app, ask));
+            }
+        }
+        events.into_iter().for_each(|event| self.replay(event));
+        self.heirs.clear();
     }
 
     /// No ordinary ask may be waiting for a node that has room and that the rules allow. Unless
@@ -97,16 +104,27 @@ impl World {
 
     fn replay(&mut self, event: EventKind) {
         match event {
-            EventKind::Allocated { app, ask, node, task_group, replaces, recovered, .. } => {
+            EventKind::Allocated {
+                app,
+                ask,
+                node,
+                request,
+                placeholder,
+                replaces,
+                recovered,
+                ..
+            } => {
                 if let Some(placeholder) = replaces {
                     self.forget(&named(&app, &placeholder));
                     *self.seen.entry("replacement").or_default() += 1;
                 }
-                let pod = match task_group {
-                    Some(group) => self.groups[&named(&app, &group)].clone(),
-                    None => self.waiting.remove(&named(&app, &ask)).unwrap(),
-                };
                 let id = AskRef { app, ask };
+                let pod = if placeholder {
+                    self.placeholder(&id, request)
+                } else {
+                    self.waiting.remove(&id)
+                };
+                let Some(pod) = pod else { return assert!(placeholder, "{id:?} was not waiting") };
                 let volumes =
                     if recovered { BTreeMap::new() } else { self.check(&id, &pod, &node) };
                 self.checker.tasks.insert(id, Placed { pod, node, volumes });
@@ -127,6 +145,18 @@ impl World {
             EventKind::Unreserved { .. } => self.reserved -= 1,
             _ => {}
         }
+    }
+
+    /// One that has gone already was made for the member that replaced it. `None` if none did.
+    fn placeholder(&self, id: &AskRef, request: Resources) -> Option<Pod> {
+        let Some(handle) = self.cluster.handle(id) else {
+            return self.waiting.get(self.heirs.get(id)?).cloned();
+        };
+        Some(Pod {
+            request,
+            rules: handle.constraints().unwrap_or_default(),
+            identity: handle.identity(),
+        })
     }
 
     fn check(&self, id: &AskRef, pod: &Pod, node: &Name) -> BTreeMap<Name, Name> {

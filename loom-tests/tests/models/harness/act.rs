@@ -94,6 +94,8 @@ pub enum Act {
     IsIdle,
     /// Answers with the cpu that a new snapshot shows as used.
     Shown,
+    /// Answers with the cpu on a node that preemption would count as there to stay.
+    SettledUse(Node),
     /// Reads the events, and answers with the GPUs that this ask was given.
     GpusOf(Ask),
     /// Reads the events, and answers with the kind of the last one about this ask, app or node.
@@ -213,6 +215,7 @@ impl Act {
                 .map(|node| node.used.get(Resources::CPU))
                 .sum::<i64>()
                 .to_string(),
+            Self::SettledUse(on) => format!("{:?}", engine.settled_use(&node(on))),
             Self::GpusOf(name) => format!("{:?}", world.gpus_of(name)),
             Self::Last(name) => world.last_event(name).into(),
         }

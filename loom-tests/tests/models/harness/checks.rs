@@ -108,7 +108,8 @@ fn compare_apps(notes: &Notes, apps: &[AppBooks], log: &Log) {
             assert_eq!(app.state(), log.states[app.id().as_str()], "the state of {app:?}");
         }
         let Some(logged) = log.auditor.app(app.id()).filter(|_| !has_successor) else {
-            let held = (books.stopping, books.real, books.placeholders, books.charged);
+            let held =
+                (books.stopping, books.real + books.placeholders, books.listed, books.charged);
             assert_eq!(held, (true, 0, 0, (0, 0)), "{app:?} has ended");
             continue;
         };
