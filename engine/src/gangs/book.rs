@@ -141,7 +141,7 @@ impl Gang {
                 self.recovered_member |= recovered && !is_going;
                 let group = &mut self.groups[group as usize];
                 group.surplus.remove(&AskRank::of(ask));
-                if (state.phase, state.fate) == (Phase::Gone, Some(ReleaseReason::Finished)) {
+                if state.phase == Phase::Gone && ask.has_finished.get() {
                     group.finished.insert(ask.id);
                 }
                 if state.is_waiting() && !group.promised_to.contains(&ask.id) {

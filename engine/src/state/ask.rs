@@ -21,6 +21,8 @@ pub(crate) struct AskRecord {
     pub originator: bool,
     /// It replaces a lost member of a gang that runs. The round sets this while it is out of the order.
     pub ranks_first: Flag,
+    /// It is a member that ran to its end, and was not just reported as finished while it waited.
+    pub has_finished: Flag,
     pub word: AskWord,
     /// Where it is placed or reserved. Only the claimant writes it.
     pub seat: SwapOption<Seat>,
@@ -84,7 +86,7 @@ impl AskRecord {
             may_preempt: spec.may_preempt,
             protected: spec.protected,
             originator: spec.originator,
-            ranks_first: Flag::default(),
+            ranks_first: Flag::default(), has_finished: Flag::default(),
             word: AskWord::claimed(),
             seat: SwapOption::empty(),
             filed: Counter::default(),
