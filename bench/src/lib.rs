@@ -4,7 +4,7 @@
 //! [`measure`] audits that trace and turns it into figures, after the clock has stopped.
 //! [`compare`] does that in child processes, in turn with YuniKorn core. [`pack`] measures
 //! how much of a public GPU trace each node policy fits, and [`polling`] what the HTTP
-//! server costs.
+//! server costs. [`cliffs`] looks for mixes of features that cost more than their size.
 #![forbid(unsafe_code)]
 
 // Each module imports only from those listed before it.
@@ -16,6 +16,7 @@ pub mod measure;
 
 pub mod compare;
 
+pub mod cliffs;
 pub mod pack;
 
 pub mod polling;

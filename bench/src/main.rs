@@ -13,7 +13,7 @@ use longshore_bench::compare::{Comparison, Earlier, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
 use longshore_bench::workload::{Kind, Scale};
-use longshore_bench::{pack, polling, report};
+use longshore_bench::{cliffs, pack, polling, report};
 use longshore_engine::NodePolicy;
 use serde::Serialize;
 
@@ -84,6 +84,21 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Search for mixes of features that cost over 2.6 times as much at twice the size
+    Cliffs {
+        /// Try only this mix [default: draw one for each seed]
+        #[arg(value_name = "FEATURE")]
+        features: Vec<cliffs::Feature>,
+        /// How many seeds to try
+        #[arg(long, value_name = "N", default_value = "16")]
+        seeds: u64,
+        /// The smaller of the two sizes
+        #[arg(long, value_name = "N", default_value = "400", value_parser = clap::value_parser!(u32).range(16..))]
+        nodes: u32,
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
+    },
     #[command(hide = true)]
     Trial(Trial),
 }
@@ -145,6 +160,17 @@ fn main() -> ExitCode {
             warn_of_a_debug_build();
             polling::run(scale, threads, repeat, &also)
                 .and_then(|rows| print(json, &rows, || report::polling(&rows)))
+        }
+        Command::Cliffs { features, seeds, nodes, json } => {
+            warn_of_a_debug_build();
+            let row = |seed| match features.is_empty() {
+                true => cliffs::Row::draw(seed, nodes as usize),
+                false => cliffs::Row::of(features.clone(), nodes as usize, seed),
+            };
+            (0..seeds)
+                .map(row)
+                .collect::<Result<Vec<_>>>()
+                .and_then(|rows| print(json, &rows, || report::cliffs(&rows)))
         }
         Command::Trial(trial) => trial.carry_out(),
     };

@@ -15,7 +15,7 @@ use crate::workload::{Pace, Size, Workload};
 /// The figures of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
-    /// Timed asks, less those whose app was removed while they waited.
+    /// Timed asks, less those above a limit and those whose app was removed while they waited.
     pub asks: usize,
     /// How many of them were placed.
     pub placed: usize,
@@ -80,7 +80,7 @@ impl Measurement {
         let proposals = (trace.committed + trace.refused).max(1);
         Ok(Self {
             conflict_rate: Some(trace.refused as f64 / proposals as f64),
-            ..Self::new(workload.timed_asks() - withdrawn, trace.elapsed(), latencies, quality)
+            ..Self::new(workload.admitted_asks() - withdrawn, trace.elapsed(), latencies, quality)
         })
     }
 

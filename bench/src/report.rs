@@ -6,7 +6,7 @@ use crate::compare::{Row, VariantRun};
 use crate::drive::Variant;
 use crate::measure::Measurement;
 use crate::workload::Kind;
-use crate::{pack, polling};
+use crate::{cliffs, pack, polling};
 
 const FIGURES: [&str; 9] = [
     "placed",
@@ -48,6 +48,23 @@ pub fn packing(rows: &[pack::Row]) -> String {
         let shares = [row.allocated, row.least, row.most, row.published_fgd].map(percent);
         let labels = [row.list.to_owned(), row.policy.clone()];
         labels.into_iter().chain(shares).chain([count(row.rate as usize)]).collect()
+    };
+    table(&header, 2, rows.iter().map(line))
+}
+
+/// One line for each mix, with how its costs grow at twice the size.
+pub fn cliffs(rows: &[cliffs::Row]) -> String {
+    let header =
+        ["seed", "features", "larger run", "time", "events", "waiters tried", "nodes visited", ""];
+    let line = |row: &cliffs::Row| {
+        let features = Vec::from_iter(row.features.iter().map(ToString::to_string)).join(" ");
+        let seconds = row.growth(|cost| cost.seconds);
+        let counts: [fn(&cliffs::Cost) -> u64; 3] =
+            [|it| it.events, |it| it.waiters_tried, |it| it.nodes_visited];
+        let counts = counts.map(|count| times(row.growth(|cost| count(cost).max(1) as f64)));
+        let verdict = if seconds > cliffs::GROWTH_MAX { "CLIFF" } else { "" };
+        let start = [row.seed.to_string(), features, time(row.costs[1].seconds), times(seconds)];
+        start.into_iter().chain(counts).chain([verdict.into()]).collect()
     };
     table(&header, 2, rows.iter().map(line))
 }

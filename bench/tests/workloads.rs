@@ -30,7 +30,7 @@ fn tiny_run(kind: Kind, threads: usize, variant: Variant) -> Measurement {
     let run = drive::run(&workload, setup).and_then(|trace| Measurement::of(&workload, &trace));
     let run = run.unwrap_or_else(|error| panic!("{kind} on {threads} threads: {error}"));
     assert_eq!(run.placed, run.asks, "{kind} on {threads} threads, {variant:?}");
-    assert!(run.placed * 10 > workload.timed_asks() * 9, "{kind} withdrew too many: {run:?}");
+    assert!(run.placed * 10 > workload.admitted_asks() * 9, "{kind} withdrew too many: {run:?}");
     run
 }
 

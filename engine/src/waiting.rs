@@ -3,6 +3,7 @@
 use crate::cluster::{Index, Slot};
 use crate::model::Time;
 use crate::placing::Sleepers;
+use crate::sync::Counter;
 
 #[derive(Default)]
 pub(crate) struct Waiting {
@@ -24,6 +25,10 @@ pub(crate) struct Waiting {
     pub nodes_expected_until: Option<Time>,
     /// The layout of the cluster that waiting gangs were last offered.
     pub layout_offered: u64,
+    /// How often a demand was tried that the quick search for plain asks could not place.
+    pub tried: u64,
+    /// How many nodes the searches for waiting demands have looked at.
+    pub visited: Counter,
 }
 
 impl Waiting {

@@ -24,6 +24,7 @@ func play(s *shim, work *workload, limit time.Duration) (*outcome, error) {
 		"burst":      (*player).burst,
 		"gangs":      (*player).gangs,
 		"one_by_one": (*player).oneByOne,
+		"reclaim":    (*player).reclaim,
 	}
 	pace, known := paces[work.Pace]
 	if !known {
@@ -48,7 +49,7 @@ func setUpDeadline() time.Time {
 }
 
 func (p *player) setUp(work *workload) error {
-	if work.Pace != "one_by_one" {
+	if len(work.Resident) == 0 {
 		return nil
 	}
 	if err := each(work.Resident, p.submit); err != nil {
@@ -56,6 +57,9 @@ func (p *player) setUp(work *workload) error {
 	}
 	if err := p.awaitAllocations(setUpDeadline(), countAsks(work.Resident)); err != nil {
 		return err
+	}
+	if work.Pace == "reclaim" {
+		return nil
 	}
 	if err := each(work.Backlog, p.submit); err != nil {
 		return err
@@ -70,6 +74,14 @@ func (p *player) setUp(work *workload) error {
 }
 
 func (p *player) burst(work *workload) error {
+	return p.submitAndAwait(work, countAsks(work.Apps))
+}
+
+func (p *player) reclaim(work *workload) error {
+	return p.submitAndAwait(work, countAsks(work.Resident)+work.admittedAsks())
+}
+
+func (p *player) submitAndAwait(work *workload, allocations int) error {
 	err := each(work.Apps, func(app app) error {
 		p.submitted[app.ID] = time.Now()
 		return p.submit(app)
@@ -77,7 +89,7 @@ func (p *player) burst(work *workload) error {
 	if err != nil {
 		return err
 	}
-	return p.awaitAllocations(p.deadline, countAsks(work.Apps))
+	return p.awaitAllocations(p.deadline, allocations)
 }
 
 func (p *player) gangs(work *workload) error {
@@ -127,7 +139,9 @@ func (p *player) sumUp(work *workload, timedOut bool) *outcome {
 	result := &outcome{TimedOut: timedOut, LatencyNanos: []time.Duration{}}
 	used := map[string]size{}
 	for _, placed := range p.allocations {
-		used[placed.node] = used[placed.node].plus(placed.size)
+		if !p.evicted[placed.key] {
+			used[placed.node] = used[placed.node].plus(placed.size)
+		}
 		since, isTimed := p.submitted[placed.app]
 		if !isTimed {
 			since, isTimed = p.submitted[placed.key]
@@ -152,6 +166,7 @@ func asks(app app) []*si.Allocation {
 			ApplicationID:    app.ID,
 			PartitionName:    partition,
 			ResourcePerAlloc: size.resource(),
+			Priority:         app.Priority,
 			PreemptionPolicy: &si.PreemptionPolicy{AllowPreemptSelf: true, AllowPreemptOther: true},
 		}
 	}

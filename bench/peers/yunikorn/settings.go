@@ -15,9 +15,12 @@ const tunedMemoryMax = 8 << 30
 type object = map[string]any
 
 // tuneProcess applies the part of the tuning that must come before the core starts.
-func tuneProcess() error {
+func tuneProcess(work *workload) error {
 	debug.SetGCPercent(1600)
 	debug.SetMemoryLimit(tunedMemoryMax)
+	if work.Pace == "reclaim" {
+		return nil // A preemptor keeps its room by a reservation.
+	}
 	return os.Setenv("DISABLE_RESERVATION", "true")
 }
 
@@ -42,7 +45,10 @@ func queuesFile(work *workload, tuned bool) (string, error) {
 		"queues":         []object{root},
 		"nodesortpolicy": object{"type": policy},
 	}
-	if tuned {
+	if work.Pace == "reclaim" {
+		// Longshore's clock skips the delay, and the core's cannot.
+		root["properties"] = object{configs.PreemptionDelay: "1ms"}
+	} else if tuned {
 		config["preemption"] = object{"enabled": false}
 		// Where asks can be placed, backing off for 30 seconds would only slow the core down.
 		if len(work.Backlog) > 0 {
@@ -55,7 +61,12 @@ func queuesFile(work *workload, tuned bool) (string, error) {
 
 func queueConfigs(queues []queue) (all []object) {
 	for _, queue := range queues {
+		var limits []object
+		if queue.UserMax != nil {
+			limits = []object{{"limit": "each", "users": []string{"*"}, "maxresources": quota(queue.UserMax)}}
+		}
 		all = append(all, object{
+			"limits":    limits,
 			"name":      queue.Name,
 			"resources": object{"guaranteed": quota(queue.Guaranteed), "max": quota(queue.Max)},
 			"queues":    queueConfigs(queue.Children),

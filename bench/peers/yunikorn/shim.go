@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -31,6 +32,7 @@ type shim struct {
 	nodes, apps  int
 	placeholders int
 	allocations  []allocation
+	evicted      map[string]bool
 	failure      error
 }
 
@@ -44,7 +46,7 @@ type allocation struct {
 // start runs a core, without its web service, that has the workload's queues and nodes.
 func start(work *workload, tuned bool) (*shim, error) {
 	if tuned {
-		if err := tuneProcess(); err != nil {
+		if err := tuneProcess(work); err != nil {
 			return nil, err
 		}
 	}
@@ -58,6 +60,7 @@ func start(work *workload, tuned bool) (*shim, error) {
 	s := &shim{
 		core:    entrypoint.StartAllServicesWithParams(false, false).RMProxy,
 		changed: make(chan struct{}, 1),
+		evicted: map[string]bool{},
 	}
 	_, err = s.core.RegisterResourceManager(&si.RegisterResourceManagerRequest{
 		RmID:        managerID,
@@ -93,11 +96,12 @@ func (s *shim) addNodes(count int, capacity size) error {
 
 // addApp does not wait for the answer: the core takes apps and asks in the order of their calls.
 func (s *shim) addApp(app app, gang bool) error {
+	user := cmp.Or(app.User, "nobody")
 	request := &si.AddApplicationRequest{
 		ApplicationID: app.ID,
 		QueueName:     app.Queue,
 		PartitionName: partition,
-		Ugi:           &si.UserGroupInformation{User: "nobody", Groups: []string{"nobody"}},
+		Ugi:           &si.UserGroupInformation{User: user, Groups: []string{user}},
 	}
 	if gang {
 		var total size
@@ -170,6 +174,11 @@ func (s *shim) UpdateAllocation(response *si.AllocationResponse) error {
 		for _, ask := range response.RejectedAllocations {
 			s.failure = fmt.Errorf("ask %s was rejected: %s", ask.AllocationKey, ask.Reason)
 		}
+		for _, release := range response.Released {
+			if release.TerminationType == si.TerminationType_PREEMPTED_BY_SCHEDULER {
+				s.evicted[release.AllocationKey] = true
+			}
+		}
 		for _, placed := range response.New {
 			if placed.Placeholder {
 				s.placeholders++
@@ -186,11 +195,12 @@ func (s *shim) UpdateAllocation(response *si.AllocationResponse) error {
 	})
 }
 
-// confirm says that replaced placeholders are gone. Only then does the core start their members.
+// confirm says that victims and replaced placeholders are gone. Only then is their room used.
 func (s *shim) confirm(releases []*si.AllocationRelease) error {
 	var gone []*si.AllocationRelease
 	for _, release := range releases {
-		if release.TerminationType == si.TerminationType_PLACEHOLDER_REPLACED {
+		if release.TerminationType == si.TerminationType_PLACEHOLDER_REPLACED ||
+			release.TerminationType == si.TerminationType_PREEMPTED_BY_SCHEDULER {
 			gone = append(gone, &si.AllocationRelease{
 				PartitionName:   partition,
 				ApplicationID:   release.ApplicationID,

@@ -25,13 +25,16 @@ type queue struct {
 	Name       string  `json:"name"`
 	Guaranteed *size   `json:"guaranteed"`
 	Max        *size   `json:"max"`
+	UserMax    *size   `json:"user_max"`
 	Children   []queue `json:"children"`
 }
 
 type app struct {
-	ID    string `json:"id"`
-	Queue string `json:"queue"`
-	Asks  []size `json:"asks"`
+	ID       string `json:"id"`
+	Queue    string `json:"queue"`
+	Asks     []size `json:"asks"`
+	User     string `json:"user"`
+	Priority int32  `json:"priority"`
 }
 
 type size struct {
@@ -72,4 +75,18 @@ func (s size) resource() *si.Resource {
 func sizeOf(resource *si.Resource) size {
 	amounts := resource.GetResources()
 	return size{amounts[common.CPU].GetValue(), amounts[common.Memory].GetValue()}
+}
+
+// admittedAsks counts the timed asks that are within their users' limits.
+func (work *workload) admittedAsks() (count int) {
+	for _, app := range work.Apps {
+		most := len(app.Asks)
+		for _, leaf := range work.Queues {
+			if leaf.UserMax != nil && app.Queue == "root."+leaf.Name {
+				most = min(most, int(leaf.UserMax.Millicores/app.Asks[0].Millicores))
+			}
+		}
+		count += most
+	}
+	return count
 }

@@ -172,7 +172,12 @@ impl Comparison {
             }
             Kind::Backlog => &[Variant::NoBacklog],
             Kind::Churn => &[Variant::GlobalMutex],
-            Kind::Gangs | Kind::LargePacked | Kind::Unique | Kind::Defrag | Kind::Preemption => &[],
+            Kind::Gangs
+            | Kind::LargePacked
+            | Kind::Unique
+            | Kind::Defrag
+            | Kind::Preemption
+            | Kind::Contended => &[],
         };
         let counts: &[_] = match kind {
             Kind::Large => &[1, 2, 16],

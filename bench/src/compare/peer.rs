@@ -111,7 +111,7 @@ impl Peer {
         let latencies = outcome.latency_nanos.into_iter().map(Duration::from_nanos).collect();
         let quality = Quality::of(&outcome.used, workload.node_size);
         let time = Duration::from_nanos(outcome.nanos);
-        let run = Measurement::new(workload.timed_asks(), time, latencies, quality);
+        let run = Measurement::new(workload.admitted_asks(), time, latencies, quality);
         Ok(PeerRun {
             version: outcome.version,
             settings,

@@ -41,6 +41,8 @@ pub enum Kind {
     Defrag,
     /// 2,000 asks take back a guarantee on 2,000 full nodes
     Preemption,
+    /// 16,000 asks of 1,000 users with limits, priorities and selectors contend for 2,000 full nodes
+    Contended,
 }
 
 /// A factor on a workload's nodes, quotas and demand.
@@ -85,6 +87,7 @@ impl Kind {
             Self::Churn => churn(scale),
             Self::Defrag => defrag(scale),
             Self::Preemption => preemption(scale),
+            Self::Contended => contended(scale),
         }
     }
 }
@@ -174,6 +177,23 @@ fn preemption(scale: Scale) -> Workload {
     }
 }
 
+/// Two leaves fill the cluster, and eight others each claim a tenth of it back. Each user asks
+/// for twice their limit, so half of the asks go on waiting.
+fn contended(scale: Scale) -> Workload {
+    let mut cluster = flat_cluster(scale.of(2_000), 10);
+    let (nodes, leaves) = (cluster.nodes, leaves(&cluster));
+    cluster.queues.iter_mut().for_each(|leaf| leaf.guaranteed = Some(cores(3 * nodes as i64)));
+    cluster.queues[2..].iter_mut().for_each(|leaf| leaf.user_max = Some(cores(32)));
+    let users = nodes / 16 * 8;
+    let mut apps = deal("app", &vec![cores(4); 16 * users], users, &leaves[2..]);
+    for (number, app) in apps.iter_mut().enumerate() {
+        (app.user, app.priority) = (Some(format!("user-{number}")), (number % 3) as i32);
+        app.zone = (number % 5 == 0).then_some(number % Rule::ZONES);
+    }
+    let resident = deal("resident", &vec![cores(2); 16 * nodes], scale.of(100), &leaves[..2]);
+    Workload { resident, apps, pace: Pace::Reclaim, ..cluster }
+}
+
 fn mixed_size(i: usize) -> Size {
     let shape = (i % SHAPES * 7919 % SHAPES) as i64;
     let millicores = 350 + 250 * (shape % 20);
@@ -197,8 +217,13 @@ const fn cores(count: i64) -> Size {
 }
 
 fn flat_cluster(nodes: usize, leaves: usize) -> Workload {
-    let leaf =
-        |i| Queue { name: format!("leaf-{i}"), guaranteed: None, max: None, children: vec![] };
+    let leaf = |i| Queue {
+        name: format!("leaf-{i}"),
+        guaranteed: None,
+        max: None,
+        user_max: None,
+        children: vec![],
+    };
     Workload {
         nodes,
         node_size: NODE,
@@ -221,12 +246,14 @@ fn tenant_cluster(nodes: usize) -> Workload {
         name: format!("leaf-{i}"),
         guaranteed: share(1, 200),
         max: share(4, 200),
+        user_max: None,
         children: vec![],
     };
     let parent = |i| Queue {
         name: format!("tenant-{i}"),
         guaranteed: share(1, 20),
         max: share(3, 20),
+        user_max: None,
         children: (0..10).map(leaf).collect(),
     };
     Workload { queues: (0..10).map(parent).collect(), ..flat_cluster(nodes, 0) }
@@ -251,6 +278,7 @@ fn deal(prefix: &str, asks: &[Size], count: usize, leaves: &[String]) -> Vec<App
         id: format!("{prefix}-{i}"),
         queue: leaves[i % leaves.len()].clone(),
         asks: asks[start(i)..start(i + 1)].to_vec(),
+        ..App::default()
     };
     (0..count).map(app).collect()
 }

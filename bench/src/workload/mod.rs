@@ -65,12 +65,16 @@ pub struct Queue {
     pub guaranteed: Option<Size>,
     /// Its maximum.
     pub max: Option<Size>,
+    /// The limit of each user in it.
+    #[serde(default)]
+    pub user_max: Option<Size>,
     /// Empty for a leaf.
     pub children: Vec<Queue>,
 }
 
 /// An app and its asks.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct App {
     /// Unique in the workload.
     pub id: String,
@@ -78,9 +82,15 @@ pub struct App {
     pub queue: String,
     /// The size of each ask.
     pub asks: Vec<Size>,
+    /// Who submits it, if not `nobody`.
+    pub user: Option<String>,
+    /// That of its asks.
+    pub priority: i32,
+    /// The zone that its asks select.
+    pub zone: Option<usize>,
 }
 
-/// Which nodes an ask of the churn workload accepts.
+/// Which nodes an ask accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rule {
     Untainted,
@@ -103,6 +113,20 @@ impl Workload {
             Pace::Churn(asks) => asks,
             _ => count_asks(&self.apps),
         }
+    }
+
+    /// How many of the timed asks their users' limits admit.
+    pub fn admitted_asks(&self) -> usize {
+        let refused = |app: &App| {
+            let leaf = self
+                .queues
+                .iter()
+                .find(|leaf| app.queue.strip_prefix("root.") == Some(&leaf.name))?;
+            Some(app.asks.len().saturating_sub(
+                (leaf.user_max?.millicores / app.asks.first()?.millicores) as usize,
+            ))
+        };
+        self.timed_asks() - self.apps.iter().filter_map(refused).sum::<usize>()
     }
 
     /// How many asks there are, timed or not.

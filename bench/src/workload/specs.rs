@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use longshore_engine::{
-    AppSpec, AskSpec, Config, Constraints, GangSpec, Labels, Name, NodePolicy, NodeSpec,
+    AppSpec, AskSpec, Config, Constraints, GangSpec, Labels, Limit, Name, NodePolicy, NodeSpec,
     QueueConfig, Quota, Resources, Taint, TaintEffect, TaskGroup, Toleration,
 };
 
@@ -23,9 +23,12 @@ impl Workload {
         config
     }
 
-    /// The node with this number. Only churn has asks that look at labels and taints.
+    /// The node with this number. Only `churn` and `contended` look at labels.
     pub fn node_spec(&self, number: usize) -> NodeSpec {
         let mut node = NodeSpec::new(format_args!("node-{number}"), self.node_size.resources());
+        if self.pace == Pace::Reclaim {
+            node.labels = zone_label(number % Rule::ZONES);
+        }
         if let Pace::Churn(_) = self.pace {
             node.labels = zone_label(number % Rule::ZONES);
             if number.is_multiple_of(Rule::TAINTED_EVERY) {
@@ -43,6 +46,11 @@ impl Queue {
         let mut config = QueueConfig::new(self.name.as_str());
         config.guaranteed = quota(self.guaranteed);
         config.max = quota(self.max);
+        config.limits.extend(self.user_max.map(|max| {
+            let mut limit = Limit::default();
+            (limit.users, limit.max) = (vec!["*".into()], max.quota());
+            limit
+        }));
         config.children = self.children.iter().map(Self::config).collect();
         config
     }
@@ -50,11 +58,19 @@ impl Queue {
 
 impl App {
     pub(crate) fn spec(&self) -> AppSpec {
-        AppSpec::new(self.id.as_str()).in_queue(self.queue.as_str())
+        let mut spec = AppSpec::new(self.id.as_str()).in_queue(self.queue.as_str());
+        self.user.iter().for_each(|user| spec.user = user.as_str().into());
+        spec
     }
 
     pub(crate) fn ask_specs(&self) -> Vec<AskSpec> {
-        self.asks.iter().enumerate().map(|(number, size)| size.ask_spec(number)).collect()
+        let constraints = self.zone.and_then(|zone| Rule::Zone(zone).constraints());
+        let specs = self.asks.iter().enumerate().map(|(number, size)| {
+            let mut spec = size.ask_spec(number);
+            (spec.priority, spec.constraints) = (self.priority, constraints.clone());
+            spec
+        });
+        specs.collect()
     }
 
     /// This app with a placeholder for each of its asks, which are all of one size.

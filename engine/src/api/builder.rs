@@ -126,6 +126,8 @@ impl Builder {
             rounds: Counter::default(),
             placed: Counter::default(),
             conflicts: Counter::default(),
+            waiters_tried: Counter::default(),
+            nodes_visited: Counter::default(),
             shared,
         })
     }

@@ -51,6 +51,8 @@ pub struct Engine {
     rounds: Counter,
     placed: Counter,
     conflicts: Counter,
+    waiters_tried: Counter,
+    nodes_visited: Counter,
 }
 
 /// Totals since the engine was built.
@@ -63,6 +65,10 @@ pub struct Counters {
     pub placed: u64,
     /// Proposals that lost a race and were refused, in rounds or in [`Engine::commit`].
     pub conflicts: u64,
+    /// Tries of asks and gangs that found no open room at once.
+    pub waiters_tried: u64,
+    /// Nodes and tasks that searches for reservations and for victims have looked at.
+    pub nodes_visited: u64,
 }
 
 impl Engine {
@@ -99,6 +105,9 @@ impl Engine {
         if self.is_watched.get() != 0 || planner.has_outgrown(&self.published.load()) {
             self.publish(planner);
         }
+        let (tried, visited) = planner.work();
+        self.waiters_tried.set(tried);
+        self.nodes_visited.set(visited);
         self.rounds.add(1);
         progress
     }
@@ -182,7 +191,9 @@ impl Engine {
     pub fn counters(&self) -> Counters {
         let [rounds, placed, conflicts] =
             [&self.rounds, &self.placed, &self.conflicts].map(Counter::get);
-        Counters { rounds, placed, conflicts }
+        let [waiters_tried, nodes_visited] =
+            [&self.waiters_tried, &self.nodes_visited].map(Counter::get);
+        Counters { rounds, placed, conflicts, waiters_tried, nodes_visited }
     }
 
     /// Changes the planner's books once they are up to date.

@@ -7,6 +7,7 @@
 //! Every level is shared and copied on write, so an [`Overlay`] costs what it changes.
 
 mod bucket;
+mod by_label;
 mod cursors;
 mod defrag;
 mod mix;
@@ -23,6 +24,7 @@ mod worker;
 
 use std::sync::Arc;
 
+use by_label::ByLabel;
 use mix::Mix;
 pub(crate) use overlay::Overlay;
 
@@ -89,6 +91,7 @@ impl NodeView<'_> {
 pub(crate) struct Index {
     shards: SmallVec<[Cow<Shard>; 2]>,
     names: NameMap<Slot>,
+    by_label: ByLabel,
     scoring: Cow<Scoring>,
     /// What `defrag` has learnt.
     mix: Cow<Mix>,
@@ -137,9 +140,39 @@ impl Index {
 
     /// The nodes that might take the shape, least loaded first.
     pub fn candidates<'a>(&'a self, shape: &Shape) -> impl Iterator<Item = Slot> + use<'a> {
-        let required = shape.required_node().map(|name| self.slot_named(name));
-        let by_load = required.is_none().then(|| self.schedulable());
-        required.flatten().into_iter().chain(by_load.into_iter().flatten())
+        let mut few = self.narrowed(shape);
+        let load = |slot: &Slot| {
+            let view = self.view(*slot);
+            (self.scoring.load(&view.room.used, &view.spec.capacity).to_bits(), view.joined)
+        };
+        few.iter_mut().for_each(|few| few.sort_by_cached_key(load));
+        let by_load = few.is_none().then(|| self.schedulable());
+        few.into_iter().flatten().chain(by_load.into_iter().flatten())
+    }
+
+    /// The only nodes that might take the shape, if they are known to be few. Among many, a search
+    /// of all nodes finds enough of them sooner.
+    pub fn narrowed(&self, shape: &Shape) -> Option<Vec<Slot>> {
+        match shape.required_node() {
+            Some(name) => Some(Vec::from_iter(self.slot_named(name))),
+            None => self.by_label.narrow(shape.constraints.as_ref()?, (64 * self.len()).isqrt()),
+        }
+    }
+
+    /// Offers `visit` each node that has open room for the shape, until it returns `false`.
+    pub fn each_fit(&self, shape: &Shape, mut visit: impl FnMut(Slot) -> bool) {
+        self.shards.iter().all(|shard| shard.each_fit(shape, &mut visit));
+    }
+
+    /// `false` if all nodes together have less free, reserved room included.
+    pub fn may_have_room(&self, total: &Resources) -> bool {
+        let free = |i: usize| self.shards.iter().map(|shard| shard.free[i]).sum::<i128>();
+        (0..4).all(|i| i128::from(total.inline()[i]) <= free(i))
+    }
+
+    /// A number for each slot, below about twice the most nodes that there have been.
+    pub fn number(&self, slot: Slot) -> usize {
+        slot.row as usize * self.shards.len() + slot.shard as usize
     }
 
     /// The nodes that are not cordoned, least loaded first.

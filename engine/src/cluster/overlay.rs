@@ -14,7 +14,7 @@ use super::pages::private;
 use super::search::Search;
 use super::shard::{Machine, Shard, Usage};
 use super::{Index, NodeView, Scoring, Slot, Worker};
-use crate::model::{Config, NodePolicy, Resources, Room, Shape, Time, Want};
+use crate::model::{Config, NodePolicy, Resources, Room, Shape, Ticket, Time, Want};
 use crate::state::{Node, NodeRecord};
 use crate::sync::{Counter, prefetch};
 use crate::workers::Workers;
@@ -50,6 +50,7 @@ impl Overlay {
         let index = Index {
             shards: (0..workers.count() as u32).map(|at| Cow::new(Shard::new(at))).collect(),
             names: Default::default(),
+            by_label: Default::default(),
             scoring: Cow::new(Scoring::new(config)),
             mix: Cow::default(),
             total: Resources::new(),
@@ -108,11 +109,37 @@ impl Overlay {
         if reshaped {
             let total = self.index.total.refunded(&view.spec.capacity).plus(node.capacity(record));
             let machine = Machine::new(node, record, view.joined);
+            let old = Arc::clone(view.spec);
+            self.index.by_label.file(slot, &old, false);
+            self.index.by_label.file(slot, node.spec(record), true);
             self.index.total = total;
             self.shard(slot).set_machine(slot.row, Some(machine));
         }
         self.change(slot, |usage| usage.read(record, freed));
         Refreshed { opened: Some(slot), reshaped }
+    }
+
+    /// Lists the nodes by the labels that the shape selects by, from now on.
+    pub fn watch_labels(&mut self, shape: &Shape) {
+        let Some(constraints) = &shape.constraints else { return };
+        let listed = constraints.node_affinity.iter().flatten().flat_map(|term| term.listed());
+        let keys = constraints.node_selector.keys().chain(listed.map(|(key, _)| key));
+        if keys.filter(|key| self.index.by_label.watch(key)).count() > 0 {
+            let mut by_label = std::mem::take(&mut self.index.by_label);
+            let slots = self.index.names.values();
+            slots.for_each(|slot| by_label.file(*slot, self.index.view(*slot).spec, true));
+            self.index.by_label = by_label;
+        }
+    }
+
+    /// Ends a hold whose ask was just planned on that node, unless others may gain room by that.
+    /// The node's record then brings no news, and wakes nobody.
+    pub fn fulfil_hold(&mut self, slot: Slot, ticket: Ticket, request: &Resources) {
+        let holds = self.index.view(slot).room.holds();
+        let is_held = holds.iter().any(|hold| hold.ticket == ticket && request.within(&hold.need));
+        if is_held && request.gpu() == 0 && holds.iter().all(|hold| hold.start.is_none()) {
+            self.change(slot, |usage| usage.room.unhold(ticket, request));
+        }
     }
 
     /// The best node for a plain ask, looking everywhere.
@@ -232,6 +259,7 @@ impl Overlay {
         let machine = Machine::new(node, record, self.joined);
         let slot = private(&mut shards[shard as usize]).insert(machine);
         names.insert_mut(node.name.clone(), slot);
+        self.index.by_label.file(slot, node.spec(record), true);
         node.filed.set(slot.to_bits());
         self.change(slot, |usage| usage.read(record, now));
         slot
@@ -242,6 +270,7 @@ impl Overlay {
         let spec = self.index.view(slot).spec.clone();
         self.index.total = self.index.total.refunded(&spec.capacity);
         self.index.names.remove_mut(&spec.name);
+        self.index.by_label.file(slot, &spec, false);
         self.shard(slot).remove(slot.row);
     }
 

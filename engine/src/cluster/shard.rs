@@ -80,6 +80,8 @@ pub(super) struct Shard {
     buckets: [Option<Cow<Bucket>>; LANES],
     /// For each bucket, no less than the most that any of its rows has open.
     ceilings: Columns,
+    /// What its nodes have free in all, of each inline resource.
+    pub free: [i128; 4],
 }
 
 /// A node that fits, with what is needed to compare it with another.
@@ -119,7 +121,7 @@ impl Shard {
     pub fn new(number: u32) -> Self {
         let (machines, usages, rows, vacant) = Default::default();
         let (buckets, ceilings) = ([const { None }; LANES], Columns::EMPTY);
-        Self { number, machines, usages, rows, vacant, buckets, ceilings }
+        Self { number, machines, usages, rows, vacant, buckets, ceilings, free: [0; 4] }
     }
 
     #[inline]
@@ -213,6 +215,20 @@ impl Shard {
         cursors.set(bucket, first_fit);
     }
 
+    /// Offers `visit` each node that fits, the least loaded first, until it returns `false`.
+    pub fn each_fit(&self, shape: &Shape, visit: &mut impl FnMut(Slot) -> bool) -> bool {
+        let (need, mut goes_on) = (&scan::amounts(shape.request.inline()), true);
+        set_bits(self.promising(need)).filter_map(|bucket| self.buckets[bucket].as_ref()).all(
+            |rows| {
+                rows.scan(need, 0, |_, tag| {
+                    goes_on = !self.fits(tag.row, shape) || visit(self.hit(tag).slot);
+                    goes_on
+                });
+                goes_on
+            },
+        )
+    }
+
     /// How many nodes that are in use fit the shape, counting no further than `enough`.
     pub fn count_opened(&self, (shape, need): (&Shape, &Amounts), enough: usize) -> usize {
         let mut count = 0;
@@ -237,7 +253,18 @@ impl Shard {
     }
 
     pub fn set_machine(&mut self, row: u32, machine: Option<Machine>) {
+        edit(&mut self.usages, row);
+        self.count_free(row, -1);
         self.machines.edit(row as usize / PAGE, Default::default)[row as usize % PAGE] = machine;
+        self.count_free(row, 1);
+    }
+
+    fn count_free(&mut self, row: u32, sign: i128) {
+        if let Some((Machine { capacity, .. }, Usage { room, .. })) = self.row(row) {
+            let free: [i64; 4] =
+                std::array::from_fn(|i| capacity.inline()[i] - room.used.inline()[i]);
+            (0..4).for_each(|i| self.free[i] += sign * i128::from(free[i].max(0)));
+        }
     }
 
     pub fn remove(&mut self, row: u32) {
@@ -253,12 +280,15 @@ impl Shard {
     /// Plans a request on a node that it fits.
     #[inline]
     pub fn take(&mut self, row: u32, request: &Resources, ends: Time, scoring: &Scoring) {
+        (0..4).for_each(|i| self.free[i] -= i128::from(request.inline()[i]));
         self.refile(row, scoring, true, |it, capacity| drop(it.room.take(capacity, request, ends)));
     }
 
     /// Changes a node in any way, which makes searches look at it afresh.
     pub fn change(&mut self, row: u32, scoring: &Scoring, change: impl FnOnce(&mut Usage)) {
+        self.count_free(row, -1);
         self.refile(row, scoring, false, |usage, _| change(usage));
+        self.count_free(row, 1);
     }
 
     #[inline]

@@ -106,7 +106,8 @@ impl Operation<'_> {
         }
         if let Role::Member(_) = ask.role {
             ask.app.members_lost.add(u64::from(!has_finished));
-            ask.app.lost_last.set(!has_finished); ask.has_finished.set(has_finished);
+            ask.app.lost_last.set(!has_finished);
+            ask.has_finished.set(has_finished);
         }
         self.announce_events(Events::Ended(ask.clone(), Some(seat.node.name.clone()), reason));
         ask.word.bury();

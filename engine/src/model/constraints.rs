@@ -154,6 +154,14 @@ impl NodeTerm {
             && self.name.iter().all(|test| test.holds(Some(&node.name)))
     }
 
+    /// Each label whose values it lists.
+    pub(crate) fn listed(&self) -> impl Iterator<Item = (&Name, &Vec<Name>)> {
+        self.labels.iter().filter_map(|test| match &test.operator {
+            Operator::In(values) => Some((&test.key, values)),
+            _ => None,
+        })
+    }
+
     /// Whether some term of every list holds.
     pub(crate) fn each_holds(lists: &[Vec<Self>], node: &NodeSpec) -> bool {
         lists.iter().all(|any| any.iter().any(|term| term.holds(node)))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::{Name, NodeSpec, NodeTerm, Operator};
+use super::{Name, NodeSpec, NodeTerm};
 
 /// A volume that counts against a node's [limit](NodeSpec::attachment_limits) for its driver, once
 /// however many tasks there use it.
@@ -141,11 +141,7 @@ impl VolumePool {
 
 /// The label that a term allows the fewest values of, if it lists any.
 fn narrowest(term: &NodeTerm) -> Option<(&Name, &Vec<Name>)> {
-    let listed = term.labels.iter().filter_map(|test| match &test.operator {
-        Operator::In(values) => Some((&test.key, values)),
-        _ => None,
-    });
-    listed.min_by_key(|(_, values)| values.len())
+    term.listed().min_by_key(|(_, values)| values.len())
 }
 
 impl PartialEq for VolumePool {

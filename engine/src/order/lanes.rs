@@ -1,28 +1,27 @@
 //! Where demands are kept within a leaf, and which of them is next.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::rank::AppRank;
-use super::{AppKey, AskRank, FIRST_LANE, FRESH, Order, Pick, QueueKey, ROOT, UNFILED};
+use super::{
+    AppKey, AskRank, Awaits, FIRST_LANE, FRESH, GateKey, Order, Pick, QueueKey, ROOT, UNFILED,
+};
 use crate::cluster::rules::Likeness;
 use crate::demand::{Demand, Kind};
-use crate::model::Time;
+use crate::model::{Shape, Time};
 
 pub(crate) type LaneKey = usize;
 
-/// What the demands of a lane have in common.
+/// A lane's first demand.
+pub(super) type Head = (AppRank, AskRank, LaneKey);
+
+/// What the demands of a lane have in common, apart from who pays.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum LaneName {
-    /// If one cannot start, reserve or preempt, the others cannot either.
-    Alike {
-        kind: Kind,
-        is_gang: bool,
-        payer: u64,
-        gated: bool,
-        may_preempt: bool,
-        likeness: Likeness,
-    },
+    /// Under the same limits, if one cannot start, reserve or preempt, the others cannot either.
+    Alike { kind: Kind, is_gang: bool, gated: bool, may_preempt: bool, likeness: Likeness },
     /// The one demand with this id, which has a reservation.
     Holder(u64),
 }
@@ -46,37 +45,38 @@ pub(crate) struct Lane {
     pub ruled_out_at: Option<u64>,
     /// When a reservation for one of them last lapsed.
     pub lapsed: Option<Time>,
-    /// When a search for victims may next be made, and how long after the last that is.
-    pub next_search: Time,
-    pub rest: Duration,
-    /// The version of the round's books in which one last failed.
-    pub searched_at: Option<u64>,
+    pub gate: GateKey,
     pub(super) apps: BTreeMap<AppRank, BTreeMap<AskRank, Demand>>,
-    queue: QueueKey,
-    is_open: bool,
+    pub(super) queue: QueueKey,
+    payer: u64,
 }
 
 /// A parked demand.
-pub(crate) struct Contender {
+pub(crate) struct Contender<'a> {
     pub turn: Turn,
     pub pick: Pick,
-    pub demand: Demand,
+    pub demand: &'a Demand,
 }
 
 /// A demand's place in the order of its leaf.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Turn(AppRank, AskRank);
+pub(crate) struct Turn(pub(super) AppRank, AskRank);
 
 impl Lane {
-    fn head(&self, key: LaneKey) -> Option<(AppRank, AskRank, LaneKey)> {
-        let (app, demands) = self.apps.first_key_value().filter(|_| self.is_open)?;
+    /// That of its demands' first asks.
+    pub fn shape(&self) -> &Shape {
+        let first = self.apps.values().flat_map(BTreeMap::values).next();
+        first.expect("a lane has a demand").groups()[0].0
+    }
+    pub(super) fn head(&self, key: LaneKey) -> Option<Head> {
+        let (app, demands) = self.apps.first_key_value()?;
         Some((*app, *demands.first_key_value()?.0, key))
     }
 }
 
 impl Order {
-    /// The first demand that is fresh or in an open lane. `worth_opening` is asked about each closed
-    /// lane of a leaf when the pass first reaches that leaf after a [`reopen`](Self::reopen).
+    /// The first demand that is fresh or at an open gate. `worth_opening` is asked about a leaf's
+    /// gates when the pass first reaches that leaf after a [`reopen`](Self::reopen).
     /// It may be [in a run](Self::in_run).
     #[inline]
     pub fn first(&mut self, worth_opening: impl Fn(&Lane) -> bool) -> Option<Pick> {
@@ -87,7 +87,7 @@ impl Order {
                 key = self.queues[key].active.front()?.key;
             }
             if self.queues[key].reopens {
-                self.open_lanes(key, &worth_opening);
+                self.line_up_gates(key, &worth_opening);
                 continue;
             }
             let leaf = &self.queues[key];
@@ -100,29 +100,29 @@ impl Order {
                 }
                 None => None,
             };
-            let (app, rank, lane) = match leaf.heads.first() {
-                Some((app, ask, lane)) => {
-                    fresh.into_iter().fold((app, *ask, Some(*lane)), Ord::min)
-                }
-                None => fresh?,
-            };
-            return Some(Pick { app: app.key, lane, rank });
-        }
-    }
-
-    /// Something has changed that could let parked demands start.
-    pub fn reopen(&mut self) {
-        for key in Vec::from_iter(self.parking.iter().copied()) {
-            if !std::mem::replace(&mut self.queues[key].reopens, true) {
-                self.rerank_path(key);
+            let parked = leaf.heads.first().map(|(app, ask, lane)| (app, *ask, Some(*lane)));
+            let next = fresh.into_iter().chain(parked).min();
+            if let Some(Reverse(((app, ask, _), _))) = leaf.to_open.peek()
+                && next.is_none_or(|next| (app, *ask) < (next.0, next.1))
+            {
+                self.open_next_gate(key, &worth_opening);
+                continue;
             }
+            let (app, rank, lane) = next?;
+            return Some(Pick { app: app.key, lane, rank });
         }
     }
 
     /// Moves a demand to the lane of its like. A holder has no like, and gets a lane of its own.
     ///
-    /// A lane's other demands may have become less like it, but only by being repelled more.
-    pub fn park(&mut self, pick: Pick, likeness: Option<Likeness>) -> (Pick, LaneKey) {
+    /// A lane's other demands may have become less like it, but only by being repelled more. A new
+    /// lane goes to the gate of `awaits`.
+    pub fn park(
+        &mut self,
+        pick: Pick,
+        likeness: Option<Likeness>,
+        awaits: Awaits,
+    ) -> (Pick, LaneKey) {
         let (demand, entry) = (self.demand(pick), &self.apps[pick.app]);
         match pick.lane.map(|lane| (lane, &self.lanes[lane].name)) {
             Some((lane, name)) if name.likeness() == likeness.as_ref() => {
@@ -136,27 +136,28 @@ impl Order {
                 likeness,
                 kind: demand.kind(),
                 is_gang: demand.is_gang(),
-                payer: entry.payer.id,
+
                 gated: entry.gated,
                 may_preempt: demand.may_preempt(),
             },
         };
-        let queue = entry.queue;
+        let (queue, name) = (entry.queue, (name, entry.payer.id));
         let demand = self.unfile(pick);
-        let lane = *self.queues[queue].lanes.entry(name).or_insert_with_key(|name| {
-            self.lanes.insert(Lane {
-                name: name.clone(),
+        let lane = self.queues[queue].lanes.get(&name).copied().unwrap_or_else(|| {
+            let gate = self.gate_for(queue, name.0.clone(), awaits);
+            let lane = self.lanes.insert(Lane {
+                name: name.0.clone(),
                 hopeless_in: None,
                 stuck_at: None,
                 ruled_out_at: None,
                 lapsed: None,
-                next_search: Time::ZERO,
-                rest: Duration::ZERO,
-                searched_at: None,
+                gate,
                 apps: BTreeMap::new(),
                 queue,
-                is_open: false,
-            })
+                payer: name.1,
+            });
+            self.queues[queue].lanes.insert(name, lane);
+            lane
         });
         self.parking.insert(queue);
         let pick = Pick { lane: Some(lane), ..pick };
@@ -169,21 +170,12 @@ impl Order {
         self.parking.iter().copied().collect()
     }
 
-    /// In no particular order.
-    pub fn lanes_of(&self, leaf: QueueKey) -> Vec<LaneKey> {
-        self.queues[leaf].lanes.values().copied().collect()
-    }
-
-    pub fn lane_named(&self, leaf: QueueKey, name: &LaneName) -> Option<LaneKey> {
-        self.queues[leaf].lanes.get(name).copied()
-    }
-
     /// Each app's first demand in a lane, in order.
-    pub fn contenders(&self, lane: LaneKey) -> impl Iterator<Item = Contender> {
+    pub(super) fn contenders_in(&self, lane: LaneKey) -> impl Iterator<Item = Contender<'_>> {
         self.lanes[lane].apps.iter().filter_map(move |(app, demands)| {
             let (rank, demand) = demands.first_key_value()?;
             let pick = Pick { app: app.key, lane: Some(lane), rank: *rank };
-            Some(Contender { turn: Turn(*app, *rank), pick, demand: demand.clone() })
+            Some(Contender { turn: Turn(*app, *rank), pick, demand })
         })
     }
 
@@ -197,21 +189,6 @@ impl Order {
             demands.sort_by_key(|(app, (ask, _))| (*app, *ask));
             demands.into_iter().map(|(app, (_, demand))| (app.key, demand))
         })
-    }
-
-    pub fn close(&mut self, lane: LaneKey) {
-        self.change_lane(lane, |lane| lane.is_open = false);
-        self.reactivate(self.lanes[lane].queue);
-    }
-
-    fn open_lanes(&mut self, key: QueueKey, worth_opening: impl Fn(&Lane) -> bool) {
-        let leaf = &self.queues[key];
-        let closed = leaf.lanes.values().copied().filter(|&lane| !self.lanes[lane].is_open);
-        for lane in Vec::from_iter(closed.filter(|&lane| worth_opening(&self.lanes[lane]))) {
-            self.change_lane(lane, |lane| lane.is_open = true);
-        }
-        self.queues[key].reopens = false;
-        self.reactivate(key);
     }
 
     pub(super) fn unpark_all(&mut self, app: AppKey) {
@@ -280,9 +257,10 @@ impl Order {
             lanes.swap_remove(lanes.iter().rposition(|lane| *lane == key)?);
         }
         if self.lanes[key].apps.is_empty() {
-            let Lane { name, queue, .. } = self.lanes.remove(key);
+            let Lane { name, queue, gate, payer, .. } = self.lanes.remove(key);
+            self.drop_if_empty(gate);
             let leaf = &mut self.queues[queue];
-            leaf.lanes.remove(&name);
+            leaf.lanes.remove(&(name, payer));
             if leaf.lanes.is_empty() {
                 leaf.lanes.shrink_to_fit();
                 self.parking.remove(&queue);
@@ -307,15 +285,14 @@ impl Order {
         }
     }
 
-    /// Keeps the leaf's set of open lanes' heads in step with a change to one lane.
+    /// Keeps its gate in step with a change to one lane.
     fn change_lane<R>(&mut self, key: LaneKey, change: impl FnOnce(&mut Lane) -> R) -> R {
         let lane = &mut self.lanes[key];
-        let heads = &mut self.queues[lane.queue].heads;
-        if let Some(head) = lane.head(key) {
-            heads.remove(&head);
+        let (gate, before, result) = (lane.gate, lane.head(key), change(lane));
+        let after = lane.head(key);
+        if before != after {
+            self.replace_head(gate, before, after);
         }
-        let result = change(lane);
-        heads.extend(lane.head(key));
         result
     }
 }

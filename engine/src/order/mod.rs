@@ -2,9 +2,11 @@
 //!
 //! A new demand is *fresh*. One that could not start is parked in a *lane* of its leaf, with the
 //! others that need the same room under the same limits. When a lane's first demand cannot start,
-//! the lane is closed, and its demands cost nothing until [`Order::reopen`]. So the work of a pass
-//! follows the number of distinct shapes, however many asks wait.
+//! its *gate* closes, and its demands cost nothing until what they wait for has changed. So the work
+//! of a pass follows the number of distinct shapes, however many asks wait.
 
+mod estimates;
+mod gates;
 mod lanes;
 mod rank;
 mod runs;
@@ -12,9 +14,11 @@ mod tree;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
+pub(crate) use estimates::{Estimates, Shortest};
 use foldhash::HashMap;
+use gates::{AtLimits, Gate};
+pub(crate) use gates::{Awaits, GateKey};
 pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
 pub(crate) use rank::AppRank;
 use rank::{Priorities, Share, priority_fields};
@@ -25,7 +29,7 @@ pub(crate) use tree::QueueEntry;
 
 use crate::demand::{AskRank, Demand};
 use crate::model::{AppOrder, Name, Resources, Time};
-use crate::state::{App, AskRecord, Charge, Payer};
+use crate::state::{Account, App, AskRecord, Charge, Payer};
 
 pub(crate) type AppKey = usize;
 pub(crate) type QueueKey = usize;
@@ -47,6 +51,7 @@ pub(crate) struct AppEntry {
     pub gated: bool,
     /// A cap on running apps applies, and its next allocation takes a slot.
     pub needs_slot: bool,
+    is_listed: bool,
     created: Time,
     priorities: Priorities,
     /// The priority that its leaf has counted for it.
@@ -84,11 +89,16 @@ pub(crate) struct Order {
     pub queues: Slab<QueueEntry>,
     pub apps: Slab<AppEntry>,
     pub lanes: Slab<Lane>,
+    pub gates: Slab<Gate>,
+    at_limits: AtLimits,
+    by_account: std::collections::BTreeSet<(u64, AppKey)>,
+    /// The leaves that have a closed gate which waits for nodes.
+    settled: std::collections::BTreeSet<QueueKey>,
+
     paths: HashMap<Name, QueueKey>,
     /// The leaves that have lanes.
     parking: std::collections::BTreeSet<QueueKey>,
-    /// The demands that have an estimate, shortest first.
-    estimated: BTreeMap<(Duration, AskRank), (AppKey, Demand)>,
+    pub estimates: Estimates,
 }
 
 /// The first queue inserted, and never removed.
@@ -108,6 +118,7 @@ impl Order {
             payer,
             gated: false,
             needs_slot: false,
+            is_listed: false,
             created,
             priorities: Priorities::default(),
             counted: None,
@@ -125,6 +136,13 @@ impl Order {
         app.filed.get().checked_sub(1).map(|key| key as AppKey)
     }
 
+    /// Notes the priority of one of an app's asks, waiting or not.
+    #[inline]
+    pub fn note_priority(&mut self, app: AppKey, priority: i32) {
+        let lowest = &mut self.queues[self.apps[app].queue].lowest_priority;
+        *lowest = priority.min(*lowest);
+    }
+
     /// Takes out all of an app's demands, and returns them.
     pub fn clear_app(&mut self, app: AppKey) -> Vec<Demand> {
         self.unpark_all(app);
@@ -135,9 +153,14 @@ impl Order {
 
     pub fn remove_app(&mut self, app: AppKey, now: Time) {
         self.clear_app(app);
+        self.list_timed(app, false);
         self.set_used(app, &Resources::new(), now);
         let entry = self.apps.remove(app);
-        self.queues[entry.queue].apps.remove(&app);
+        let leaf = &mut self.queues[entry.queue];
+        leaf.apps.remove(&app);
+        if leaf.apps.is_empty() {
+            leaf.lowest_priority = i32::MAX;
+        }
     }
 
     /// Sets what an app holds, and so its own share and its queues'.
@@ -158,7 +181,10 @@ impl Order {
         let entry = &mut self.apps[app];
         entry.needs_slot = capped && !has_slot;
         if !Arc::ptr_eq(&entry.payer, payer) || entry.gated != (capped && !admitted) {
-            (entry.payer, entry.gated) = (Arc::clone(payer), capped && !admitted);
+            let was_listed = entry.is_listed;
+            self.list_timed(app, false);
+            (self.apps[app].payer, self.apps[app].gated) = (Arc::clone(payer), capped && !admitted);
+            self.list_timed(app, was_listed);
             self.unpark_all(app);
             self.rerank(app);
         }
@@ -171,9 +197,7 @@ impl Order {
         entry.priorities.replace(None, Some(rank.priority.0));
         entry.created = entry.created.min(rank.created);
         let changed = before != (entry.priorities.highest(), entry.created, false);
-        if let Some(estimate) = demand.estimate() {
-            self.estimated.insert((estimate, rank), (app, demand.clone()));
-        }
+        self.estimates.insert(app, rank, &demand);
         self.file(Pick { app, lane: None, rank }, demand);
         if changed {
             self.rerank(app);
@@ -190,6 +214,9 @@ impl Order {
     #[inline]
     pub fn start(&mut self, pick: Pick) -> Demand {
         let demand = self.take(pick);
+        if demand.estimate().is_some() {
+            self.list_timed(pick.app, true);
+        }
         self.count_started(pick.app, demand.total());
         self.rerank(pick.app);
         demand
@@ -222,13 +249,6 @@ impl Order {
         Self::pick_at(app, ask.filed.get(), AskRank::of(ask))
     }
 
-    /// The demands whose estimate is at most `longest`, shortest first.
-    pub fn estimated_within(&self, longest: Duration) -> impl Iterator<Item = &(AppKey, Demand)> {
-        let short =
-            self.estimated.iter().take_while(move |((estimate, _), _)| *estimate <= longest);
-        short.map(|(_, found)| found)
-    }
-
     /// Whether this is a `fifo` leaf, and no other has work waiting.
     pub fn serves_only_in_turn(&self, leaf: QueueKey) -> bool {
         let has_others = |key: QueueKey| key != leaf && self.queues[key].has_own_work();
@@ -241,10 +261,30 @@ impl Order {
             })
     }
 
+    /// The [listed](Self::list_timed) apps that are charged to an account.
+    pub fn charged_to(&self, account: &Account) -> impl Iterator<Item = &AppEntry> {
+        let apps = self.by_account.range((account.id, AppKey::MIN)..=(account.id, AppKey::MAX));
+        apps.map(|(_, app)| &self.apps[*app])
+    }
+
+    /// Lists an app under its accounts, while it may have work whose end is known.
+    pub fn list_timed(&mut self, app: AppKey, is_listed: bool) {
+        let entry = &mut self.apps[app];
+        if std::mem::replace(&mut entry.is_listed, is_listed) != is_listed {
+            for account in &entry.payer.accounts {
+                match is_listed {
+                    true => self.by_account.insert((account.id, app)),
+                    false => self.by_account.remove(&(account.id, app)),
+                };
+            }
+        }
+    }
+
     /// Returns memory after a burst.
     pub fn shrink(&mut self) {
         self.apps.shrink_to_fit();
         self.lanes.shrink_to_fit();
+        self.gates.shrink_to_fit();
     }
 
     #[inline]
@@ -257,9 +297,7 @@ impl Order {
     fn take(&mut self, pick: Pick) -> Demand {
         let demand = self.unfile(pick);
         self.apps[pick.app].priorities.replace(Some(pick.rank.priority.0), None);
-        if let Some(estimate) = demand.estimate() {
-            self.estimated.remove(&(estimate, pick.rank));
-        }
+        self.estimates.remove(pick.rank, &demand);
         demand
     }
 

@@ -35,6 +35,7 @@ impl AppEntry {
 
 impl Order {
     pub fn insert_run(&mut self, app: AppKey, asks: Asks) {
+        self.note_priority(app, asks.first().expect("not empty").1.priority);
         let (entry, rank) = (&mut self.apps[app], AskRank::of(asks.first().expect("not empty").1));
         if entry.runs.back().is_some_and(|last| last.rank > rank) {
             for ask in asks.iter().filter(|ask| ask.word.load().is_new() && !ask.is_filed()) {

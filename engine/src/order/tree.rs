@@ -1,25 +1,29 @@
 //! The order of queues.
 
-use std::cmp::Ordering;
-use std::collections::{BTreeSet, VecDeque};
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::lanes::Head;
 use super::rank::{AppRank, Priorities, QueueRank, Share, priority_fields};
-use super::{AppKey, AskRank, LaneKey, LaneName, Order, Pick, QueueKey};
+use super::{AppKey, Awaits, GateKey, LaneKey, LaneName, Order, Pick, QueueKey};
 use crate::model::{AppOrder, Quota, Resources, Time};
 use crate::state::queues::{Queue, QueueTree};
 
 pub(crate) struct QueueEntry {
     pub queue: Arc<Queue>,
     pub parent: Option<QueueKey>,
+    depth: usize,
     /// By its subtree, as committed, plus what is planned.
     pub used: Resources,
     /// When something in its subtree was last released.
     pub freed: Time,
     /// Whether it or an ancestor has a guarantee, without which its asks never preempt for one.
     pub has_guarantee: bool,
+    /// No ask that it has had since it was last empty has a lower one.
+    pub lowest_priority: i32,
     pub apps: BTreeSet<AppKey>,
     /// For each resource, the nearest maximum from here up, or else the cluster's size.
     ceiling: Quota,
@@ -33,17 +37,23 @@ pub(crate) struct QueueEntry {
     pub(super) active: VecDeque<QueueRank>,
     is_active: bool,
     pub(super) fresh: BTreeSet<AppRank>,
-    pub(super) lanes: HashMap<LaneName, LaneKey>,
-    /// The first demand of each open lane.
-    pub(super) heads: BTreeSet<(AppRank, AskRank, LaneKey)>,
-    /// Its closed lanes are to be looked at again.
+    /// By name and payer.
+    pub(super) lanes: HashMap<(LaneName, u64), LaneKey>,
+    pub(super) gates: HashMap<(LaneName, Awaits), GateKey>,
+    /// The first demand at each open gate.
+    pub(super) heads: BTreeSet<Head>,
+    /// The closed gates that wait for nodes.
+    pub(super) closed: BTreeSet<GateKey>,
+    /// Those are to be looked at again.
     pub(super) reopens: bool,
+    /// Those that are to open when their turn comes.
+    pub(super) to_open: BinaryHeap<Reverse<(Head, GateKey)>>,
 }
 
 impl QueueEntry {
     #[inline]
     pub(super) fn has_own_work(&self) -> bool {
-        !self.fresh.is_empty() || !self.heads.is_empty() || self.reopens
+        !self.fresh.is_empty() || !self.heads.is_empty() || self.reopens || !self.to_open.is_empty()
     }
 
     #[inline]
@@ -89,6 +99,7 @@ impl Order {
             // One whose last app has not been read as ended yet goes next time.
             if self.queues[key].apps.is_empty() && !self.is_parent(key) {
                 self.queues[key].reopens = false;
+                self.queues[key].to_open.clear();
                 self.rerank_path(key);
                 self.queues.remove(key);
                 self.paths.remove(&path);
@@ -141,18 +152,45 @@ impl Order {
         from: QueueKey,
         other: QueueKey,
     ) -> impl Iterator<Item = QueueKey> + Clone {
-        self.lineage(from).take_while(move |key| self.lineage(other).all(|shared| shared != *key))
+        let shared = self.fork(from, other).0;
+        self.lineage(from).take_while(move |key| *key != shared)
     }
 
-    /// Whether the order would come to `this` before `other`, if every lane were open.
+    /// Whether `queue` is `top` or lies below it.
+    pub fn is_under(&self, queue: QueueKey, top: QueueKey) -> bool {
+        let steps = self.queues[queue].depth.checked_sub(self.queues[top].depth);
+        steps.is_some_and(|steps| self.lineage(queue).nth(steps) == Some(top))
+    }
+
+    /// The lowest queue that is above both, and its child on the way to each.
+    fn fork(&self, mut one: QueueKey, mut other: QueueKey) -> (QueueKey, [Option<QueueKey>; 2]) {
+        let mut children = [None; 2];
+        while one != other {
+            let (deeper, child) = match self.queues[one].depth >= self.queues[other].depth {
+                true => (&mut one, &mut children[0]),
+                false => (&mut other, &mut children[1]),
+            };
+            *child = Some(*deeper);
+            *deeper = self.queues[*deeper].parent.expect("only the root has no parent");
+        }
+        (one, children)
+    }
+
+    /// The highest priority that waits in a queue.
+    pub fn highest_priority(&self, queue: QueueKey) -> Option<i32> {
+        self.queues[queue].priorities.highest()
+    }
+
+    /// Whether the order would come to `this` before `other`, if every gate were open.
     pub fn ranks_above(&self, this: Pick, other: Pick) -> bool {
         self.compare(this, other).is_lt()
     }
 
     pub fn compare(&self, this: Pick, other: Pick) -> Ordering {
         let (a, b) = (&self.apps[this.app], &self.apps[other.app]);
-        let top = |from, other| self.branch(from, other).last().map(|key| self.queues[key].rank);
-        (top(a.queue, b.queue), a.rank, this.rank).cmp(&(top(b.queue, a.queue), b.rank, other.rank))
+        let tops = self.fork(a.queue, b.queue).1;
+        let [ours, theirs] = tops.map(|top| top.map(|key| self.queues[key].rank));
+        (ours, a.rank, this.rank).cmp(&(theirs, b.rank, other.rank))
     }
 
     /// The leaves that have lanes, as the order would come to them.
@@ -234,6 +272,7 @@ impl Order {
             above.map_or_else(|| cluster.iter().collect(), |up| queue.max.or(&up.ceiling));
         let has_guarantee =
             above.is_some_and(|up| up.has_guarantee) || !queue.guaranteed.is_empty();
+        let depth = above.map_or(0, |up| up.depth + 1);
         let place = (queue.position, self.queues.vacant_key());
         let rank = QueueRank::new(priority_fields(i32::MIN, true), (true, Share::NONE), place);
         let key = *self.paths.entry(queue.path.clone()).or_insert_with(|| {
@@ -242,6 +281,7 @@ impl Order {
                 parent,
                 used: Resources::new(),
                 freed: Time::ZERO,
+                lowest_priority: i32::MAX,
                 has_guarantee,
                 apps: BTreeSet::new(),
                 ceiling: Quota::new(),
@@ -253,8 +293,12 @@ impl Order {
                 is_active: false,
                 fresh: BTreeSet::new(),
                 lanes: HashMap::default(),
+                gates: HashMap::default(),
+                closed: BTreeSet::new(),
+                depth,
                 heads: BTreeSet::new(),
                 reopens: false,
+                to_open: BinaryHeap::new(),
             })
         });
         let entry = &mut self.queues[key];

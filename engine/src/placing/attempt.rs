@@ -63,7 +63,7 @@ impl Attempt<'_, '_> {
             };
             let Some(slot) = slot else {
                 if is_first && !search.was_ruled && !self.sleepers.rules_out(shape.id, seated + 1) {
-                    self.sleepers.note(shape, seated);
+                    self.sleepers.note(shape, seated, asks.len());
                 }
                 return false;
             };

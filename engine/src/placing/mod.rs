@@ -79,13 +79,18 @@ pub(crate) fn seat_all(
 ) -> Option<Vec<Placement>> {
     let is_ruled_out = |(shape, asks): &Group<'_>| {
         // Reserved nodes add at most what is free on them to the seats that are known of.
-        let reserved = || {
-            access.nodes.iter().map(|slot| seats_at_most(what_if.nodes.index.view(*slot), shape))
-        };
+        let reserved =
+            access.nodes.iter().map(|slot| seats_at_most(what_if.nodes.index.view(*slot), shape));
+        let mut sums = reserved.scan(0, |sum, seats| {
+            *sum += seats;
+            Some(*sum)
+        });
         sleepers.rules_out(shape.id, asks.len())
-            && sleepers.rules_out(shape.id, asks.len().saturating_sub(reserved().sum()))
+            && sums.all(|sum| sleepers.rules_out(shape.id, asks.len().saturating_sub(sum)))
     };
-    if demand.groups().iter().any(is_ruled_out) {
+    if (demand.is_gang() && !what_if.nodes.index.may_have_room(demand.total()))
+        || demand.groups().iter().any(is_ruled_out)
+    {
         return None;
     }
     try_packings(&mut what_if, sleepers, (demand, access), now, |_, _, _| {})

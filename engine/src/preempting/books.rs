@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::evictable::Evictable;
 use super::vetting::Vetting;
 use super::{Outlook, Victim, excess, shed};
 use crate::demand::Demand;
@@ -54,6 +55,7 @@ pub(crate) struct Preemptions {
     /// By node id: other schedulers' tasks that are shutting down there, and since when.
     pub(super) foreign_leaving: BTreeMap<u64, (Arc<Node>, BTreeMap<Name, Time>)>,
     pub vetting: Vetting,
+    pub evictable: Evictable,
     /// When queues above their maximum may next shed work.
     next_shedding: Time,
     /// When a delay or a rest ends.

@@ -5,6 +5,7 @@
 
 mod books;
 mod cover;
+mod evictable;
 mod offers;
 mod outlook;
 mod plan;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::cover::Short;
+use super::evictable::Amounts;
 use super::plan::PartialPlan;
 use super::rule_check::{RuleCheck, Verdict};
 use super::site::{Member, Site};
@@ -20,7 +21,9 @@ use crate::sync::Guard;
 /// Once this many more nodes than members offer ordinary victims, the rest are not looked at.
 pub(crate) const SPARE_OFFERS: usize = 32;
 
-/// The same for offers of any victims.
+/// Nor are they once there are just enough, after this many nodes for each member.
+const NODES_SAMPLED: usize = 128;
+/// The first bound, for offers of any victims.
 const SPARE_OFFERS_MAX: usize = 8 * SPARE_OFFERS;
 
 /// From this many nodes on, their offers are worked out in parallel.
@@ -41,7 +44,7 @@ type Offer = (Price, Vec<Arc<Victim>>, Vec<Short>);
 
 impl<'a> PartialPlan<'a, '_> {
     pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Ask]) -> Option<()> {
-        let Search { index, passes, respects, first_node, .. } = *self.search;
+        let Search { index, passes, reserved, respects, first_node, .. } = *self.search;
         let pinned = shape.required_node().map(|name| index.slot_named(name));
         let want = Want { overrides: passes, ..Want::plain(shape) };
         let member = (&asks[0], shape);
@@ -56,7 +59,7 @@ impl<'a> PartialPlan<'a, '_> {
         };
         let mut first = match pinned {
             Some(slot) => vec![slot?],
-            None => self.outlook.roomy_nodes(index, want, wanted),
+            None => self.outlook.roomy_nodes(index, (want, reserved), wanted),
         };
         first.extend(self.sites.keys());
 
@@ -73,28 +76,35 @@ impl<'a> PartialPlan<'a, '_> {
         if waiting.peek().is_none() {
             return Some(());
         }
-        let others = if pinned.is_some() || self.search.rights.leaves().next().is_none() {
-            0
+        let has_victims = pinned.is_none() && self.search.rights.leaves().next().is_some();
+        let all = if has_victims {
+            self.outlook.nodes_for(index, shape, self.search.rights)
         } else {
-            self.outlook.nodes(index).len()
+            Arc::default()
         };
+        let others = all.len();
         let (mut next, mut seen) = (0..first.len() + others, HashSet::default());
         let least = Worth::least(!self.search.rights.reach_unguaranteed(self.search.order));
         let (mut offers, mut unseated) = (BinaryHeap::new(), waiting.len());
         while waiting.peek().is_some() {
-            let mut ordinary = 0;
-            while ordinary < waiting.len() + SPARE_OFFERS
+            let (mut ordinary, sample_end) = (0, next.start + NODES_SAMPLED * waiting.len());
+            while ordinary < waiting.len() + SPARE_OFFERS * usize::from(next.start < sample_end)
                 && offers.len() < waiting.len() + SPARE_OFFERS_MAX
             {
                 // Each node makes at most one offer, so no more are asked than are needed.
                 let wanted = (SPARE_OFFERS + waiting.len() - ordinary)
                     .min(SPARE_OFFERS_MAX + waiting.len() - offers.len());
-                let all = self.outlook.nodes(index);
+
                 let other = |at: usize| all[(first_node + at - first.len()) % others];
+                let slots = next
+                    .by_ref()
+                    .take(NODES_SAMPLED.max(wanted))
+                    .map(|at| first.get(at).copied().unwrap_or_else(|| other(at)));
+                let guard = &Guard::pin();
                 let slots =
-                    next.by_ref().map(|at| first.get(at).copied().unwrap_or_else(|| other(at)));
-                let slots = Vec::from_iter(slots.filter(|slot| seen.insert(*slot)).take(wanted));
-                if slots.is_empty() {
+                    slots.filter(|slot| self.may_offer(*slot, shape, guard) && seen.insert(*slot));
+                let slots = Vec::from_iter(slots.take(wanted));
+                if slots.is_empty() && next.is_empty() {
                     break;
                 }
                 for (price, slot) in self.prices(slots, member) {
@@ -103,6 +113,10 @@ impl<'a> PartialPlan<'a, '_> {
                 }
             }
             if offers.is_empty() {
+                let is_plain = self.sites.is_empty() && self.rules.is_none();
+                if is_plain && 2 * others > index.len() && index.narrowed(shape).is_none() {
+                    self.outlook.note_sifted((shape, self.search.rights), seen.drain());
+                }
                 // A spread may now allow nodes that it refused before the last members were seated.
                 let has_advanced = std::mem::replace(&mut unseated, waiting.len()) > waiting.len();
                 (has_advanced && self.rules.is_some()).then_some(())?;
@@ -131,6 +145,30 @@ impl<'a> PartialPlan<'a, '_> {
             }
         }
         Some(())
+    }
+
+    /// `false` if even all that may be evicted on a node would not make room.
+    #[inline]
+    fn may_offer(&mut self, slot: Slot, shape: &Shape, guard: &Guard) -> bool {
+        let Search { order, index, rights, passes, .. } = *self.search;
+        self.outlook.effort += 1;
+        let (capacity, room) = (&index.view(slot).spec.capacity, self.outlook.room(index, slot));
+        let kept = || room.holds().iter().filter(|hold| !passes.contains(&hold.ticket));
+        let missing: Amounts = std::array::from_fn(|i| {
+            let taken = kept()
+                .fold(room.used.inline()[i], |sum, hold| sum.saturating_add(hold.need.inline()[i]));
+            let wanted = shape.request.inline()[i];
+            if wanted > 0 { taken.saturating_add(wanted - capacity.inline()[i]) } else { 0 }
+        });
+        // Those amounts leave out what a plan has done, and what a hold expects to leave.
+        self.sites.contains_key(&slot)
+            || kept().any(|hold| hold.start.is_some())
+            || self.outlook.evictable.may_free(
+                (order, index, rights),
+                slot,
+                (&shape.request, missing),
+                guard,
+            )
     }
 
     /// What each of these nodes asks. Rules are tried out on the one set of counts, so in turn.
@@ -164,12 +202,12 @@ impl<'a> PartialPlan<'a, '_> {
         effort: &mut usize,
     ) -> Option<Offer> {
         let (&Search { order, index, rights, .. }, guard) = (self.search, &Guard::pin());
-        let site = self.site(slot).filter(|site| could_hold(site.view.spec, shape))?;
+        let site = could_hold(index.view(slot).spec, shape).then(|| self.site(slot))??;
         let verdict = Some(RuleCheck::verdict(&mut rules, member, site.view, &[]))
             .filter(|it| *it != Verdict::Hopeless)?;
         let (mut victims, mut short) = (Vec::new(), Vec::new());
         if verdict == Verdict::Obstructed || !site.takes(shape) {
-            let is_exposed = |app| rights.reach(order, app, i32::MIN);
+            let is_exposed = |app, priority| rights.reach(order, app, priority);
             *effort += 1 + site.view.node.record.load(guard).pins;
             let mut pool = self.outlook.victims_on((order, index), slot, is_exposed, guard);
             pool.retain(|victim| !self.taken.contains(&victim.id()));

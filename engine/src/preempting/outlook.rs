@@ -1,15 +1,19 @@
 //! The cluster as it will be once the evictions under way are over.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
-use super::Victim;
+use super::evictable::Evictable;
+use super::rights::{self, Outline};
+use super::{Rights, Victim};
 use crate::cluster::{Index, Slot};
-use crate::model::{Name, Resources, Room, ShapeId, Want, fit};
+use crate::model::{Name, Resources, Room, Shape, ShapeId, Want, fit};
 use crate::order::{AppKey, Order, QueueKey};
 use crate::state::{Account, Ask, AskRecord, Phase};
 use crate::sync::Guard;
+
+type Sifted = (Arc<Shape>, Arc<[Slot]>);
 
 /// It lasts for the searches of one round, and is told of each plan that is carried out.
 #[derive(Default)]
@@ -28,9 +32,14 @@ pub(crate) struct Outlook {
     /// The nodes that will differ from the index.
     rooms: HashMap<Slot, Room>,
 
-    /// Every node, and then again each one that a plan has changed.
-    nodes: Vec<Slot>,
-    /// By shape: none of `nodes` before this position has room for it.
+    /// Every node.
+    nodes: OnceLock<Arc<[Slot]>>,
+    /// The nodes that may have more room than the index shows, again each time that one changes.
+    changed: Vec<Slot>,
+    sifted: HashMap<Outline, Vec<Sifted>>,
+    suppliers: OnceLock<Vec<QueueKey>>,
+    pub evictable: Evictable,
+    /// By shape: none of `changed` before this position has room for it.
     first_roomy: HashMap<ShapeId, usize>,
 
     /// Workers fill this in as they meet them.
@@ -98,9 +107,7 @@ impl Outlook {
         let tasks = leaving.filter_map(|name| record.foreign.as_ref()?.get(name));
         tasks.for_each(|task| room.remove(task.load()));
         self.rooms.insert(slot, room);
-        if !self.nodes.is_empty() {
-            self.nodes.push(slot);
-        }
+        self.changed.push(slot);
     }
 
     /// What a queue will have, with what it is promised. Its claims are judged by this.
@@ -126,34 +133,76 @@ impl Outlook {
         self.rooms.get(&slot).unwrap_or(index.view(slot).room)
     }
 
-    /// Every node, some more than once.
-    pub(super) fn nodes(&mut self, index: &Index) -> &[Slot] {
-        if self.nodes.is_empty() {
-            self.nodes.extend(index.schedulable());
+    pub(super) fn suppliers(&self, order: &Order) -> &[QueueKey] {
+        self.suppliers.get_or_init(|| rights::with_surplus(order, self))
+    }
+
+    /// The nodes on which victims are sought for the shape.
+    pub(super) fn nodes_for(&self, index: &Index, shape: &Shape, rights: &Rights) -> Arc<[Slot]> {
+        let has_devices = shape.request.gpu() > 0 || !shape.request.others().is_empty();
+        let speaks = |(other, _): &&(Arc<Shape>, _)| {
+            // A larger request may lack a resource in which a smaller one has no claim.
+            other.id == shape.id
+                || (other.request.within(&shape.request)
+                    && !has_devices
+                    && rights.claim_everything())
+        };
+        let known = (!self.sifted.is_empty()).then(|| self.sifted.get(&rights.outline())).flatten();
+        let all = || Arc::clone(self.nodes.get_or_init(|| index.schedulable().collect()));
+        let few = index.narrowed(shape).map(Arc::from);
+        few.or_else(|| Some(Arc::clone(&known?.iter().find(speaks)?.1))).unwrap_or_else(all)
+    }
+
+    /// Notes that of all nodes only these have enough that the rights reach. That holds for the
+    /// round, for every leaf with the same rights.
+    pub(super) fn note_sifted(
+        &mut self,
+        (shape, rights): (&Arc<Shape>, &Rights),
+        nodes: impl Iterator<Item = Slot>,
+    ) {
+        let mut nodes = Vec::from_iter(nodes);
+        nodes.sort_unstable();
+        self.sifted.entry(rights.outline()).or_default().push((Arc::clone(shape), nodes.into()));
+    }
+
+    /// Up to `count` nodes that will have room without a further eviction. `reserved` are those of
+    /// the reservations that `want` passes.
+    pub(super) fn roomy_nodes(
+        &mut self,
+        index: &Index,
+        (want, reserved): (Want<'_>, &[Slot]),
+        count: usize,
+    ) -> Vec<Slot> {
+        let (mut roomy, mut seen, mut effort) = (Vec::new(), HashSet::default(), 0);
+        let fits = |slot: Slot| {
+            let (spec, room) = (index.view(slot).spec, self.room(index, slot));
+            want.shape.request.fits(&room.used, &spec.capacity) && fit(spec, room, want).is_ok()
+        };
+        let known = self.first_roomy.get(&want.shape.id).copied().unwrap_or(0);
+        let start = known + self.changed[known..].iter().take_while(|slot| !fits(**slot)).count();
+        let mut wants_more = |slot: Slot| {
+            effort += 1;
+            roomy.extend((fits(slot) && seen.insert(slot)).then_some(slot));
+            roomy.len() < count
+        };
+        match index.narrowed(want.shape) {
+            Some(few) => _ = few.into_iter().all(wants_more),
+            None if self.changed[start..].iter().chain(reserved).all(|slot| wants_more(*slot)) => {
+                index.each_fit(want.shape, wants_more)
+            }
+            None => {}
         }
-        &self.nodes
+        self.effort += effort + start - known;
+        self.first_roomy.insert(want.shape.id, start);
+        roomy
     }
 
-    /// The first `count` nodes that will have room without a further eviction. `want` must pass
-    /// the same reservations at each call.
-    pub(super) fn roomy_nodes(&mut self, index: &Index, want: Want<'_>, count: usize) -> Vec<Slot> {
-        let end = self.nodes(index).len();
-        let start = self.first_roomy.get(&want.shape.id).copied().unwrap_or(0);
-        let fits = |slot: Slot| fit(index.view(slot).spec, self.room(index, slot), want).is_ok();
-        let mut seen = HashSet::default();
-        let roomy = (start..end).filter(|at| fits(self.nodes[*at]) && seen.insert(self.nodes[*at]));
-        let roomy: Vec<_> = roomy.take(count).collect();
-        self.effort += roomy.get(count - 1).unwrap_or(&end) - start;
-        self.first_roomy.insert(want.shape.id, roomy.first().copied().unwrap_or(end));
-        roomy.into_iter().map(|at| self.nodes[at]).collect()
-    }
-
-    /// The victims with a task on this node whose app `is_exposed` accepts.
+    /// The victims with a task on this node whose app and priority `is_exposed` accepts.
     pub(super) fn victims_on(
         &self,
         (order, index): (&Order, &Index),
         slot: Slot,
-        is_exposed: impl Fn(AppKey) -> bool,
+        is_exposed: impl Fn(AppKey, i32) -> bool,
         guard: &Guard,
     ) -> Vec<Arc<Victim>> {
         let node = index.view(slot).node;
@@ -166,7 +215,7 @@ impl Outlook {
             return Vec::new();
         }
         let victims = node.running(guard).filter_map(|ask| {
-            let app = order.key_of(&ask.app).filter(|app| is_exposed(*app))?;
+            let app = order.key_of(&ask.app).filter(|app| is_exposed(*app, ask.priority))?;
             self.victim(order, app, ask, guard)
         });
         let mut victims: Vec<_> = victims.collect();

@@ -1,6 +1,7 @@
 //! One demand's plan to preempt, as far as it can be made without changing a record.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{
     Eviction, Outlook, Preemption, Preemptions, Rights, SPARE_OFFERS, STOP_WITHIN, Search,
@@ -12,7 +13,7 @@ use crate::limits::Ledger;
 use crate::model::{Config, Ticket, Time};
 use crate::order::{Order, Pick, QueueKey};
 use crate::reserving::{Claim, Plan, Purpose, Reservation, Reservations};
-use crate::state::Charge;
+use crate::state::{Account, Charge};
 use crate::sync::Guard;
 use crate::workers::Workers;
 
@@ -80,9 +81,8 @@ impl Preemptor<'_> {
             own.is_none_or(|own| held.ticket < own.ticket)
                 && accounts.iter().any(|account| held.accounts.iter().any(|it| it.id == account.id))
         };
-        let ousted = self.reservations.iter().filter(|held| {
-            held.purpose.yields()
-                && held.demand.id() != demand.id()
+        let ousted = yielders(self.reservations, self.ledger, &accounts).filter(|held| {
+            held.demand.id() != demand.id()
                 && !respects.contains(&held.ticket)
                 && (is_ahead(held) || held.nodes.iter().any(|slot| nodes.contains(slot)))
         });
@@ -125,12 +125,13 @@ impl Preemptor<'_> {
             return None;
         }
         let own = self.reservations.get(demand.id()).map(|own| own.ticket);
-        let is_behind = |held: &Reservation| {
-            demand.is_pinned() && held.purpose == Purpose::Pinned && Some(held.ticket) > own
-        };
-        let passed =
-            self.reservations.iter().filter(|held| held.purpose.yields() || is_behind(held));
+        let pinned =
+            self.reservations.with_purpose(Purpose::Pinned).take_while(|_| demand.is_pinned());
+        let passed = yielders(self.reservations, self.ledger, &entry.payer.accounts)
+            .chain(pinned.filter(|held| Some(held.ticket) > own));
         let passed: Vec<_> = passed.filter(|held| Some(held.ticket) != own).collect();
+        let holders = passed.iter().copied().chain(self.reservations.get(demand.id()));
+        let reserved = Vec::from_iter(holders.flat_map(|held| &held.nodes).copied());
         let passes: Vec<_> = passed.iter().map(|held| held.ticket).chain(own).collect();
 
         let asker = (pick.app, demand.total());
@@ -146,6 +147,7 @@ impl Preemptor<'_> {
             let asker = (pick.app, priority, demand.total());
             Rights::of_demand((order, outlook), asker, short_at, is_spared)?
         };
+        outlook.effort += rights.leaves().count();
         self.books.next_node = (self.books.next_node + SPARE_OFFERS) % self.index.len().max(1);
         let search = Search {
             order,
@@ -156,6 +158,7 @@ impl Preemptor<'_> {
             demand,
             rights: &rights,
             passes: &passes,
+            reserved: &reserved,
             respects: &[],
             first_node: self.books.next_node,
         };
@@ -177,4 +180,15 @@ impl Preemptor<'_> {
         };
         Some((plan, respects))
     }
+}
+
+/// The reservations that can yield, and that hold nodes or quota on these accounts.
+fn yielders<'a>(
+    reservations: &'a Reservations,
+    ledger: &'a Ledger,
+    accounts: &'a [Arc<Account>],
+) -> impl Iterator<Item = &'a Reservation> {
+    let for_quota =
+        reservations.on_accounts(ledger, accounts).filter(|it| it.purpose == Purpose::Quota);
+    reservations.ordinary().chain(for_quota)
 }

@@ -6,9 +6,10 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::cover::{Cover, Short};
+use super::evictable::Bounds;
 use super::{Outlook, Victim};
-use crate::model::{Name, PreemptionPolicy, Quota, Resources};
-use crate::order::{AppKey, Order, QueueKey, ROOT};
+use crate::model::{INLINE, Name, PreemptionPolicy, Quota, Resources};
+use crate::order::{AppKey, Order, QueueEntry, QueueKey, ROOT};
 
 /// The leaves that are open to one demand.
 pub(crate) struct Rights {
@@ -17,8 +18,11 @@ pub(crate) struct Rights {
     home: Option<(QueueKey, AppKey)>,
 }
 
+/// Rights of one outline rule out the same nodes.
+pub(super) type Outline = Vec<(QueueKey, i64, Option<[bool; 4]>, usize)>;
+
 pub(super) struct Exposure {
-    priority_max: i64,
+    bounds: Bounds,
     /// The queues from this leaf up that must keep their guarantees.
     guarded: SmallVec<[QueueKey; 2]>,
     /// `None` if the demand's right to this leaf does not rest on a guarantee.
@@ -38,14 +42,13 @@ pub(super) struct Losses {
 impl Rights {
     /// For an ask that only one node can take: anything of no higher priority.
     pub fn of_pinned(order: &Order, priority: i32) -> Self {
-        let open =
-            || Exposure { priority_max: priority.into(), guarded: SmallVec::new(), cover: None };
+        let open = || Exposure::up_to(priority.into());
         Self { leaves: order.queues.iter().map(|(leaf, _)| (leaf, open())).collect(), home: None }
     }
 
     /// For bringing `queue` down to its maximum: anything in it, up to the guarantees below it.
     pub(super) fn within(order: &Order, outlook: &Outlook, queue: QueueKey) -> Self {
-        let below = suppliers(order).filter(|leaf| order.lineage(*leaf).any(|up| up == queue));
+        let below = suppliers(order).filter(|leaf| order.is_under(*leaf, queue));
         let leaves = below.filter_map(|leaf| {
             Some((leaf, Exposure::new(order, outlook, order.branch(leaf, queue), i64::MAX, None)?))
         });
@@ -74,15 +77,12 @@ impl Rights {
         }
         let exposure = |leaf: QueueKey| {
             if leaf == home {
-                let priority_max = i64::from(priority) - 1;
-                return by_priority.then(|| Exposure {
-                    priority_max,
-                    guarded: SmallVec::new(),
-                    cover: None,
-                });
+                let has_lower = order.queues[home].lowest_priority < priority;
+                return (by_priority && has_lower)
+                    .then(|| Exposure::up_to(i64::from(priority) - 1));
             }
             // A guarantee that both sides are under gives neither a claim on the other.
-            let is_ours_alone = |queue| order.lineage(leaf).all(|theirs| theirs != queue);
+            let is_ours_alone = |queue| !order.is_under(leaf, queue);
             let ours = guarantees.iter().filter(|(queue, _)| is_ours_alone(*queue));
             let cover =
                 ours.map(|(_, cover)| cover.clone()).reduce(Cover::and).filter(Cover::is_of_use)?;
@@ -92,7 +92,10 @@ impl Rights {
             let priority_max = highest_victim(order, (home, priority), leaf)?;
             Exposure::new(order, outlook, order.branch(leaf, home), priority_max, Some(cover))
         };
-        let leaves = suppliers(order).filter_map(|leaf| Some((leaf, exposure(leaf)?)));
+        let others = if is_entitled && top != home { outlook.suppliers(order) } else { &[] };
+        let own = Some(home).filter(|home| supplies(&order.queues[*home]));
+        let leaves = others.iter().copied().filter(|leaf| *leaf != home).chain(own);
+        let leaves = leaves.filter_map(|leaf| Some((leaf, exposure(leaf)?)));
         Some(Self { leaves: leaves.collect(), home: Some((home, app)) })
     }
 
@@ -111,12 +114,28 @@ impl Rights {
     /// Whether work of this app and priority is open to the demand, guarantees aside.
     pub fn reach(&self, order: &Order, app: AppKey, priority: i32) -> bool {
         let exposure = self.leaves.get(&order.apps[app].queue);
-        exposure.is_some_and(|exposure| i64::from(priority) <= exposure.priority_max)
+        exposure.is_some_and(|exposure| i64::from(priority) <= exposure.bounds.priority_max)
             && self.home.is_none_or(|(_, own)| own != app)
     }
 
     pub(super) fn leaves(&self) -> impl Iterator<Item = QueueKey> {
         self.leaves.keys().copied()
+    }
+
+    pub(super) fn outline(&self) -> Outline {
+        self.leaves
+            .iter()
+            .map(|(leaf, it)| (*leaf, it.bounds.priority_max, it.bounds.claimed, it.guarded.len()))
+            .collect()
+    }
+
+    /// Whether they hold whatever resource lacks.
+    pub(super) fn claim_everything(&self) -> bool {
+        self.leaves.values().all(|exposure| exposure.bounds.claimed.is_none())
+    }
+
+    pub(super) fn bounds_in(&self, leaf: QueueKey) -> Option<&Bounds> {
+        self.leaves.get(&leaf).map(|exposure| &exposure.bounds)
     }
 
     pub(super) fn is_home(&self, leaf: QueueKey) -> bool {
@@ -177,6 +196,10 @@ impl Rights {
 }
 
 impl Exposure {
+    fn up_to(priority_max: i64) -> Self {
+        let bounds = Bounds { priority_max, surplus: [i64::MAX; 4], claimed: None };
+        Self { bounds, guarded: SmallVec::new(), cover: None }
+    }
     /// `None` if a queue of the branch has nothing that could be claimed above its guarantee.
     fn new(
         order: &Order,
@@ -188,22 +211,48 @@ impl Exposure {
         let guaranteed = |queue: &QueueKey| &order.queues[*queue].queue.guaranteed;
         let guarded = branch.filter(|queue| guaranteed(queue).iter().any(|(_, amount)| amount > 0));
         let guarded: SmallVec<_> = guarded.collect();
+        let mut surplus = [i64::MAX; 4];
         let has_surplus = |queue: &QueueKey| {
             let used = outlook.queue_keeps(order, *queue);
+            for (i, least) in surplus.iter_mut().enumerate() {
+                let above =
+                    guaranteed(queue).inline(i).map(|amount| (used.inline()[i] - amount).max(0));
+                *least = above.map_or(*least, |above| above.min(*least));
+            }
             let is_above = |name: &str| used.get(name) > guaranteed(queue).get(name).unwrap_or(0);
             guaranteed(queue).iter().any(|(name, _)| is_above(name))
                 || cover.as_ref().is_none_or(|cover| cover.covered().any(is_above))
         };
-        guarded.iter().all(has_surplus).then_some(Self { priority_max, guarded, cover })
+        let is_open = guarded.iter().all(has_surplus);
+        let partial = cover.as_ref().filter(|cover| cover.exceeded(&[]).is_some());
+        let claimed = partial.map(|cover| INLINE.map(|name| cover.covered().any(|it| it == name)));
+        is_open.then_some(Self {
+            bounds: Bounds { priority_max, surplus, claimed },
+            guarded,
+            cover,
+        })
     }
 }
 
 /// The queues that have apps and supply victims.
 fn suppliers(order: &Order) -> impl Iterator<Item = QueueKey> {
-    order.queues.iter().filter_map(|(key, entry)| {
-        let is_open = entry.queue.preemption_policy() != PreemptionPolicy::Disabled;
-        (is_open && !entry.apps.is_empty()).then_some(key)
-    })
+    order.queues.iter().filter_map(|(key, entry)| supplies(entry).then_some(key))
+}
+
+fn supplies(entry: &QueueEntry) -> bool {
+    entry.queue.preemption_policy() != PreemptionPolicy::Disabled && !entry.apps.is_empty()
+}
+
+/// The suppliers that hold more than their own guarantee in some resource. Plans add to no queue's
+/// surplus, so the list stays good for a round.
+pub(super) fn with_surplus(order: &Order, outlook: &Outlook) -> Vec<QueueKey> {
+    let has_surplus = |leaf: &QueueKey| {
+        let (used, guaranteed) =
+            (outlook.queue_keeps(order, *leaf), &order.queues[*leaf].queue.guaranteed);
+        guaranteed.is_empty()
+            || used.iter().any(|(name, amount)| amount > guaranteed.get(name).unwrap_or(0))
+    };
+    suppliers(order).filter(has_surplus).collect()
 }
 
 /// The guarantees that speak for a demand, nearest first, each with what it covers of `total`:

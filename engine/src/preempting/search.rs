@@ -30,8 +30,10 @@ pub(crate) struct Search<'a> {
     pub app: AppKey,
     pub demand: &'a Demand,
     pub rights: &'a Rights,
-    /// Its own reservation, and all that can yield.
+    /// Its own reservation, and those that could be in its way and can yield.
     pub passes: &'a [Ticket],
+    /// Their nodes.
+    pub reserved: &'a [Slot],
     /// Those among them whose nodes and quota it must leave alone after all.
     pub respects: &'a [Ticket],
     /// Where to begin among the nodes, so that searches do not all go over the same ones.

@@ -6,18 +6,20 @@ use std::time::Duration;
 use super::books::may_preempt_in;
 use super::{EFFORT_PER_ROUND, Outlook, Preemptor, Rights};
 use crate::demand::Demand;
-use crate::order::{AppKey, Contender, LaneKey, LaneName, Pick, Turn};
+use crate::order::{AppKey, Awaits, Contender, GateKey, LaneName, Pick, QueueKey, Turn};
 use crate::reserving::Purpose;
 
 /// A failed search that cost this much is followed by a rest, which doubles with each failure.
-const COSTLY_EFFORT: usize = 1024;
+const COSTLY_EFFORT: usize = 256;
 const REST_MIN: Duration = Duration::from_secs(1);
 const REST_MAX: Duration = Duration::from_secs(15);
 /// The most demands that wait for their victims at once. Each is looked at in every pass.
 const PREEMPTORS_MAX: usize = 4096;
 
-/// A leaf's next contender from each lane.
-pub(crate) type Turns = BTreeMap<Turn, Contender>;
+/// A leaf's next contender from each gate.
+pub(crate) type Turns = BTreeMap<Turn, (Pick, Demand)>;
+
+type Next = Option<(Turn, (Pick, Demand))>;
 
 impl Preemptor<'_> {
     /// The holders that require one node, oldest first.
@@ -35,7 +37,7 @@ impl Preemptor<'_> {
         outlook: &Outlook,
     ) -> Option<Pick> {
         let pick = self.order.find(app, demand)?;
-        let is_due = self.is_worth_searching(pick.lane?, outlook)
+        let is_due = self.is_worth_searching(self.order.lanes[pick.lane?].gate, outlook)
             && self.books.may_plan()
             && self.books.is_ripe(demand, self.now, self.now);
         is_due.then_some(pick)
@@ -50,14 +52,18 @@ impl Preemptor<'_> {
             }
             self.thwarted();
             if Rights::may_arise_in(self.order, outlook, leaf) {
-                let lanes = self.order.lanes_of(leaf);
-                let firsts = lanes.into_iter().filter_map(|lane| self.first_in(lane, outlook));
-                let turns: Turns = firsts.map(|first| (first.turn, first)).collect();
+                let by_priority = self.order.queues[leaf].queue.preempts_by_priority();
+                let gates = self.order.gates_of(leaf).filter_map(|(gate, awaits)| {
+                    (by_priority || !matches!(awaits, Awaits::Limit { shared: false, .. }))
+                        .then_some(gate)
+                });
+                let gates = Vec::from_iter(gates).into_iter();
+                let turns: Turns = gates.filter_map(|gate| self.first_at(gate, outlook)).collect();
                 leaves.extend((!turns.is_empty()).then_some(turns));
             }
         }
         leaves.sort_by(|a, b| {
-            let first = |turns: &Turns| turns.values().next().expect("not empty").pick;
+            let first = |turns: &Turns| turns.values().next().expect("not empty").0;
             self.order.compare(first(a), first(b))
         });
         leaves.into()
@@ -74,67 +80,69 @@ impl Preemptor<'_> {
         ends.copied().into_iter().for_each(|ends| self.books.look_by(ends));
     }
 
-    /// Who searches next, of the lane that `pick` was in. `failure` is what its search cost in vain.
-    pub fn next_in_lane(
+    /// Who searches next at the gate where `pick` stood. `failure` is what its search cost in vain.
+    pub fn next_at_gate(
         &mut self,
-        (pick, name): (Pick, &LaneName),
+        (pick, name): (Pick, &(LaneName, Awaits)),
         failure: Option<usize>,
         outlook: &Outlook,
-    ) -> Option<Contender> {
-        let lane = self.order.lane_named(self.order.apps[pick.app].queue, name)?;
-        let Some(effort) = failure else { return self.first_in(lane, outlook) };
-        self.rest(Pick { lane: Some(lane), ..pick }, effort);
+    ) -> Next {
+        let leaf = self.order.apps[pick.app].queue;
+        let gate = self.order.gate_named(leaf, name)?;
+        let Some(effort) = failure else { return self.first_at(gate, outlook) };
+        self.rest(gate, effort);
         // Its like can do no better, except with a higher priority.
-        self.ripe_in(lane, |other| other.rank.priority < pick.rank.priority)
+        self.ripe_at((leaf, gate), Some(pick.rank.priority.0))
     }
 
-    fn first_in(&mut self, key: LaneKey, outlook: &Outlook) -> Option<Contender> {
-        let may_preempt = match self.order.lanes[key].name {
+    fn first_at(&mut self, key: GateKey, outlook: &Outlook) -> Next {
+        let may_preempt = match self.order.gates[key].name {
             LaneName::Alike { may_preempt, .. } => may_preempt,
             LaneName::Holder(id) => self
                 .reservations
                 .get(id)
                 .is_some_and(|held| held.purpose.yields() && held.demand.may_preempt()),
         };
+        let leaf = self.order.gates[key].queue;
         (may_preempt && self.is_worth_searching(key, outlook))
-            .then(|| self.ripe_in(key, |_| true))?
+            .then(|| self.ripe_at((leaf, key), None))?
     }
 
-    /// The first demand of a lane that has waited out its leaf's delay.
-    fn ripe_in(&mut self, lane: LaneKey, wanted: impl Fn(Pick) -> bool) -> Option<Contender> {
-        let contenders = self.order.contenders(lane);
-        contenders.filter(|it| wanted(it.pick) && !it.demand.is_pinned()).find(
-            |Contender { pick, demand, .. }| {
-                let leaf = &self.order.queues[self.order.apps[pick.app].queue];
-                let ripe = pick.rank.created + leaf.queue.preemption_delay();
-                self.books.is_ripe(demand, ripe, self.now)
-            },
-        )
-    }
-
-    fn is_worth_searching(&mut self, lane: LaneKey, outlook: &Outlook) -> bool {
-        self.thwarted();
-        let lane = &self.order.lanes[lane];
-        let may_differ =
-            lane.searched_at < Some(self.books.sweep) && lane.hopeless_in != Some(self.layout);
-        if may_differ && lane.next_search > self.now {
-            self.books.look_by(lane.next_search);
+    /// The first demand at a gate that has waited out its leaf's delay, of a priority `above` this.
+    fn ripe_at(&mut self, (leaf, gate): (QueueKey, GateKey), above: Option<i32>) -> Next {
+        if self.order.highest_priority(leaf) <= above {
+            return None;
         }
-        may_differ && lane.next_search <= self.now && outlook.effort < EFFORT_PER_ROUND
+        let delay = self.order.queues[leaf].queue.preemption_delay();
+        let mut contenders = self.order.contenders(gate, above).filter(|it| !it.demand.is_pinned());
+        let Contender { turn, pick, demand } = contenders
+            .find(|it| self.books.is_ripe(it.demand, it.pick.rank.created + delay, self.now))?;
+        Some((turn, (pick, demand.clone())))
+    }
+
+    fn is_worth_searching(&mut self, key: GateKey, outlook: &Outlook) -> bool {
+        self.thwarted();
+        let gate = &self.order.gates[key];
+        let may_differ = gate.searched_at < Some(self.books.sweep)
+            && self.order.first_lane(key).hopeless_in != Some(self.layout);
+        if may_differ && gate.next_search > self.now {
+            self.books.look_by(gate.next_search);
+        }
+        may_differ && gate.next_search <= self.now && outlook.effort < EFFORT_PER_ROUND
     }
 
     fn thwarted(&mut self) {
         self.books.thwarted_at = Some(self.books.sweep);
     }
 
-    pub fn rest(&mut self, pick: Pick, effort: usize) {
-        if let Some(lane) = pick.lane.and_then(|lane| self.order.lanes.get_mut(lane)) {
-            lane.searched_at = Some(self.books.sweep);
-            lane.rest = match effort < COSTLY_EFFORT {
+    pub fn rest(&mut self, gate: GateKey, effort: usize) {
+        if let Some(gate) = self.order.gates.get_mut(gate) {
+            gate.searched_at = Some(self.books.sweep);
+            gate.rest = match effort < COSTLY_EFFORT {
                 true => Duration::ZERO,
-                false => (2 * lane.rest).clamp(REST_MIN, REST_MAX),
+                false => (2 * gate.rest).clamp(REST_MIN, REST_MAX),
             };
-            lane.next_search = self.now + lane.rest;
+            gate.next_search = self.now + gate.rest;
         }
     }
 }

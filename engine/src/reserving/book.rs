@@ -1,13 +1,15 @@
 //! The round's book of reservations. The records are in the asks and the nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::patience::{Idling, Patience};
-use crate::cluster::{Index, Slot};
+use crate::cluster::{Index, NodeView, Slot};
 use crate::demand::Demand;
+use crate::limits::Ledger;
 use crate::model::{ShapeId, Ticket, Time};
 use crate::order::{AppKey, LaneName, Order, Pick};
 use crate::placing::OwnSeats;
@@ -21,6 +23,11 @@ pub(crate) const RESERVATIONS_MAX: usize = 8;
 
 /// How many waiting demands may try for a reservation in one pass. The rest are not even looked at.
 const CONTENDERS_PER_PASS: usize = 2 * RESERVATIONS_MAX;
+
+/// A reservation of no more seats is planned again after any change.
+const SEATS_ALWAYS_REPLANNED: usize = 128;
+/// A larger one is, at the latest, when its plan is this old.
+const PLAN_AGE_MAX: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -58,8 +65,7 @@ pub(crate) struct Reservation {
     pub idling: Idling,
     /// When it must be planned again at the latest.
     pub due: Time,
-    /// The prospects when it was last planned.
-    pub planned_at: Option<u64>,
+    pub planned: Option<Planned>,
     /// When the one before it lapsed.
     pub lapsed: Option<Time>,
     /// A demand that could use its nodes was turned away in this pass. Those behind that demand
@@ -67,7 +73,35 @@ pub(crate) struct Reservation {
     pub contested: bool,
 }
 
+/// When a reservation was last planned, and what [`Waiting`] had counted by then.
+#[derive(Clone, Copy)]
+pub(crate) struct Planned {
+    pub at: Time,
+    pub layout: u64,
+    pub prospects: u64,
+}
+
 impl Reservation {
+    /// Until when its plan needs no new look. Planning costs a step for each seat, so a large one
+    /// waits until changes have added up to a part of that.
+    pub fn stands_until(&self, waiting: &Waiting, index: &Index, has_rules: bool) -> Option<Time> {
+        let planned = self.planned.filter(|planned| planned.layout == waiting.layout)?;
+        let tolerated = self.seats.len().saturating_sub(SEATS_ALWAYS_REPLANNED) as u64;
+        // One ask gains nothing from another node that is full again.
+        let may_help = |slot: &Slot| {
+            let NodeView { spec, room, .. } = index.view(*slot);
+            let mut needed = self.demand.total().iter();
+            self.nodes.contains(slot)
+                || needed.all(|(name, _)| room.used.get(name) < spec.capacity.get(name))
+        };
+        match waiting.prospects - planned.prospects {
+            0 => Some(self.due),
+            _ if !has_rules && !self.demand.is_gang() && !waiting.freed.iter().any(may_help) => {
+                Some(self.due)
+            }
+            changes => (changes <= tolerated).then(|| self.due.min(planned.at + PLAN_AGE_MAX)),
+        }
+    }
     /// Whether every ask of its demand has a seat.
     pub fn is_whole(&self) -> bool {
         self.seats.len() == self.demand.len()
@@ -87,7 +121,8 @@ pub(crate) struct Reservations {
     tickets: HashMap<Ticket, u64>,
     /// Those whose purpose is [`Purpose::Nodes`], oldest first.
     ordinary: Vec<u64>,
-    preemptors: usize,
+    by_purpose: [BTreeSet<u64>; 4],
+    starts: BTreeSet<(Time, u64)>,
     contenders: usize,
     pub patience: Patience,
 }
@@ -110,12 +145,18 @@ impl Reservations {
         self.get(*self.tickets.get(&ticket)?)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Reservation> {
-        self.all.values()
+    /// Those that hold quota on one of these accounts. Some may come more than once.
+    pub fn on_accounts<'a>(
+        &'a self,
+        ledger: &'a Ledger,
+        accounts: &'a [Arc<Account>],
+    ) -> impl Iterator<Item = &'a Reservation> {
+        let holds = accounts.iter().filter_map(|account| ledger.holds.get(&account.id)).flatten();
+        holds.filter_map(|held| self.with_ticket(held.hold.ticket))
     }
 
     pub fn with_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Reservation> {
-        self.iter().filter(move |held| held.purpose == purpose)
+        self.by_purpose[purpose as usize].iter().map(|id| &self.all[id])
     }
 
     /// The cluster-seconds that the others have idled, without knowing when they can start.
@@ -135,7 +176,7 @@ impl Reservations {
     }
 
     pub fn preemptors(&self) -> usize {
-        self.preemptors
+        self.by_purpose[Purpose::Preempting as usize].len()
     }
 
     pub fn ordinary(&self) -> impl Iterator<Item = &Reservation> {
@@ -151,14 +192,16 @@ impl Reservations {
                 self.ordinary().take_while(|other| other.ticket < reservation.ticket).count();
             self.ordinary.insert(older, id);
         }
-        self.preemptors += usize::from(reservation.purpose == Purpose::Preempting);
+        self.by_purpose[reservation.purpose as usize].insert(id);
+        self.starts.extend(reservation.start.map(|start| (start, id)));
         self.all.insert(id, reservation);
     }
 
     pub fn remove(&mut self, demand: u64) -> Option<Reservation> {
         let reservation = self.all.remove(&demand)?;
         self.tickets.remove(&reservation.ticket);
-        self.preemptors -= usize::from(reservation.purpose == Purpose::Preempting);
+        self.by_purpose[reservation.purpose as usize].remove(&demand);
+        reservation.start.map(|start| self.starts.remove(&(start, demand)));
         self.ordinary.retain(|id| *id != demand);
         Some(reservation)
     }
@@ -166,7 +209,7 @@ impl Reservations {
     /// A gang's demand has been made anew.
     pub fn follow(&mut self, demand: &Demand) {
         if let Some(reservation) = self.all.get_mut(&demand.id()) {
-            (reservation.demand, reservation.planned_at) = (demand.clone(), None);
+            (reservation.demand, reservation.planned) = (demand.clone(), None);
         }
     }
 
@@ -174,8 +217,15 @@ impl Reservations {
         self.all.values_mut().for_each(|reservation| reservation.find_seats(index, guard));
     }
 
+    /// Has each that gathers nodes planned again.
+    pub fn forget_plans(&mut self) {
+        self.ordinary
+            .iter()
+            .for_each(|id| self.all.get_mut(id).expect("it is listed").planned = None);
+    }
+
     pub fn latest_start(&self) -> Option<Time> {
-        self.all.values().filter_map(|reservation| reservation.start).max()
+        self.starts.last().map(|(start, _)| *start)
     }
 
     pub fn begin_pass(&mut self) {
@@ -204,7 +254,8 @@ impl Reservations {
             LaneName::Holder(_) | LaneName::Alike { is_gang: true, .. } => true,
             LaneName::Alike { kind, .. } => {
                 let (shape, _) = kind[0];
-                !waiting.sleepers.rules_out(shape, 1)
+                !(waiting.sleepers.rules_out(shape, 1)
+                    || waiting.sleepers.is_too_large(lane.shape()))
                     || (lane.hopeless_in != Some(waiting.layout) && self.may_concern(shape))
             }
         })

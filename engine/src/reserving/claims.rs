@@ -58,9 +58,7 @@ impl Reservations {
         demand: &Demand,
         to_start: bool,
     ) -> Tickets {
-        let accounts = order.apps[pick.app].payer.accounts.iter();
-        let on_accounts = accounts.filter_map(|account| ledger.holds.get(&account.id)).flatten();
-        let on_accounts = on_accounts.filter_map(|held| self.with_ticket(held.hold.ticket));
+        let on_accounts = self.on_accounts(ledger, &order.apps[pick.app].payer.accounts);
         let for_quota = on_accounts.filter(|held| held.purpose == Purpose::Quota);
         let has_lapsed = pick.lane.is_some_and(|lane| order.lanes[lane].lapsed.is_some());
         let yields = |held: &&Reservation| {
@@ -131,13 +129,15 @@ impl Contest<'_> {
             return Verdict::Stands(None);
         }
         let stands = self.reservations.get(demand.id()).filter(|own| {
-            (own.purpose, own.planned_at) == (Purpose::Nodes, Some(self.waiting.prospects))
+            own.purpose == Purpose::Nodes
                 && matches!(obstacle, Obstacle::Nodes)
                 && (own.is_whole() || self.rules.is_some())
-                && self.now < own.due
         });
-        if let Some(own) = stands {
-            return Verdict::Stands(Some(own.due));
+        if let Some(until) = stands
+            .and_then(|own| own.stands_until(self.waiting, self.index, self.rules.is_some()))
+            .filter(|until| self.now < *until)
+        {
+            return Verdict::Stands(Some(until));
         }
         let claim = match obstacle {
             Obstacle::Limits(accounts) => self.claim_quota(pick, lane, demand, accounts),
@@ -230,9 +230,7 @@ impl Contest<'_> {
         if !accounts.iter().all(could_ever) {
             return None;
         }
-        let holds =
-            accounts.iter().filter_map(|account| self.ledger.holds.get(&account.id)).flatten();
-        let others = holds.filter_map(|held| self.reservations.with_ticket(held.hold.ticket));
+        let others = self.reservations.on_accounts(self.ledger, &accounts);
         let others =
             others.filter(|held| held.purpose == Purpose::Quota && held.demand.id() != demand.id());
         let ousts: Tickets = others.map(|held| held.ticket).collect();
@@ -251,7 +249,13 @@ impl Contest<'_> {
             return None;
         }
         // Quota is not gathered for what no nodes could hold.
-        self.plan(lane, demand, &|_| true)?;
+        let own = self.reservations.get(demand.id()).filter(|own| own.purpose == Purpose::Quota);
+        if own
+            .and_then(|own| own.planned)
+            .is_none_or(|planned| planned.layout != self.waiting.layout)
+        {
+            self.plan(lane, demand, &|_| true)?;
+        }
         let plan =
             Plan { seats: Vec::new(), start: Some(Time::ZERO), missing: 0.0, has_moved_on: true };
         Some(Claim { purpose: Purpose::Quota, plan, accounts, ousts })
@@ -275,6 +279,7 @@ impl Contest<'_> {
             lapsed: own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed),
             freed: &self.waiting.freed[self.waiting.freed.len().saturating_sub(RESERVATIONS_MAX)..],
             timed: self.waiting.timed,
+            visited: &self.waiting.visited,
             workers: self.workers,
             stays_if_before: if demand.is_pinned() {
                 Time::ZERO

@@ -5,7 +5,7 @@ mod claims;
 mod patience;
 mod plan;
 
-pub(crate) use book::{Purpose, RESERVATIONS_MAX, Reservation, Reservations};
+pub(crate) use book::{Planned, Purpose, RESERVATIONS_MAX, Reservation, Reservations};
 pub(crate) use claims::{Claim, Contest, Obstacle, Verdict};
 pub(crate) use patience::Idling;
 pub(crate) use plan::{Plan, idle_share, leaving_by, quota_hold, shortfall};

@@ -13,7 +13,7 @@ use crate::model::{
     Devices, Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold, fit,
 };
 use crate::state::Ask;
-use crate::sync::Guard;
+use crate::sync::{Counter, Guard};
 use crate::workers::Workers;
 
 /// Nodes looked at, least loaded first, beyond those that the demand needs. Reading when tasks end
@@ -41,6 +41,7 @@ pub(crate) struct Request<'a> {
     /// Whether nodes are on their way, so that some members may go without a seat.
     pub partial: bool,
     pub workers: &'a Workers,
+    pub visited: &'a Counter,
     /// A task without an estimate that started before this is not expected to end.
     pub stays_if_before: Time,
 }
@@ -221,6 +222,7 @@ fn offers(
     let is_sampled = judge.is_none() || count == 1;
     let mut candidates =
         known.chain(index.candidates(shape).map(|slot| (slot, false))).filter(|(slot, _)| {
+            request.visited.set(request.visited.get() + 1);
             let view = index.view(*slot);
             if !could_hold(view.spec, shape) || !seen.insert(*slot) {
                 return false;

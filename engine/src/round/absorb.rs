@@ -46,14 +46,18 @@ impl Planner {
                     self.look_at_node(node, &mut found, guard);
                 }
                 Mark::Queues | Mark::Wake => {
+                    self.order.wake_all();
                     found.relief = true;
+                    self.reservations.forget_plans();
                     self.waiting.prospects += 1;
                 }
                 Mark::Ask(_) | Mark::Asks(_) | Mark::Run(_) | Mark::App(_) | Mark::Unfinished => {}
             }
         }
         if found.reshaped {
+            self.order.wake_all();
             self.waiting.forget_nodes();
+            self.preemptions.evictable.shrink_to(&self.nodes.index);
             self.reservations.find_seats(&self.nodes.index, guard);
         }
         let has_opened = !self.waiting.wake(&self.nodes.index, already_freed).is_empty();
@@ -74,7 +78,8 @@ impl Planner {
                     app.into_iter().for_each(|app| self.order.insert_run(app, asks.clone()));
                 }
                 Mark::App(app) => {
-                    found.relief |= app.record.load(guard).payer.caps_applications();
+                    let payer = &app.record.load(guard).payer;
+                    self.wake(if payer.caps_applications() { &payer.accounts } else { &[] });
                     self.touch(&app, &mut found, guard);
                 }
                 Mark::Node(_)
@@ -193,7 +198,7 @@ impl Planner {
         // Anything but a first submission may have refunded an account.
         let is_new = state.is_new();
         if !is_new {
-            found.relief |= !ask.app.record.load(guard).payer.accounts.is_empty();
+            self.wake(&ask.app.record.load(guard).payer.accounts);
             self.note_leaving(&ask, state, guard);
         }
         self.waiting.timed |= ask.estimate().is_some();
@@ -201,6 +206,7 @@ impl Planner {
             self.rules.follow_ask(&ask, guard);
         }
         let Some(app) = self.touch(&ask.app, found, guard) else { return };
+        self.order.note_priority(app, ask.priority);
         self.order.remove_from_run(app, &ask);
         self.follow_reservation(&ask, state, guard);
         let shape = ask.shape(guard);

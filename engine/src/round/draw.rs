@@ -163,7 +163,7 @@ fn admit(
         let Some(nodes) = nodes else { return true };
         seat = nodes.place(shape, ends).map(Found::from);
         if seat.is_none() {
-            sleepers.note(shape, 0);
+            sleepers.note(shape, 0, 1);
         }
         seat.is_some()
     };

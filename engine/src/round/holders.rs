@@ -6,11 +6,12 @@ use foldhash::HashSet;
 
 use super::Planner;
 
+use crate::commit::Placement;
 use crate::demand::Demand;
 use crate::model::{Ticket, Time};
-use crate::order::Pick;
+use crate::order::{Awaits, Pick};
 use crate::reserving::{
-    self, Claim, Contest, Idling, Obstacle, Plan, Purpose, Reservation, Verdict,
+    self, Claim, Contest, Idling, Obstacle, Plan, Planned, Purpose, Reservation, Verdict,
 };
 use crate::state::{Account, AskRecord, QuotaHold};
 use crate::sync::Guard;
@@ -20,9 +21,11 @@ impl Planner {
     pub(super) fn block(&mut self, pick: Pick, obstacle: Obstacle) {
         let demand = self.order.demand(pick).clone();
         let purpose = self.reservations.get(demand.id()).map(|own| own.purpose);
-        let (pick, lane) =
-            self.order.park(pick, purpose.is_none().then(|| self.rules.likeness(&demand)));
-        self.order.close(lane);
+        let awaits = self.awaited(pick, &obstacle, purpose);
+        let likeness = purpose.is_none().then(|| self.rules.likeness(&demand));
+        let (pick, lane) = self.order.park(pick, likeness, awaits);
+        self.order.stop(lane, awaits);
+        demand.groups().iter().for_each(|(shape, _)| self.nodes.watch_labels(shape));
         self.waiting.backfill_due |= demand.estimate().is_some();
         if demand.is_gang() {
             self.start_gang_timer(pick, &demand);
@@ -38,7 +41,7 @@ impl Planner {
         if let Some(ripe) =
             self.reservations.too_early((pick, &demand), &obstacle, &self.waiting, self.now)
         {
-            return self.waiting.reopen_by(ripe);
+            return self.look_again(awaits, ripe);
         }
         self.flush();
         let is_judged = self.prepare_rules(&demand);
@@ -47,13 +50,47 @@ impl Planner {
         let mut contest =
             Contest { reservations, order, ledger, rules, index, waiting, workers, now: self.now };
         let changed = match contest.judge(pick, &demand, obstacle) {
-            Verdict::Stands(until) => return self.waiting.reopen_by(until.unwrap_or(Time::NEVER)),
+            Verdict::Stands(until) => return self.look_again(awaits, until.unwrap_or(Time::NEVER)),
             Verdict::Claims(claim) => self.hold(pick, &demand, claim),
             Verdict::HoldsNothing => self.revoke(demand.id()),
         };
         if changed {
+            let now_held = self.reservations.get(demand.id()).map(|own| own.purpose);
+            self.wake(&Arc::clone(&self.order.apps[pick.app].payer).accounts);
             self.absorb();
-            self.reopen();
+            if purpose.into_iter().chain(now_held).any(|purpose| purpose != Purpose::Quota) {
+                self.reopen();
+            }
+        }
+    }
+
+    /// What must change before a demand is worth trying again.
+    pub(super) fn awaited(
+        &self,
+        pick: Pick,
+        obstacle: &Obstacle,
+        holds: Option<Purpose>,
+    ) -> Awaits {
+        let Obstacle::Limits(accounts) = obstacle else { return Awaits::Nodes };
+        // The limit that the fewest others share, so that it keeps none of them from its turn.
+        let account =
+            accounts.iter().min_by_key(|it| it.cap.subject.is_none()).expect("one blocks");
+        let app = &self.order.apps[pick.app].app;
+        let has_timeout = app.spec.gang.as_ref().is_some_and(|gang| gang.timeout.is_some());
+        // A gang's timeout starts, and a preemptor's plan may fail, by what happens on nodes.
+        if holds == Some(Purpose::Preempting) || (has_timeout && self.order.demand(pick).is_gang())
+        {
+            return Awaits::Both(account.id);
+        }
+        let shared = account.cap.subject.is_none() && account.cap.queue != app.queue;
+        Awaits::Limit { account: account.id, shared }
+    }
+
+    /// Has a gate open at that time, whatever else happens.
+    fn look_again(&mut self, awaits: Awaits, due: Time) {
+        match awaits {
+            Awaits::Limit { account, .. } => self.order.wake_by(account, due),
+            Awaits::Nodes | Awaits::Both(_) => self.waiting.reopen_by(due),
         }
     }
 
@@ -99,14 +136,15 @@ impl Planner {
             return self.revoke(demand.id());
         }
         let due = if is_blind { due.min(now + patience.between_looks()) } else { due };
-        self.waiting.reopen_by(due);
-
+        let awaits =
+            if purpose == Purpose::Quota { self.order.awaits(lane) } else { Awaits::Nodes };
         ousts.iter().for_each(|ticket| self.revoke_ticket(*ticket));
         let before = self.reservations.get(demand.id()).map_or(&[][..], |own| &own.accounts);
         let accounts = quota.iter().map(|(account, _)| Arc::clone(account)).collect();
         let requoted = self.ledger.set_holds(ticket, before, &quota);
         if requoted {
             self.shared.act(|op| op.hold_quota(ticket, before, &quota));
+            before.iter().for_each(|account| self.order.wake(account.id));
         }
         let moved = self.take_seats(ticket, demand, &plan);
         let (seats, nodes, demand) = (Vec::new(), Vec::new(), demand.clone());
@@ -123,13 +161,19 @@ impl Planner {
             best,
             idling,
             due,
-            planned_at: Some(self.waiting.prospects),
+            planned: Some(Planned {
+                at: now,
+                layout: self.waiting.layout,
+                prospects: self.waiting.prospects,
+            }),
             lapsed,
             contested,
         };
         reservation.find_seats(&self.nodes.index, &Guard::pin());
         self.reservations.insert(reservation);
-        self.order.park(pick, None);
+        let (_, lane) = self.order.park(pick, None, awaits);
+        self.order.stop(lane, awaits);
+        self.look_again(awaits, due);
         plan.seats.iter().for_each(|(ask, ..)| self.rules.follow_ask(ask, &Guard::pin()));
         moved || requoted || !ousts.is_empty() || was != Some(start)
     }
@@ -186,9 +230,7 @@ impl Planner {
         let (guard, mut missing) = (&Guard::pin(), 0.0);
         let limited = accounts.iter().filter(|account| !account.cap.max.is_empty());
         let holds = limited.map(|account| {
-            let apps = self.order.apps.iter().map(|(_, entry)| entry);
-            let apps =
-                apps.take_while(|_| self.waiting.timed).filter(|entry| entry.payer.has(account));
+            let apps = self.order.charged_to(account);
             let asks = apps.flat_map(|entry| entry.app.ask_records(guard));
             let ending = asks
                 .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
@@ -222,9 +264,12 @@ impl Planner {
                 .for_each(|ask| op.unreserve(ask));
         });
         if let Some(pick) = self.order.find(held.app, &held.demand) {
-            let (_, lane) = self.order.park(pick, Some(self.rules.likeness(&held.demand)));
+            let awaits = pick.lane.map_or(Awaits::Nodes, |lane| self.order.awaits(lane));
+            let (_, lane) = self.order.park(pick, Some(self.rules.likeness(&held.demand)), awaits);
             let lane = &mut self.order.lanes[lane];
             lane.lapsed = lane.lapsed.max(held.lapsed);
+            let gate = lane.gate;
+            self.order.open(gate);
         }
         self.forget_reservation(demand);
         true
@@ -233,13 +278,37 @@ impl Planner {
     /// Strikes a reservation from the book. Its asks have left their nodes, or are about to.
     #[inline]
     pub(super) fn forget_reservation(&mut self, demand: u64) {
-        if let Some(held) = self.reservations.remove(demand) {
-            if self.ledger.set_holds(held.ticket, &held.accounts, &[]) {
-                self.shared.act(|op| op.hold_quota(held.ticket, &held.accounts, &[]));
-            }
+        if self.strike(demand).is_some_and(|purpose| purpose != Purpose::Quota) {
             self.waiting.prospects += 1;
             self.reopen();
         }
+    }
+
+    /// The same for a holder that has started. A preemptor takes its own room and leaves nobody a turn.
+    pub(super) fn fulfil_reservation(&mut self, demand: u64, placements: &[Placement]) {
+        let own = self.reservations.get(demand).filter(|own| own.purpose == Purpose::Preempting);
+        let Some(own) = own else { return self.forget_reservation(demand) };
+        for Placement { ask, node, .. } in placements {
+            let reserved = own.seats.binary_search_by_key(&ask.id, |(id, _)| *id).ok();
+            let slot = self.nodes.index.slot_of(node);
+            if let Some(slot) =
+                slot.filter(|slot| reserved.is_some_and(|at| own.seats[at].1 == *slot))
+            {
+                self.nodes.fulfil_hold(slot, own.ticket, &ask.shape(&Guard::pin()).request);
+            }
+        }
+        self.waiting.prospects += 1;
+        self.strike(demand);
+    }
+
+    #[inline]
+    fn strike(&mut self, demand: u64) -> Option<Purpose> {
+        let held = self.reservations.remove(demand)?;
+        if self.ledger.set_holds(held.ticket, &held.accounts, &[]) {
+            self.shared.act(|op| op.hold_quota(held.ticket, &held.accounts, &[]));
+        }
+        self.wake(&held.accounts);
+        Some(held.purpose)
     }
 }
 

@@ -24,6 +24,7 @@ impl Planner {
         self.order.set_used(key, &record.charged.resources, self.now);
         self.order.apps[key].generation = record.generation;
         self.order.set_terms(key, &record.payer, record.admitted, record.has_slot);
+        self.order.list_timed(key, self.waiting.timed && record.admitted && record.live() > 0);
         if let Some(why) = record.stopping {
             self.drop_demands(key);
             self.set_timer(key, None);
@@ -114,7 +115,7 @@ impl Planner {
         if self.gangs.gathering.remove(&self.order.apps[key].app.id).is_some()
             || !dropped.is_empty()
         {
-            self.reopen();
+            self.reopen_for(key);
         }
     }
 

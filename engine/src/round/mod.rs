@@ -5,6 +5,7 @@
 //! a retry and nothing else. The parts decide, and only the code in this folder commits.
 
 mod absorb;
+mod backfill;
 mod bulk;
 mod draw;
 mod gangs;
@@ -34,9 +35,10 @@ use crate::explain::{Explainer, Preempting};
 use crate::gangs::Gangs;
 use crate::limits::Ledger;
 use crate::model::{Resources, Time};
-use crate::order::Order;
+use crate::order::{AppKey, Order};
 use crate::preempting::Preemptions;
 use crate::reserving::{Purpose, Reservations};
+use crate::state::Account;
 use crate::state::queues::QueueTree;
 use crate::sync::Guard;
 use crate::waiting::Waiting;
@@ -109,6 +111,7 @@ impl Planner {
             if self.waiting.reopen_at.is_some_and(|due| due <= self.now) {
                 self.reopen();
             }
+            self.order.ring_alarms(self.now);
             self.close_stale_plans();
             self.follow_arrivals();
             self.pass();
@@ -175,7 +178,7 @@ impl Planner {
         let Waiting { reopen_at, nodes_expected_until, .. } = self.waiting;
         let all =
             [self.timers.next(), self.preemptions.next_timer(), reopen_at, nodes_expected_until];
-        all.into_iter().flatten().min().filter(|_| !self.is_held())
+        all.into_iter().chain([self.order.next_alarm()]).flatten().min().filter(|_| !self.is_held())
     }
 
     /// What the queue's subtree holds, as of the last round.
@@ -187,7 +190,25 @@ impl Planner {
         self.shared.held.get() != 0
     }
 
-    /// Lets parked demands be tried again.
+    /// How often waiters have been tried, and how many nodes their searches have looked at.
+    pub fn work(&self) -> (u64, u64) {
+        (self.waiting.tried, self.waiting.visited.get())
+    }
+
+    /// Lets the demands that wait for nodes, or for one of this app's limits, be tried again.
+    fn reopen_for(&mut self, app: AppKey) {
+        self.wake(&Arc::clone(&self.order.apps[app].payer).accounts);
+        self.reopen();
+    }
+
+    /// Lets the demands that wait for these limits be tried again.
+    #[inline]
+    fn wake(&mut self, accounts: &[Arc<Account>]) {
+        accounts.iter().for_each(|account| self.order.wake(account.id));
+        self.waiting.backfill_due |= !accounts.is_empty();
+    }
+
+    /// Lets the demands that wait for nodes be tried again.
     fn reopen(&mut self) {
         self.order.reopen();
         self.reservations.begin_pass();

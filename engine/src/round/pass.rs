@@ -1,16 +1,15 @@
 //! The pass: demands are taken in order, and each starts or is parked.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Planner;
 use super::staged::commit_whole;
 
 use crate::cluster::{Slot, WhatIf};
-use crate::demand::Demand;
+
 use crate::limits::Standing;
 use crate::model::{Ticket, Time};
-use crate::order::{AppKey, Pick};
+use crate::order::Pick;
 use crate::placing::{Access, seat_all};
 use crate::reserving::{Obstacle, Reservation};
 use crate::sync::Guard;
@@ -20,9 +19,6 @@ const PLACEMENTS_PER_ROUND: usize = 32_768;
 
 /// So many demands that cannot start count as one placement towards that.
 const PARKINGS_PER_PLACEMENT: usize = 4;
-
-/// Behind a holder, only so many of the shortest are tried out of turn, as each try costs a search.
-const REORDERED_MAX: usize = 256;
 
 impl Planner {
     pub(super) fn pass(&mut self) {
@@ -37,12 +33,7 @@ impl Planner {
             }
             let Some(pick) = self.reservations.next_in(&mut self.order, &self.waiting) else {
                 if std::mem::take(&mut self.waiting.backfill_due) {
-                    let longest =
-                        self.reservations.latest_start().map(|latest| latest.since(self.now));
-                    let short = longest
-                        .into_iter()
-                        .flat_map(|longest| self.order.estimated_within(longest));
-                    self.backfill(short.cloned().collect());
+                    self.backfill_reserved_room();
                     continue;
                 }
                 self.waiting.freed.clear();
@@ -73,8 +64,9 @@ impl Planner {
 
     /// Starts any demand, using the reserved room that it has a right to. With `borrows`, that
     /// includes room that is not needed before its estimate ends.
-    fn start(&mut self, pick: Pick, borrows: bool) -> Result<(), Obstacle> {
+    pub(super) fn start(&mut self, pick: Pick, borrows: bool) -> Result<(), Obstacle> {
         let demand = self.order.demand(pick).clone();
+        self.waiting.tried += 1;
         let is_judged = self.prepare_rules(&demand);
         let (entry, ends) = (&self.order.apps[pick.app], demand.ends(self.now));
         let overrides =
@@ -127,7 +119,7 @@ impl Planner {
         self.progress.add(progress);
         // A refused holder keeps its reservation, and its marks bring it back to the order.
         if progress.placed > 0 {
-            self.forget_reservation(demand.id());
+            self.fulfil_reservation(demand.id(), &placements);
         }
         if demand.is_gang() {
             self.gangs[pick.app].changed = true;
@@ -137,33 +129,5 @@ impl Planner {
         }
         self.absorb();
         Ok(())
-    }
-
-    /// Where a holder's queue has the cluster to itself, its equals go in the order of backfill
-    /// for all the room that is left, and not only for what is reserved.
-    fn backfill_behind(&mut self, holder: u64) {
-        if let Some(held) = self.reservations.get(holder).filter(|held| held.start.is_some())
-            && self.order.serves_only_in_turn(self.order.apps[held.app].queue)
-        {
-            let shortest = self.order.estimated_within(Duration::MAX).take(REORDERED_MAX);
-            let equals = shortest.filter(|(_, demand)| demand.priority() >= held.demand.priority());
-            self.backfill(equals.cloned().collect());
-        }
-    }
-
-    /// Lends reserved room to what should end before its holder can start, the least work first.
-    fn backfill(&mut self, mut demands: Vec<(AppKey, Demand)>) {
-        let total = &self.nodes.index.total;
-        demands.sort_by_cached_key(|(_, demand)| {
-            let seconds = demand.estimate().unwrap_or_default().as_secs_f64();
-            // Floats that are not negative sort as their bits do.
-            (seconds * demand.total().share_of(total)).to_bits()
-        });
-        for (app, demand) in demands {
-            let waiting = self.order.find(app, &demand).filter(|_| !self.progress.backlogged);
-            if let Some(pick) = waiting {
-                let _ = self.start(pick, true);
-            }
-        }
     }
 }

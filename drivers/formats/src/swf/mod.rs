@@ -119,7 +119,7 @@ fn add_job(
     (gang.style, gang.timeout) = (GangStyle::Hard, None);
     gang.validate().map_err(|error| Problem::new(job.line, error))?;
     let mut app = timeline.user.app(format_args!("job-{}", job.number).into());
-    (app.gang, app.rigid) = (Some(gang), true);
+    (app.gang, app.rigid) = (Some(gang).filter(|_| job.processors > 1), true);
     if let Some(user) = job.user {
         (app.user, app.groups) = (user, Vec::new());
     }
@@ -130,7 +130,8 @@ fn add_job(
     app.tags.extend(job.queue.map(|queue| ("queue".into(), queue)));
 
     let mut task = Task::new(app.id.clone(), AskSpec::new(MEMBER, one_processor()));
-    (task.ask.task_group, task.ask.estimate) = (Some(MEMBER.into()), job.estimate);
+    (task.ask.task_group, task.ask.estimate) =
+        (app.gang.is_some().then(|| MEMBER.into()), job.estimate);
     (task.count, task.run_for) = (Some(job.processors), Some(job.run_for));
     let origin = report.origin(job.line);
     task.app_spec = Some(timeline.add_trace_app(app, &origin)?);

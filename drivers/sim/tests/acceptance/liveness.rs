@@ -159,9 +159,18 @@ fn check(in_two_steps: bool) {
         }
         run.mend_nodes();
         run.drive(second);
-        // No timer is waited for: with nothing running, whatever still waits is stuck.
-        while let Some(&(due, _)) = run.agenda.keys().next() {
-            second = due;
+        // With nothing holding room, whatever still waits is stuck. Only the placeholders that a
+        // restart with few members leaves unused are waited for, until their app completes.
+        let mut last_due = second;
+        loop {
+            second = match run.agenda.keys().next() {
+                Some(&(due, _)) => {
+                    last_due = due;
+                    due
+                }
+                None if run.cluster.cores_in("root") > 0 && second < last_due + 30 => second + 1,
+                None => break,
+            };
             run.drive(second);
         }
         let snapshot = run.cluster.engine.snapshot();
@@ -169,7 +178,7 @@ fn check(in_two_steps: bool) {
         let left: Vec<_> = left.map(|ask| (ask, snapshot.explain(ask))).collect();
         assert!(left.is_empty(), "seed {seed} is stuck at {second}s: {left:?}");
 
-        // A restart with few members leaves placeholders, whose release is to be confirmed too.
+        // Idle apps complete.
         (second..second + 90).for_each(|second| run.drive(second));
         assert!(run.cluster.auditor.is_empty(), "seed {seed} leaves apps behind");
         assert_eq!(run.cluster.cores_in("root"), 0);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use slab::Slab;
 
-use super::multiset::changed;
+use super::multiset::{Multiset, changed};
 use super::selectors::{Anchor, SelectorIndex};
 use crate::model::{
     Constraints, Identity, Name, NodeSpec, Shape, ShapeId, Spread, TaskSelector, TaskTerm, Time,
@@ -94,10 +94,12 @@ impl Eligible {
 pub(super) struct Counter {
     question: Question,
     anchor: Anchor,
-    /// Each domain's tasks and nodes. Only a spread counts nodes, and so lists empty domains.
-    domains: HashMap<Name, (u32, u32)>,
-    /// How many domains have each number of tasks.
+    /// The tasks of each domain that has any.
+    domains: Multiset<Name>,
+    /// How many domains have each number of tasks, from one up.
     levels: BTreeMap<u32, u32>,
+    /// For a spread, the key of its [`Layout`].
+    layout: Option<usize>,
     pub changed_at: u64,
     /// An ask has found no node since then.
     is_awaited: bool,
@@ -107,45 +109,44 @@ impl Counter {
     /// The tasks in the node's domain, or `None` if it lacks the label.
     pub fn near(&self, node: &NodeSpec) -> Option<u32> {
         let domain = node.labels.get(self.topology())?;
-        Some(self.domains.get(domain).map_or(0, |(tasks, _)| *tasks))
+        Some(self.domains.count(domain))
     }
 
     pub fn topology(&self) -> &Name {
         &self.question.topology
     }
 
-    pub fn domains(&self) -> usize {
-        self.domains.len()
-    }
-
-    /// The tasks in the emptiest domain.
-    pub fn fewest(&self) -> u32 {
-        self.levels.keys().next().copied().unwrap_or(0)
+    pub fn is_empty(&self) -> bool {
+        self.levels.is_empty()
     }
 
     /// Returns whether the node is in a domain.
-    fn change(&mut self, node: &NodeSpec, tasks: i32, nodes: i32) -> bool {
+    fn change(&mut self, node: &NodeSpec, tasks: i32) -> bool {
         let Some(domain) = self.question.domain_of(node) else { return false };
-        let before = self.domains.remove(domain);
-        let (had_tasks, had_nodes) = before.unwrap_or_default();
-        let after = (changed(had_tasks, tasks), changed(had_nodes, nodes));
-        if after != (0, 0) {
-            self.domains.insert(domain.clone(), after);
-            *self.levels.entry(after.0).or_default() += 1;
-        }
-        if let Some(level) = before.and_then(|_| self.levels.get_mut(&had_tasks)) {
-            *level -= 1;
-            if *level == 0 {
-                self.levels.remove(&had_tasks);
-            }
+        let before = self.domains.count(domain);
+        self.domains.change(domain.clone(), tasks);
+        for (level, by) in
+            [(changed(before, tasks), 1), (before, -1)].into_iter().filter(|it| it.0 > 0)
+        {
+            match changed(self.levels.get(&level).copied().unwrap_or(0), by) {
+                0 => self.levels.remove(&level),
+                domains => self.levels.insert(level, domains),
+            };
         }
         true
     }
+}
 
-    fn count_node(&mut self, node: &NodeSpec, by: i32) {
-        if self.question.spread_over.is_some() {
-            self.change(node, 0, by);
-        }
+/// The nodes in each domain, which all spreads over the same nodes share.
+struct Layout {
+    /// It selects no tasks.
+    question: Question,
+    domains: Multiset<Name>,
+}
+
+impl Layout {
+    fn count(&mut self, node: &NodeSpec, by: i32) {
+        self.question.domain_of(node).map(|domain| self.domains.change(domain.clone(), by));
     }
 }
 
@@ -159,6 +160,8 @@ struct User {
 pub(super) struct Counters {
     all: Slab<Counter>,
     by_question: HashMap<Question, usize>,
+    layouts: Slab<Layout>,
+    layout_keys: HashMap<Question, usize>,
     index: SelectorIndex,
     users: HashMap<ShapeId, User>,
     /// When the last sweep was, and how many users it left.
@@ -197,14 +200,19 @@ impl Counters {
         self.by_question.insert(question.clone(), key);
         self.index.insert(key, anchor);
         let (anchor, (domains, levels)) = (anchor.clone(), Default::default());
+        let layout = question.spread_over.is_some().then(|| {
+            let question = Question { selectors: Vec::new(), ..question.clone() };
+            *self.layout_keys.entry(question.clone()).or_insert_with(|| {
+                let mut layout = Layout { question, domains: Multiset::default() };
+                nodes.for_each(|node| layout.count(node, 1));
+                self.layouts.insert(layout)
+            })
+        });
         let mut counter =
-            Counter { question, anchor, domains, levels, changed_at, is_awaited: false };
-        if counter.question.spread_over.is_some() {
-            nodes.for_each(|node| counter.count_node(node, 1));
-        }
+            Counter { question, anchor, domains, levels, layout, changed_at, is_awaited: false };
         for (task, node) in tasks {
             if counter.question.selects(task) {
-                counter.change(node, 1, 0);
+                counter.change(node, 1);
             }
         }
         self.all.insert(counter);
@@ -247,7 +255,7 @@ impl Counters {
         for key in self.index.candidates(task) {
             let counter = &mut self.all[key];
             if counter.question.selects(task)
-                && counter.change(node, by, 0)
+                && counter.change(node, by)
                 && let Some(at) = at
             {
                 counter.changed_at = at;
@@ -258,7 +266,14 @@ impl Counters {
     }
 
     pub fn count_node(&mut self, node: &NodeSpec, by: i32) {
-        self.all.iter_mut().for_each(|(_, counter)| counter.count_node(node, by));
+        self.layouts.iter_mut().for_each(|(_, layout)| layout.count(node, by));
+    }
+
+    /// The tasks in a spread's emptiest domain. With fewer domains than `least`, that is none.
+    pub fn fewest(&self, spread: &Counter, least: u32) -> u32 {
+        let all = spread.layout.map_or(0, |key| self.layouts[key].domains.len());
+        let is_covered = all >= least as usize && spread.domains.len() >= all;
+        spread.levels.keys().next().copied().filter(|_| is_covered).unwrap_or(0)
     }
 
     /// Drops the counters that are neither in use nor awaited. Returns whether a sweep was due.
@@ -280,6 +295,9 @@ impl Counters {
             }
             used.contains(&key)
         });
+        let used = HashSet::from_iter(self.all.iter().filter_map(|(_, counter)| counter.layout));
+        self.layouts.retain(|key, _| used.contains(&key));
+        self.layout_keys.retain(|_, key| used.contains(key));
         self.swept = (now, self.users.len());
         true
     }

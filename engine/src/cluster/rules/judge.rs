@@ -58,12 +58,11 @@ impl RuleCounts {
         let affinity: SmallVec<[_; 2]> = counters.by_ref().take(together.len()).collect();
         let anti_affinity = counters.by_ref().take(apart.len()).collect();
         let spread = counters.zip(spreads).map(|(counter, spread)| {
-            let has_enough = counter.domains() >= spread.min_domains as usize;
-            let fewest = i64::from(if has_enough { counter.fewest() } else { 0 });
+            let fewest = i64::from(self.counters.fewest(counter, spread.min_domains));
             (counter, fewest + i64::from(spread.max_skew) - i64::from(selects(&spread.term, me)))
         });
         let is_founder = !together.is_empty()
-            && affinity.iter().all(|counter| counter.domains() == 0)
+            && affinity.iter().all(|counter| counter.is_empty())
             && together.iter().all(|term| selects(term, me));
         let mut repellers: SmallVec<[_; 2]> =
             me.iter().flat_map(|me| self.repellers.selecting(me)).collect();

@@ -22,6 +22,11 @@ impl<K: Hash + Eq> Multiset<K> {
         before == 0 || after == 0
     }
 
+    /// How many different keys there are.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn count<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> u32
     where
         K: Borrow<Q>,

@@ -108,7 +108,7 @@ impl Quota {
     }
 
     #[inline]
-    fn inline(&self, position: usize) -> Option<i64> {
+    pub(crate) fn inline(&self, position: usize) -> Option<i64> {
         Some(self.inline[position]).filter(|&amount| amount != UNDEFINED)
     }
 

@@ -77,7 +77,7 @@ impl Planner {
                 self.revoke(member.id);
                 if let Some(pick) = self.order.find_ask(key, &member) {
                     self.order.remove(pick);
-                    self.reopen();
+                    self.reopen_for(key);
                 }
                 self.gangs[key].take_back(member);
             }
@@ -133,7 +133,7 @@ impl Planner {
         if let Some(pick) = old.and_then(|old| self.order.find(key, &old)) {
             self.order.remove(pick);
             if pick.lane.is_some() {
-                self.reopen();
+                self.reopen_for(key);
             }
         }
         if let Some(demand) = demand {

@@ -8,8 +8,11 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::Planner;
+use crate::limits::Standing;
 use crate::model::{AskRef, EventKind, ReleaseReason};
+use crate::order::{LaneKey, LaneName, Pick};
 use crate::preempting::{EFFORT_PER_ROUND, Eviction, Outlook, Preemptor, Turns};
+use crate::reserving::Obstacle;
 use crate::sync::Guard;
 
 /// Searches that have cost this much go on among the workers, who then share each one.
@@ -29,6 +32,7 @@ impl Planner {
         }
         let mut outlook = self.preemptor().outlook();
         outlook.proposals_undone = proposals_undone;
+        outlook.evictable = std::mem::take(&mut self.preemptions.evictable);
         let mut acted = false;
         if is_due {
             self.preemptions.resume_sweep(now);
@@ -36,6 +40,8 @@ impl Planner {
             acted |= self.preempt_in_order(&mut outlook);
         }
         acted |= self.shed_excess(&mut outlook);
+        self.preemptions.evictable = outlook.evictable;
+        self.waiting.visited.add(outlook.effort as u64);
         if acted {
             self.absorb();
             self.reopen();
@@ -64,10 +70,11 @@ impl Planner {
             let Some(pick) = self.preemptor().turn_of_pinned(app, &demand, outlook) else {
                 continue;
             };
-            let effort = outlook.effort;
+            let (effort, gate) =
+                (outlook.effort, self.order.lanes[pick.lane.expect("it is parked")].gate);
             match self.try_preempting(pick, outlook) {
                 true => acted = true,
-                false => self.preemptor().rest(pick, outlook.effort - effort),
+                false => self.preemptor().rest(gate, outlook.effort - effort),
             }
         }
         acted
@@ -96,21 +103,44 @@ impl Planner {
             && self.preemptor().has_room_for_more()
             && let Some(mut turns) = leaves.pop_front()
         {
-            let Some((_, contender)) = turns.pop_first() else { continue };
+            let Some((_, (listed, demand))) = turns.pop_first() else { continue };
             // An earlier plan may have taken its reservation, which moves it to another lane.
-            if let Some(pick) = self.order.find(contender.pick.app, &contender.demand)
+            if let Some(pick) = self.order.find(listed.app, &demand)
                 && let Some(lane) = pick.lane
             {
-                let (name, effort) = (self.order.lanes[lane].name.clone(), outlook.effort);
-                let has_plan = self.try_preempting(pick, outlook);
-                let failure = (!has_plan).then_some(outlook.effort - effort);
-                let next = self.preemptor().next_in_lane((pick, &name), failure, outlook);
-                turns.extend(next.map(|next| (next.turn, next)));
+                let name = (self.order.lanes[lane].name.clone(), self.order.awaits(lane));
+                let (effort, has_moved) = (outlook.effort, self.move_to_own_limit(pick, lane));
+                let has_plan = !has_moved && self.try_preempting(pick, outlook);
+                let failure = (!has_moved && !has_plan).then_some(outlook.effort - effort);
+                turns.extend(self.preemptor().next_at_gate((pick, &name), failure, outlook));
                 acted |= has_plan;
             }
             leaves.push_back(turns);
         }
         acted
+    }
+
+    /// A lane that has come to a limit since it was last tried cannot speak for the others at its
+    /// gate. Returns whether it has gone to another for that.
+    fn move_to_own_limit(&mut self, pick: Pick, lane: LaneKey) -> bool {
+        let (entry, awaits) = (&self.order.apps[pick.app], self.order.awaits(lane));
+        let (charge, gated) = entry.bill(self.order.demand(pick).total());
+        let yields =
+            |ticket| self.reservations.with_ticket(ticket).is_none_or(|it| it.purpose.yields());
+        let standing = Standing { overrides: &yields, ..Standing::NONE };
+        let over = entry.payer.accounts.iter().filter(|account| {
+            awaits.account() == Some(account.id)
+                || !self.ledger.admits_on(account, (&charge, gated), standing)
+        });
+        let over = Vec::from_iter(over.cloned());
+        let own = (!over.is_empty()).then(|| self.awaited(pick, &Obstacle::Limits(over), None));
+        let is_alone = matches!(self.order.lanes[lane].name, LaneName::Holder(_));
+        let Some(own) = own.filter(|own| !is_alone && own.account() != awaits.account()) else {
+            return false;
+        };
+        self.order.move_lane(lane, own);
+        self.preemptions.look_by(self.now);
+        true
     }
 
     /// Whether all the use that a plan has read is there to stay. If not, marks are on their way.
