@@ -3,7 +3,7 @@
 //! [`load`] turns inputs of any kinds into one [`Workload`], and [`read_queues`] checks a queue
 //! configuration. Bad input gives a [`Diagnostic`] with its file, line and cause, never a panic.
 //!
-//! Imports run one way: `load`, then the formats (`scenario`, `kubernetes`, `queues`, `openb`,
+//! Imports run one way: `load`, then the formats (`scenario`, `kubernetes`, `queues`, `tables`,
 //! `swf`, `yarn`), then `timeline` and `values`, then `tree`, then `source` and `scalar`.
 #![forbid(unsafe_code)]
 
@@ -11,13 +11,14 @@ mod diagnostic;
 mod kubernetes;
 mod limits;
 mod load;
-mod openb;
+
 mod queues;
 mod report;
 mod scalar;
 mod scenario;
 mod source;
 mod swf;
+mod tables;
 mod timeline;
 mod tree;
 mod values;
@@ -30,7 +31,7 @@ pub use kubernetes::{
     VolumePlan, read_node,
 };
 pub use load::{ConfigMaps, Loaded, Options, QueueFile, load, read_config_maps, read_queues};
-pub use queues::{Dialect, is_legal_subject};
+pub use queues::{Dialect, is_legal_subject, written_properties};
 pub use scalar::{InvalidValue, parse_duration, parse_quantity};
 pub use source::Source;
 pub use workload::{

@@ -58,6 +58,8 @@ pub(crate) fn is_false_blank(c: char) -> bool {
 pub(crate) struct Report {
     /// The file that problems are attributed to.
     pub file: Arc<str>,
+    /// The files that inputs have named, and that were read.
+    pub named_files: Vec<std::path::PathBuf>,
     found: Vec<Diagnostic>,
     errors: usize,
     warnings: usize,

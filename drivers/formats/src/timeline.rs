@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use longshore_engine::{AppSpec, Constraints, Name, NodeSpec, Resources, Time};
 
@@ -49,6 +48,8 @@ pub(crate) struct Timeline {
     scenario_nodes: Vec<Step>,
     pods: Vec<Step>,
     rest: Vec<Step>,
+    /// Places in `rest`.
+    trace_tasks: Vec<usize>,
     /// The ids of the apps that rows of traces became.
     trace_apps: HashMap<Name, Origin>,
     node_count: u64,
@@ -99,8 +100,18 @@ impl Timeline {
         Ok(Arc::new(app))
     }
 
+    pub fn has_trace_app(&self, id: &str) -> bool {
+        self.trace_apps.contains_key(id)
+    }
+
+    pub fn trace_app_count(&self) -> usize {
+        self.trace_apps.len()
+    }
+
+    /// `at` is on the trace's own clock.
     pub fn add_trace_task(&mut self, at: Time, task: Task, origin: Origin) -> Parsed<()> {
         task.ask.validate().map_err(|error| Problem::new(origin.line, error))?;
+        self.trace_tasks.push(self.rest.len());
         self.rest.push(Step { at, origin, action: Action::AddAsk(Box::new(task)) });
         Ok(())
     }
@@ -150,7 +161,23 @@ impl Timeline {
         }
     }
 
+    /// Counts the times of traces from the first submission. Those in Unix time keep their distance
+    /// from each other, and so do the rest.
+    fn start_traces_at_zero(&mut self) {
+        // No trace counts ten years from its own start, and none is from before 1980.
+        let clock = |at: Time| usize::from(at >= Time::from_secs(10 * 365 * 86_400));
+        let mut first = [Time::NEVER; 2];
+        for at in self.trace_tasks.iter().map(|place| self.rest[*place].at) {
+            first[clock(at)] = first[clock(at)].min(at);
+        }
+        for place in &self.trace_tasks {
+            let at = &mut self.rest[*place].at;
+            *at = Time::ZERO + at.since(first[clock(*at)]);
+        }
+    }
+
     pub fn into_steps(mut self) -> Vec<Step> {
+        self.start_traces_at_zero();
         let mut steps = std::mem::take(&mut self.nodes);
         for more in [&mut self.scenario_nodes, &mut self.pods, &mut self.rest] {
             steps.extend(std::mem::take(more));
@@ -187,10 +214,4 @@ fn unique(
     }
     seen.insert(name.clone(), origin.clone());
     Ok(())
-}
-
-/// What to take off a trace's times: its first, if they are Unix times, and otherwise nothing.
-pub(crate) fn unix_start(times: impl Iterator<Item = Duration>) -> Duration {
-    // No trace waits ten years for its first job, and none is from before 1980.
-    times.min().filter(|first| first.as_secs() >= 10 * 365 * 86_400).unwrap_or_default()
 }

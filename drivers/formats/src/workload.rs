@@ -118,6 +118,8 @@ pub struct Task {
     pub stops_in: Duration,
     /// Whether each is asked for again, under a new name, when it is evicted or loses its node.
     pub resubmit: bool,
+    /// How long its app waited on the cluster whose history this is.
+    pub recorded_wait: Option<Duration>,
 }
 
 impl Task {
@@ -132,6 +134,7 @@ impl Task {
             run_for: None,
             stops_in: Duration::ZERO,
             resubmit: false,
+            recorded_wait: None,
         }
     }
 }

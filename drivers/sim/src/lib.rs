@@ -42,14 +42,14 @@ use std::io;
 use std::path::Path;
 
 pub use demo::demo;
-pub use difference::{Change, Difference, Figure, Outcome};
+pub use difference::{Change, Difference, Effect, Figure, Outcome, SettingChange};
 pub use history::{Beneficiary, Chronicler, Evictions, History, QueueHistory, Series};
 use longshore_formats::{Diagnostics, Options, Source, Workload};
 pub use observer::{EventLog, Observer, Status};
 pub use settings::Settings;
 pub use summary::{
-    AppCounts, AskCounts, Expectations, Figures, Fractions, Note, Refusals, Summary, Verdict,
-    WaitSeconds, Waiting,
+    Amounts, AppCounts, AskCounts, Cut, Distribution, Expectations, Figures, Fractions, Note,
+    Refusals, Summary, Verdict, Waiting,
 };
 
 /// Why a simulation has no result. A failed expectation or promise is a result.
@@ -73,7 +73,22 @@ pub fn run(
     settings: &Settings,
     observer: &mut dyn Observer,
 ) -> Result<Summary, Error> {
-    simulation::run(workload, settings, observer)
+    let ended = simulation::run(workload, settings, observer)?;
+    let window = ended.at;
+    Ok(ended.summarize(window))
+}
+
+/// Runs workloads in turn, and takes the figures of all over the time of the longest, so that they
+/// can be [compared](Difference).
+pub fn run_each<'a>(
+    runs: impl IntoIterator<Item = (Workload, &'a Settings, &'a mut dyn Observer)>,
+) -> Result<Vec<Summary>, Error> {
+    let runs = runs
+        .into_iter()
+        .map(|(workload, settings, observer)| simulation::run(workload, settings, observer));
+    let ended = runs.collect::<Result<Vec<_>, _>>()?;
+    let window = ended.iter().map(|run| run.at).max().unwrap_or_default();
+    Ok(ended.into_iter().map(|run| run.summarize(window)).collect())
 }
 
 /// Loads files and directories, and runs them. To see the warnings, call [`Settings::load`].

@@ -25,7 +25,8 @@ impl Settings {
         longshore_formats::load(sources, options)
     }
 
-    pub(crate) fn applied_to(&self, mut config: Config) -> Config {
+    /// A queue configuration as a run with these settings has it.
+    pub fn applied_to(&self, mut config: Config) -> Config {
         config.node_policy = self.node_policy.unwrap_or(config.node_policy);
         if self.pack {
             (config.preemption, config.quota_preemption) = (false, false);

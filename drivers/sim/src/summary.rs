@@ -14,12 +14,19 @@ pub(crate) const REFUSALS_KEPT: usize = 100;
 /// Fractions of the cluster's capacity, by resource.
 pub type Fractions = BTreeMap<Name, f64>;
 
+/// Numbers by resource. Amounts are in natural units, such as cpus and bytes.
+pub type Amounts = BTreeMap<Name, f64>;
+
 /// What a run came to.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// The virtual time of the last event, or the instant at which the run was stopped.
     pub seconds: Time,
+    /// The instant at which the figures are taken. In a comparison it is the end of the longer run.
+    pub window_seconds: Time,
+    /// The setting that kept the workload from running to its end, if one did.
+    pub cut_by: Option<Cut>,
     /// How many nodes there are at the end.
     pub nodes: usize,
     /// What they offer.
@@ -33,8 +40,12 @@ pub struct Summary {
     pub peak_allocated: Fractions,
     /// Each queue's subtree, by path, including queues that have been removed.
     pub queues: BTreeMap<Name, Figures>,
+    /// Each user's apps, without the figures that only a queue has.
+    pub users: BTreeMap<Name, Figures>,
     /// The apps that still wait, in order of submission.
     pub waiting: Vec<Waiting>,
+    /// The apps that were rejected, and not accepted later.
+    pub rejected: Vec<Name>,
     /// The steps that the engine refused.
     pub refused: Refusals,
     /// The `expect` steps.
@@ -50,7 +61,19 @@ impl Summary {
     }
 }
 
-/// The figures of the cluster, or of one queue.
+/// Why a run is not the whole workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cut {
+    /// It was stopped at an instant.
+    Until,
+    /// It was packed, so no time passed.
+    Pack,
+}
+
+/// The figures of the cluster, of one queue or of one user. An app that is never served counts in
+/// each time until the end of the window, or until a step withdraws it.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
@@ -58,10 +81,32 @@ pub struct Figures {
     pub apps: AppCounts,
     /// What became of asks. Placeholders count only as `preempted`.
     pub asks: AskCounts,
-    /// From an app's submission to its first real allocation, over the apps that started.
-    pub wait_seconds: WaitSeconds,
+    /// From an app's submission to its first real allocation.
+    pub wait_seconds: Distribution,
+    /// The waits that a history of a real cluster gives for these apps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded_wait_seconds: Option<Distribution>,
+    /// From an app's submission to the end of its last task.
+    pub turnaround_seconds: Distribution,
+    /// An app's turnaround over its longest task, which counts as 10 seconds or more. At least 1.
+    pub bounded_slowdown: Distribution,
+    /// What was held, times for how long. Placeholders count.
+    pub resource_seconds: Amounts,
+    /// The part of that which tasks had used when they were preempted.
+    pub lost_resource_seconds: Amounts,
+    /// How long the queue held less than its guarantee of a resource for which its asks waited.
+    pub under_guarantee_seconds: f64,
+    /// How many times its maximum the queue held at worst, for each resource in which it was above.
+    pub over_max: Amounts,
     /// What is in use at the end, placeholders included.
     pub allocated: Fractions,
+}
+
+impl Figures {
+    /// Whether any app asked for something, so that the distributions mean something.
+    pub fn has_times(&self) -> bool {
+        self.apps.started + self.apps.never_started > 0
+    }
 }
 
 /// What became of apps. An id that is submitted twice counts twice.
@@ -72,6 +117,10 @@ pub struct AppCounts {
     pub submitted: u64,
     /// They got a real allocation.
     pub started: u64,
+    /// They asked, or were rejected, and got none.
+    pub never_started: u64,
+    /// Work of theirs waits or runs at the end, or was refused, evicted or lost for good.
+    pub unfinished: u64,
     /// They reached `Completed`.
     pub completed: u64,
     /// They reached `Failed`.
@@ -100,17 +149,17 @@ pub struct AskCounts {
     pub preempted: u64,
 }
 
-/// A distribution of waits, with percentiles by nearest rank. All zero if no app started.
+/// One figure of many apps, with percentiles by nearest rank. All zero if there are none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct WaitSeconds {
+pub struct Distribution {
     /// The average.
     pub mean: f64,
     /// The median.
     pub p50: f64,
     /// The 99th percentile.
     pub p99: f64,
-    /// The longest.
+    /// The largest.
     pub max: f64,
 }
 

@@ -17,10 +17,18 @@ impl Engine {
         if spec.groups.is_empty() {
             spec.groups.push(spec.user.clone());
         }
-        let id = spec.id.clone();
-        self.admit_app(&mut lock(&self.shared.directory), spec).inspect_err(|error| {
+        let (id, user, mut queue) = (spec.id.clone(), Some(spec.user.clone()), spec.queue.clone());
+        self.admit_app(&mut lock(&self.shared.directory), spec, &mut queue).inspect_err(|error| {
             if !matches!(error, Error::Busy(_)) {
-                let rejected = EventKind::AppRejected { app: id, reason: error.to_string() };
+                let paths =
+                    queue.iter().flat_map(|name| [name.to_string(), format!("root.{name}")]);
+                let tree = self.shared.tree.load();
+                let queue = paths
+                    .filter_map(|path| tree.get(&path.to_ascii_lowercase()))
+                    .map(|it| it.path.clone())
+                    .next();
+                let rejected =
+                    EventKind::AppRejected { app: id, reason: error.to_string(), queue, user };
                 self.shared.act(|op| op.announce(rejected));
             }
         })
@@ -43,7 +51,13 @@ impl Engine {
             })
     }
 
-    fn admit_app(&self, directory: &mut Directory, spec: AppSpec) -> Result<AppHandle, Error> {
+    /// Sets `placed` once the app has a queue.
+    fn admit_app(
+        &self,
+        directory: &mut Directory,
+        spec: AppSpec,
+        placed: &mut Option<Name>,
+    ) -> Result<AppHandle, Error> {
         let shared = &*self.shared;
         if let Ok(AppHandle(known)) = self.app(&spec.id) {
             let stopping = known.record.load(&Guard::pin()).stopping.is_some();
@@ -52,6 +66,7 @@ impl Engine {
         let gang_total = spec.gang.as_ref().map(|gang| gang.validate()).transpose()?;
         let before = shared.tree.load_full();
         let queue = queues::place(&before, &spec).map_err(Error::Rejected)?;
+        *placed = Some(queue.clone());
         let mut tree = QueueTree::clone(&before);
         let provided = tree.provide(&queue, spec.queue_quota.as_deref());
         if let Some(total) = gang_total.filter(|_| !spec.recovered) {

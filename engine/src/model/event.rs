@@ -104,9 +104,17 @@ pub enum EventKind {
         #[serde(default)]
         charged_group: Option<Name>,
     },
-    /// An app was refused. A live app of the same id is not affected.
+    /// An app was refused. A live app of the same id is not affected. `queue` is the one that it was
+    /// placed in or asked for, if that exists.
     #[non_exhaustive]
-    AppRejected { app: Name, reason: String },
+    AppRejected {
+        app: Name,
+        reason: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        queue: Option<Name>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<Name>,
+    },
     /// An app changed state. `Completed` and `Failed` end it, after all its asks.
     #[non_exhaustive]
     AppState { app: Name, state: AppState },

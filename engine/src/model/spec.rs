@@ -87,6 +87,9 @@ pub struct AppSpec {
     pub id: Name,
     /// The queue that it asks for. The placement rules decide.
     pub queue: Option<Name>,
+    /// A `queue` that is no full path, and names no child of the root, then finds the one leaf of
+    /// that name at any depth.
+    pub finds_leaf: bool,
     /// Who submits it.
     pub user: Name,
     /// The user's groups. With none, the user is in one group of the same name.
@@ -112,6 +115,7 @@ impl AppSpec {
         Self {
             id: id.into(),
             queue: None,
+            finds_leaf: false,
             user: "nobody".into(),
             groups: Vec::new(),
             tags: Labels::new(),

@@ -17,15 +17,20 @@ Examples:
   longshore simulate scenario.yaml --threads 1 --events run.jsonl
   longshore simulate jobs/ --queues queues.yaml --nodes 100:cpu=32,memory=128Gi
   longshore simulate dump.yaml --queues now.yaml --queues planned.yaml --report change.html
+  longshore simulate sacct.txt --nodes 80:cpu=64,memory=256Gi --more-nodes 20:cpu=64,memory=256Gi
   kubectl get nodes,pods -A -o yaml | longshore simulate - --json";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Scenarios, Kubernetes YAML or JSON, queue configurations, Alibaba openb CSV, Standard
+    /// Scenarios, Kubernetes YAML or JSON, queue configurations, tables of jobs (sacct, CSV), Standard
     /// Workload Format logs or YARN SLS JSON, gzipped or not; - is standard input
     #[arg(value_name = "FILE|DIR|-")]
     pub inputs: Vec<PathBuf>,
+
+    /// Which columns of a table of jobs hold what, as in submit=Queued,duration=Minutes:min
+    #[arg(long, value_name = "FIELD=TITLE[:UNIT]")]
+    pub columns: Vec<String>,
 
     /// queues.yaml, a ConfigMap, its data or Helm values holding one, or capacity-scheduler.xml.
     /// Give it twice to run both and see the difference [default: every app gets the queue that it names, else root.default]
@@ -37,13 +42,21 @@ pub struct Args {
     /// More nodes, repeatable: 100:cpu=32,memory=128Gi,nvidia.com/gpu=8 (pods=110 unless given)
     #[arg(long, value_name = "SPEC", help_heading = "Cluster")]
     pub nodes: Vec<String>,
+
+    /// Compare with a run that has these nodes as well, repeatable
+    #[arg(long, value_name = "SPEC", help_heading = "Cluster")]
+    pub more_nodes: Vec<String>,
+
+    /// Compare with a run that has these nodes in place of --nodes, repeatable
+    #[arg(long, value_name = "SPEC", help_heading = "Cluster")]
+    pub other_nodes: Vec<String>,
     /// Who submits the work that names no user, as in ann:ml,ops [default: nobody]
     #[arg(long, value_name = "NAME[:GROUPS]", help_heading = "Cluster")]
     pub user: Option<String>,
     /// fair spreads work, binpacking leaves nodes empty and defrag keeps GPUs usable; overrides the
-    /// queue configuration
+    /// queue configuration. Give it twice to compare
     #[arg(long, value_name = "NAME", ignore_case = true, help_heading = "Cluster")]
-    node_policy: Option<PolicyName>,
+    pub node_policy: Vec<PolicyName>,
 
     /// Threads that search for nodes; 1 is reproducible [default: all cores; 1 when comparing]
     #[arg(long, value_name = "N", help_heading = "Run")]
@@ -78,7 +91,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum PolicyName {
+pub enum PolicyName {
     Fair,
     Binpacking,
     Defrag,
@@ -87,23 +100,28 @@ enum PolicyName {
 impl Args {
     pub fn compares(&self) -> bool {
         self.queues.len() == 2
+            || self.node_policy.len() == 2
+            || !self.more_nodes.is_empty()
+            || !self.other_nodes.is_empty()
     }
 
-    pub fn needs_history(&self) -> bool {
-        self.compares() || self.report.is_some()
-    }
-
-    pub fn settings(&self) -> Settings {
-        let node_policy = self.node_policy.map(|name| match name {
+    /// For the first run, or with 1 for the second.
+    pub fn settings(&self, side: usize) -> Settings {
+        let node_policy = of_side(&self.node_policy, side).map(|name| match name {
             PolicyName::Fair => NodePolicy::Fair,
             PolicyName::Binpacking => NodePolicy::BinPacking,
             PolicyName::Defrag => NodePolicy::Defrag,
         });
-        // A difference should come from the queues, not from a race between threads.
+        // A difference should come from the change, not from a race between threads.
         let threads = self.threads.or(self.compares().then_some(1));
         let mut settings = Settings::default();
         (settings.threads, settings.node_policy) = (threads, node_policy);
         (settings.until, settings.pack) = (self.until, self.pack);
         settings
     }
+}
+
+/// What is given once serves both runs.
+pub fn of_side<T>(given: &[T], side: usize) -> Option<&T> {
+    given.get(side).or(given.first())
 }

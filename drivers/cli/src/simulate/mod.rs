@@ -4,22 +4,27 @@ mod args;
 mod comparison;
 mod listen;
 mod paths;
+mod plan;
 mod report;
+mod rows;
 mod tables;
+mod verdict;
 mod watcher;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use args::Args;
-use longshore_formats::{Action, Options, Source, Workload, printable};
-use longshore_sim::{Difference, History, Outcome, Settings, Summary};
+use longshore_engine::Config;
+use longshore_formats::printable;
+use longshore_sim::{Difference, History, Observer, Outcome, Summary};
 
 use self::listen::Listener;
+use self::plan::{Plan, name_of};
 use self::report::ReportFile;
 use self::watcher::Watcher;
 use crate::exit::{Fault, Finding};
-use crate::input;
+
 use crate::terminal::{self, units};
 
 /// Refused steps that get a warning each. `--json` has more, and the event log every rejection.
@@ -29,43 +34,28 @@ const REFUSALS_SHOWN: usize = 10;
 struct Run {
     /// `Before` or `After` in a comparison, and otherwise empty.
     side: &'static str,
-    /// What `--queues` named, if anything.
-    queues: String,
+    /// What sets it apart in a comparison.
+    label: String,
+    config: Config,
     summary: Summary,
-    /// Only for a report or a comparison.
+    /// Only for a report.
     history: Option<History>,
     took: Duration,
 }
 
 pub fn run(args: Args) -> Result<Finding, Fault> {
     paths::check(&args)?;
-    let settings = args.settings();
-    let workloads = load(&args, &settings)?;
+    let plans = plan::read(&args)?;
     let report = args.report.as_deref().map(ReportFile::prepare).transpose()?;
     let listen = |address| Listener::start(address, args.token_file.as_deref());
     let listener = args.listen.map(listen).transpose()?;
 
-    // The last run is the one that is logged and served. Its log is opened first, so that it can fail early.
-    let feed = listener.as_ref().map(Listener::feed);
-    let mut watchers = vec![Watcher::start(args.events.as_deref(), args.needs_history(), feed)?];
-    let sides: &[_] = if args.compares() { &["Before", "After"] } else { &[""] };
-    if args.compares() {
-        watchers.insert(0, Watcher::start(None, true, None)?);
-    }
-    let mut runs = Vec::new();
-    for (place, (workload, mut watcher)) in workloads.into_iter().zip(watchers).enumerate() {
-        let started = Instant::now();
-        let result = longshore_sim::run(workload, &settings, &mut watcher);
-        let (summary, history) = watcher.finish(result)?;
-        let queues = args.queues.get(place).map(|path| name_of(path)).unwrap_or_default();
-        runs.push(Run { side: sides[place], queues, summary, history, took: started.elapsed() });
-    }
-
+    let runs = carry_out(plans, &args, listener.as_ref())?;
     runs.iter().for_each(Run::warn);
     let pair = <&[Run; 2]>::try_from(runs.as_slice()).ok();
     let difference = pair.map(|[one, other]| Difference::between(one.outcome(), other.outcome()));
     let printed = terminal::print(match (pair.zip(difference.as_ref()), args.json) {
-        (None, false) => tables::describe(&runs[0].summary, runs[0].took),
+        (None, false) => tables::describe(&runs[0]),
         (None, true) => terminal::json(&runs[0].summary),
         (Some((pair, difference)), false) => comparison::describe(pair, difference),
         (Some((pair, difference)), true) => comparison::json(pair, difference),
@@ -81,41 +71,35 @@ pub fn run(args: Args) -> Result<Finding, Fault> {
     Ok(Finding::passed_if(runs.iter().all(|run| run.summary.passed())))
 }
 
-/// One workload, or two that differ only in their queues. Each input is read once.
-fn load(args: &Args, settings: &Settings) -> Result<Vec<Workload>, Fault> {
-    let mut sources = Vec::new();
-    for path in &args.inputs {
-        sources.extend(Source::open(path)?);
+fn carry_out(
+    mut plans: Vec<Plan>,
+    args: &Args,
+    listener: Option<&Listener>,
+) -> Result<Vec<Run>, Fault> {
+    // The last run is the one that is logged and served. Its log is opened first, so that it can fail early.
+    let keeps_history = args.report.is_some();
+    let mut watchers =
+        vec![Watcher::start(args.events.as_deref(), keeps_history, listener.map(Listener::feed))?];
+    let sides: &[_] = if args.compares() { &["Before", "After"] } else { &[""] };
+    if args.compares() {
+        watchers.insert(0, Watcher::start(None, keeps_history, None)?);
     }
-    if args.inputs.is_empty() {
-        terminal::remark("No file was given, so this is the built-in demo. See --help for inputs.");
-        sources.push(longshore_sim::demo());
-    }
-    let read = |sources, mut options: Options, place: usize| {
-        options.queues = args.queues.get(place).map(|path| input::queue_file(path)).transpose()?;
-        options.partition = args.partition.clone();
-        let loaded = settings.load(sources, options)?;
-        input::report(&loaded.warnings);
-        Ok::<_, Fault>(loaded.workload)
-    };
-    let mut options = Options::default();
-    options.nodes = args.nodes.clone();
-    options.user = args.user.clone();
-    let first = read(sources, options, 0)?;
-    if !args.compares() {
-        return Ok(vec![first]);
-    }
-    let mut second = read(Vec::new(), Options::default(), 1)?;
-    second.steps = first.steps.clone();
-    if let Some(step) = first.steps.iter().find(|step| matches!(step.action, Action::Reload(_))) {
-        let warning = format!("{}: this reload replaces the queues of both runs", step.origin);
-        terminal::remark(format_args!("warning: {}", printable(&warning)));
-    }
-    if args.events.is_some() {
-        let note = format!("the event log is that of the run with {}", name_of(&args.queues[1]));
-        terminal::remark(format_args!("note: {}", printable(&note)));
-    }
-    Ok(vec![first, second])
+    let configs = plans
+        .iter()
+        .map(|plan| plan.settings.applied_to(plan.workload.config.clone().unwrap_or_default()));
+    let configs = Vec::from_iter(configs);
+    let runs = plans.iter_mut().zip(&mut watchers).map(|(plan, watcher)| {
+        watcher.begin();
+        (std::mem::take(&mut plan.workload), &plan.settings, watcher as &mut dyn Observer)
+    });
+    let summaries =
+        longshore_sim::run_each(runs).map_err(|error| watchers[watchers.len() - 1].fault(error))?;
+    let each = plans.into_iter().zip(configs).zip(watchers).zip(summaries).zip(sides);
+    each.map(|((((Plan { label, .. }, config), watcher), summary), side)| {
+        let (history, took) = watcher.finish(summary.window_seconds)?;
+        Ok(Run { side, label, config, summary, history, took })
+    })
+    .collect()
 }
 
 fn describe_inputs(args: &Args) -> String {
@@ -128,28 +112,24 @@ fn describe_inputs(args: &Args) -> String {
     }
 }
 
-fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() }
-}
-
 impl Run {
     fn title(&self) -> String {
-        format!("{}: {}", self.side, self.queues)
+        format!("{}: {}", self.side, self.label)
     }
 
     fn history(&self) -> &History {
-        self.history.as_ref().expect("reports and comparisons ask for a history")
+        self.history.as_ref().expect("a report asks for a history")
     }
 
     fn outcome(&self) -> Outcome<'_> {
-        Outcome::new(&self.history().limits, &self.summary)
+        Outcome::new(&self.config, &self.summary)
     }
 
     /// In a comparison, it says which run is meant.
     fn remark(&self, kind: &str, text: impl std::fmt::Display) {
         match self.side {
             "" => terminal::remark(format_args!("{kind}: {text}")),
-            _ => terminal::remark(format_args!("{kind}: with {}: {text}", printable(&self.queues))),
+            _ => terminal::remark(format_args!("{kind}: with {}: {text}", printable(&self.label))),
         }
     }
 

@@ -1,26 +1,33 @@
-//! Checks, before anything is read or written, that the files on the command line do not clash.
+//! Checks that no output takes the place of another, or of anything that the run reads.
 
 use std::path::{Path, PathBuf};
 
 use super::Args;
 use crate::exit::Fault;
 
+/// What the command line alone shows.
 pub fn check(args: &Args) -> Result<(), Fault> {
-    let (stdin, named) =
-        (Path::new("-"), || args.inputs.iter().chain(&args.queues).chain(&args.token_file));
-    if named().filter(|path| *path == stdin).count() > 1 {
+    let named = args.inputs.iter().chain(&args.queues).chain(&args.token_file);
+    if named.clone().filter(|path| *path == Path::new("-")).count() > 1 {
         return Err(Fault::new("standard input is named twice, and can be read only once"));
     }
-    if args.queues.len() > 2 {
-        let fault = Fault::new(format_args!("--queues is given {} times", args.queues.len()));
-        return Err(fault.with_fix("give it once, or twice to compare two configurations"));
+    for (flag, times) in
+        [("--queues", args.queues.len()), ("--node-policy", args.node_policy.len())]
+    {
+        if times > 2 {
+            let fault = Fault::new(format_args!("{flag} is given {times} times"));
+            return Err(fault.with_fix("give it once, or twice to compare"));
+        }
     }
+    spare(args, named.map(PathBuf::as_path))
+}
+
+pub fn spare<'a>(args: &Args, inputs: impl Iterator<Item = &'a Path>) -> Result<(), Fault> {
     let outputs = [("--events", "event log", &args.events), ("--report", "report", &args.report)];
-    let mut taken: Vec<_> =
-        named().filter_map(|path| place(path)).map(|it| (it, "this input")).collect();
+    let mut taken: Vec<_> = inputs.filter_map(place).map(|it| (it, "this input")).collect();
     for (flag, what, path) in outputs {
         let Some(path) = path else { continue };
-        if path == stdin {
+        if path == Path::new("-") {
             let fault = Fault::new(format_args!("{flag}: standard output is for the summary"));
             return Err(fault.with_fix("name a file"));
         }

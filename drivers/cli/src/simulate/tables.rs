@@ -1,11 +1,10 @@
 //! The summary for people.
 
-use std::time::Duration;
-
 use longshore_engine::Name;
 use longshore_formats::printable;
-use longshore_sim::{Figures, Fractions, Summary};
+use longshore_sim::{Cut, Distribution, Figures, Fractions, Summary};
 
+use super::Run;
 use crate::audit;
 use crate::terminal::Table;
 use crate::terminal::units::{amount, count, counted, percent, span};
@@ -16,9 +15,10 @@ const WAITING_SHOWN: usize = 10;
 /// Resources that get a column in the table of queues.
 const RESOURCES_SHOWN: usize = 4;
 
-pub fn describe(summary: &Summary, took: Duration) -> String {
+pub fn describe(run @ Run { summary, .. }: &Run) -> String {
     let sections = [
-        Some(totals(summary, took)),
+        Some(totals(run)),
+        cut(std::slice::from_ref(run)),
         resources(summary),
         queues(summary),
         waiting(summary),
@@ -27,29 +27,62 @@ pub fn describe(summary: &Summary, took: Duration) -> String {
     Vec::from_iter(sections.into_iter().flatten()).join("\n\n")
 }
 
-fn totals(summary: &Summary, took: Duration) -> String {
-    let Figures { apps, asks, wait_seconds: wait, .. } = &summary.total;
+/// Says so, if the figures are not those of the whole workload.
+pub fn cut(runs: &[Run]) -> Option<String> {
+    runs.iter().find_map(|Run { summary, .. }| {
+        Some(match summary.cut_by? {
+            Cut::Pack => {
+                "--pack ignored all times: nothing ended, and what did not fit was dropped.".into()
+            }
+            _ => format!(
+                "--until cut the run at {}: work that was not done counts up to then.",
+                span(summary.seconds.as_secs_f64())
+            ),
+        })
+    })
+}
+
+fn totals(Run { summary, took, .. }: &Run) -> String {
+    let Figures { apps, asks, .. } = &summary.total;
     let nodes = counted(summary.nodes as u64, "node");
     let (virtual_time, took) = (span(summary.seconds.as_secs_f64()), span(took.as_secs_f64()));
     let mut text = format!("Simulated {virtual_time} on {nodes} in {took}\n");
     text += &list(
         "Apps",
         [(apps.submitted, "submitted"), (apps.started, "started"), (apps.completed, "completed")],
-        [(apps.failed, "failed"), (apps.rejected, "rejected"), (apps.removed, "removed")],
+        [
+            (apps.never_started, "never started"),
+            (apps.failed, "failed"),
+            (apps.rejected, "rejected"),
+            (apps.removed, "removed"),
+        ],
     );
     text += &list(
         "Asks",
         [(asks.submitted, "submitted"), (asks.placed, "placed"), (asks.pending, "pending")],
         [(asks.dropped, "dropped"), (asks.rejected, "rejected"), (asks.preempted, "preempted")],
     );
-    if apps.started > 0 {
-        let [mean, p50, p99, max] = [wait.mean, wait.p50, wait.p99, wait.max].map(span);
-        text += &format!("\nWait  mean {mean}, median {p50}, p99 {p99}, max {max}");
+    let times = [
+        ("Wait", Some(summary.total.wait_seconds)),
+        ("Recorded wait", summary.total.recorded_wait_seconds),
+        ("Turnaround", Some(summary.total.turnaround_seconds)),
+    ];
+    for (title, times) in times {
+        if let Some(Distribution { mean, p50, p99, max, .. }) =
+            times.filter(|_| summary.total.has_times())
+        {
+            let [mean, p50, p99, max] = [mean, p50, p99, max].map(span);
+            text += &format!("\n{title}  mean {mean}, median {p50}, p99 {p99}, max {max}");
+        }
     }
     text
 }
 
-fn list(title: &str, always: [(u64, &str); 3], unless_zero: [(u64, &str); 3]) -> String {
+fn list<const N: usize>(
+    title: &str,
+    always: [(u64, &str); 3],
+    unless_zero: [(u64, &str); N],
+) -> String {
     let shown = always.into_iter().chain(unless_zero.into_iter().filter(|(number, _)| *number > 0));
     let parts: Vec<_> = shown.map(|(number, what)| format!("{} {what}", count(number))).collect();
     format!("\n{title}  {}", parts.join(", "))
@@ -81,15 +114,20 @@ pub fn held_resources(summary: &Summary) -> Vec<&str> {
 fn queues(summary: &Summary) -> Option<String> {
     let (used, held) = (used_queues(summary), held_resources(summary));
     let header = ["QUEUE", "APPS", "PLACED", "PENDING", "PREEMPTED", "MEAN WAIT", "MAX WAIT"];
+    let recorded = summary.total.recorded_wait_seconds.map(|_| "RECORDED WAIT");
+    let header = header.into_iter().chain(recorded).chain(["TURNAROUND"]);
     let short = |name: &&str| name.rsplit('/').next().unwrap_or_default().to_uppercase();
-    let mut table =
-        Table::new(1, header.map(String::from).into_iter().chain(held.iter().map(short)));
-    for (path, Figures { apps, asks, wait_seconds: wait, allocated, .. }) in
+    let mut table = Table::new(1, header.map(String::from).chain(held.iter().map(short)));
+    for (path, figures @ Figures { apps, asks, wait_seconds: wait, allocated, .. }) in
         used.iter().take(QUEUES_SHOWN)
     {
         let counts = [apps.submitted, asks.placed, asks.pending, asks.preempted].map(count);
-        let waits =
-            [wait.mean, wait.max].map(|s| if apps.started > 0 { span(s) } else { "-".into() });
+        let recorded = recorded.map(|_| recorded_wait(figures));
+        let waits = [wait.mean, wait.max]
+            .map(|it| time(figures, it))
+            .into_iter()
+            .chain(recorded)
+            .chain([time(figures, figures.turnaround_seconds.mean)]);
         let shares = held.iter().map(|name| share(allocated, name));
         table.row([path.to_string()].into_iter().chain(counts).chain(waits).chain(shares));
     }
@@ -115,6 +153,14 @@ pub fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
         }
     };
     format!("{expectations}{}", audit::describe(audit))
+}
+
+pub fn time(of: &Figures, seconds: f64) -> String {
+    if of.has_times() { span(seconds) } else { "-".into() }
+}
+
+pub fn recorded_wait(of: &Figures) -> String {
+    of.recorded_wait_seconds.map_or("-".into(), |wait| span(wait.mean))
 }
 
 pub fn share(fractions: &Fractions, resource: &str) -> String {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use longshore_engine::{Engine, Event};
+use longshore_engine::{Engine, Event, Time};
 use longshore_http::Feed;
-use longshore_sim::{Chronicler, Error, EventLog, History, Observer, Status, Summary};
+use longshore_sim::{Chronicler, Error, EventLog, History, Observer, Status};
 
 use crate::exit::Fault;
 use crate::output::OutputFile;
@@ -26,6 +26,8 @@ pub struct Watcher<'a> {
     /// Only if standard error is a terminal.
     bar: Option<ProgressBar>,
     drawn: Instant,
+    began: Instant,
+    took: Duration,
 }
 
 impl<'a> Watcher<'a> {
@@ -47,25 +49,29 @@ impl<'a> Watcher<'a> {
             feed: feed.map(|feed| (feed, Vec::new())),
             bar,
             drawn: Instant::now(),
+            began: Instant::now(),
+            took: Duration::ZERO,
         })
     }
 
-    pub fn finish(
-        self,
-        result: Result<Summary, Error>,
-    ) -> Result<(Summary, Option<History>), Fault> {
-        self.bar.inspect(ProgressBar::finish_and_clear);
-        let summary = match (result, self.log) {
-            (Ok(summary), None) => Ok(summary),
-            (Ok(summary), Some((path, log))) => {
-                let written = log.finish().and_then(OutputFile::finish);
-                written.map(|()| summary).map_err(|error| unwritable(path, error))
-            }
-            (Err(Error::Observer(error)), Some((path, _))) => Err(unwritable(path, error)),
-            (Err(error), _) => Err(Fault::new(error)),
-        }?;
-        let history = self.chronicler.map(|chronicler| chronicler.finish(summary.seconds));
-        Ok((summary, history))
+    pub fn begin(&mut self) {
+        (self.began, self.drawn) = (Instant::now(), Instant::now());
+    }
+
+    pub fn fault(&self, error: Error) -> Fault {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        match (error, &self.log) {
+            (Error::Observer(error), Some((path, _))) => unwritable(path, error),
+            (error, _) => Fault::new(error),
+        }
+    }
+
+    /// Gives the history up to `end`, and how long the run took.
+    pub fn finish(self, end: Time) -> Result<(Option<History>, Duration), Fault> {
+        if let Some((path, log)) = self.log {
+            log.finish().and_then(OutputFile::finish).map_err(|error| unwritable(path, error))?;
+        }
+        Ok((self.chronicler.map(|chronicler| chronicler.finish(end)), self.took))
     }
 }
 
@@ -89,6 +95,8 @@ impl Observer for Watcher<'_> {
     }
 
     fn ended(&mut self, engine: Engine) {
+        self.took = self.began.elapsed();
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
         if let Some((feed, _)) = &self.feed {
             feed.set_engine(Arc::new(engine));
         }

@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod clock;
 mod comparing;
+mod consequences;
 mod defrag;
 mod docs;
 mod expectations;

@@ -8,7 +8,7 @@ use crate::support::*;
 fn the_summary_has_the_figures_of_the_cluster_and_of_each_queue() {
     let summary = summary(TWO_IN_TURN, "");
     for figures in [&summary, &summary["queues"]["root"], &summary["queues"]["root.q"]] {
-        let apps = json!({"submitted": 2, "started": 2, "completed": 2, "failed": 0, "rejected": 0, "removed": 0});
+        let apps = json!({"submitted": 2, "started": 2, "never_started": 0, "unfinished": 0, "completed": 2, "failed": 0, "rejected": 0, "removed": 0});
         let asks = json!({"submitted": 2, "placed": 2, "pending": 0, "rejected": 0, "dropped": 0, "preempted": 0});
         assert_eq!((&figures["apps"], &figures["asks"]), (&apps, &asks));
         let waits = json!({"mean": 30.0, "p50": 0.0, "p99": 60.0, "max": 60.0});
@@ -36,7 +36,7 @@ fn pending_work_is_a_result_with_a_reason() {
 
     let tables = simulate(TWO_IN_TURN, "--until 1s").exits(0);
     assert_eq!(tables.stderr, "", "a pipe gets no progress bar");
-    tables.prints("root.q 2 1 1 0 0s 0s 75%").prints("b (1 pending): needs cpu=3 on one node");
+    tables.prints("root.q 2 1 1 0 0.5s 1s 1s 75%").prints("b (1 pending): needs cpu=3 on one node");
 }
 
 #[test]

@@ -36,6 +36,7 @@ pub(super) fn scenario_config(
         let problem = node.problem(format!("there is no file {}", path.display()));
         return report.ok(Err(problem.fix("give a path relative to the scenario")));
     }
+    report.named_files.push(path.clone());
     one_partition(Source::file(path), partition, report)
 }
 

@@ -6,17 +6,18 @@ use longshore_engine::Config;
 
 use super::configs::{only_config, scenario_config};
 use super::kind::{Kind, STATE_DUMP_OBJECTS};
-use super::other_text;
 use super::queue_file::choose;
+use super::{flags, other_text};
 use crate::kubernetes::Objects;
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions};
 use crate::report::{Parsed, Problem, Report};
 use crate::source::{Source, Syntax, Text};
+use crate::tables::{self, History, Mapping};
 use crate::timeline::Timeline;
 use crate::tree::{self, Node, Part};
 use crate::workload::{Origin, Step, Workload};
 use crate::yarn::{self, Properties, Sls};
-use crate::{openb, scenario, swf};
+use crate::{scenario, swf};
 
 pub(super) struct Inputs<'a> {
     pub timeline: Timeline,
@@ -25,6 +26,8 @@ pub(super) struct Inputs<'a> {
     settings: Settings,
     sls: Sls,
     logs: Vec<swf::Log>,
+    mapping: Mapping,
+    histories: Vec<History>,
     configs: Vec<(Origin, Config)>,
 }
 
@@ -43,9 +46,9 @@ struct Reading<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(timeline: Timeline, partition: Option<&'a str>) -> Self {
-        let (objects, settings, sls, logs, configs) = Default::default();
-        Self { timeline, partition, objects, settings, sls, logs, configs }
+    pub fn new(timeline: Timeline, partition: Option<&'a str>, mapping: Mapping) -> Self {
+        let (objects, settings, sls, logs, histories, configs) = Default::default();
+        Self { timeline, partition, objects, settings, sls, logs, mapping, histories, configs }
     }
 
     pub fn read(&mut self, source: Source, report: &mut Report) {
@@ -92,8 +95,17 @@ impl<'a> Inputs<'a> {
             return Ok(());
         }
         let syntax = Syntax::of(text.head());
-        reading.recognised = matches!(syntax, Syntax::Swf | Syntax::Openb);
+        let is_marked = text.head().trim_start().starts_with(['<', '{', '[']);
+        let is_table = (!is_marked && tables::has_header(text.head(), &self.mapping))
+            || (syntax == Syntax::Other && !self.mapping.is_empty() && !reading.incidental);
+        reading.recognised = is_table || syntax == Syntax::Swf;
         match syntax {
+            _ if is_table => self.histories.extend(tables::read(
+                text,
+                &self.mapping,
+                &mut self.timeline,
+                report,
+            )?),
             Syntax::Tree => {
                 tree::stream(text, &mut |part| {
                     let read = self.read_part(part, reading, report);
@@ -104,7 +116,7 @@ impl<'a> Inputs<'a> {
                     reading.unused(Problem::new(0, "the input is empty"), report);
                 }
             }
-            Syntax::Xml => {
+            Syntax::Xml | Syntax::Properties => {
                 let properties = Properties::read(&text.rest(), report)?;
                 match properties.other_purpose() {
                     Some(problem) => reading.unused(problem, report),
@@ -115,7 +127,7 @@ impl<'a> Inputs<'a> {
                 }
             }
             Syntax::Swf => self.logs.push(swf::Log::read(text, &mut self.timeline, report)?),
-            Syntax::Openb => openb::read(text, &mut self.timeline, report)?,
+
             Syntax::Other => reading.unused(other_text::unknown(text.head()), report),
         }
         Ok(())
@@ -174,6 +186,11 @@ impl<'a> Inputs<'a> {
                 self.add_config(all, node.line, report);
             }
             (Kind::Settings, _) => self.settings.add(&node, report)?,
+            (Kind::Yarn, _) => {
+                let config = Properties::within(&node, report)?
+                    .map(|it| ("default".into(), yarn::config(it, report)));
+                self.add_config(Vec::from_iter(config), node.line, report);
+            }
             (Kind::Sls, _) => self.sls.add(&node, &mut self.timeline, report)?,
             (Kind::Unused(problem), _) => reading.unused(problem, report),
         }
@@ -188,6 +205,7 @@ impl<'a> Inputs<'a> {
             }
             "" => Err(object.problem("the object has no `kind`")),
             "ConfigMap" if Settings::is_scheduler_map(object) => self.settings.add(object, report),
+            _ if Settings::is_release(object) => self.settings.add(object, report),
             _ => self.objects.add(kind, object, &mut self.timeline, report),
         }
     }
@@ -235,7 +253,12 @@ impl<'a> Inputs<'a> {
         self.configs.extend(config.map(|config| (report.origin(line), config)));
     }
 
-    pub fn finish(mut self, overriding: Option<Config>, report: &mut Report) -> Workload {
+    pub fn finish(
+        mut self,
+        overriding: Option<Config>,
+        more_nodes: &[String],
+        report: &mut Report,
+    ) -> Workload {
         let settings = std::mem::take(&mut self.settings);
         if let Some((origin, all)) =
             settings.finish(&mut Judge::new(report, Some(Dialect::Longshore)))
@@ -248,6 +271,8 @@ impl<'a> Inputs<'a> {
         for log in self.logs {
             log.finish(config.is_some(), &mut self.timeline, report);
         }
+        flags::add_nodes(more_nodes, &mut self.timeline, report);
+        self.histories.into_iter().for_each(|history| history.finish(&mut self.timeline, report));
         self.objects.finish(&mut self.timeline, report);
         Workload { config, steps: self.timeline.into_steps() }
     }

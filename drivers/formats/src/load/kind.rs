@@ -5,7 +5,7 @@ use crate::queues::Settings;
 use crate::report::{Problem, quoted};
 use crate::scalar::suggestion;
 use crate::tree::Node;
-use crate::yarn::Sls;
+use crate::yarn::{Properties, Sls};
 
 pub(super) const STATE_DUMP_OBJECTS: &str = "rmDiagnostics";
 
@@ -18,6 +18,8 @@ pub(super) enum Kind {
     Queues,
     /// Helm values, or the data of a ConfigMap.
     Settings,
+    /// JSON that holds properties of Hadoop.
+    Yarn,
     Sls,
     /// With what it is instead, and what to do.
     Unused(Problem),
@@ -47,6 +49,8 @@ impl Kind {
             Self::Queues
         } else if Settings::is_fragment(document) {
             Self::Settings
+        } else if Properties::are_within(document) {
+            Self::Yarn
         } else if Sls::recognises(document) {
             Self::Sls
         } else if has("jobID") || has("mapTasks") {

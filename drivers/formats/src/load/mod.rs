@@ -14,9 +14,11 @@ pub use queue_file::{QueueFile, read_queues};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::report::{Problem, Report};
 use crate::source::Source;
+use crate::tables::Mapping;
 use crate::timeline::Timeline;
 use crate::workload::Workload;
 use inputs::Inputs;
+use std::path::PathBuf;
 
 /// What the command line adds to the inputs.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,10 @@ pub struct Options {
     pub queues: Option<Source>,
     /// More nodes, each as in `100:cpu=32,memory=128Gi`.
     pub nodes: Vec<String>,
+    /// Nodes that are added even to those which a trace brings only where there are no others.
+    pub more_nodes: Vec<String>,
+    /// Which columns of a table of jobs hold what, each as in `submit=Queued,duration=Minutes:min`.
+    pub columns: Vec<String>,
     /// Who submits the apps that name no user, as `NAME` or `NAME:GROUP,GROUP`.
     pub user: Option<String>,
     /// The partition to run. Without it, that is `default`, or else the only one.
@@ -42,6 +48,8 @@ pub struct Loaded {
     pub workload: Workload,
     /// What was skipped or may not be meant. Repeats are merged.
     pub warnings: Vec<Diagnostic>,
+    /// The files that scenarios named, which were read too.
+    pub named_files: Vec<PathBuf>,
 }
 
 /// Reads inputs of any kinds into one workload. The kind of each is told from its content.
@@ -61,17 +69,25 @@ pub fn load(sources: Vec<Source>, options: Options) -> Result<Loaded, Diagnostic
     let user = flags::user(options.user.as_deref(), &mut report);
     let overriding =
         options.queues.and_then(|source| queue_file::one_partition(source, partition, &mut report));
-    let mut inputs = Inputs::new(Timeline::new(user, options.ignore_times), partition);
+    let mut inputs = Inputs::new(
+        Timeline::new(user, options.ignore_times),
+        partition,
+        Mapping::read(&options.columns, &mut report),
+    );
     for source in sources {
         if !report.is_full() {
             inputs.read(source, &mut report);
         }
     }
     flags::add_nodes(&options.nodes, &mut inputs.timeline, &mut report);
-    let workload = inputs.finish(overriding, &mut report);
+    let workload = inputs.finish(overriding, &options.more_nodes, &mut report);
     if partition.is_some() && workload.config.is_none() && report.error_count() == 0 {
         report.file = "--partition".into();
         report.warn(Problem::new(0, "has no effect without a queue configuration"));
     }
-    Ok(Loaded { workload, warnings: report.into_result()? })
+    Ok(Loaded {
+        workload,
+        named_files: std::mem::take(&mut report.named_files),
+        warnings: report.into_result()?,
+    })
 }

@@ -1,10 +1,10 @@
 //! Says what a text is when it is no input, and what to give instead.
 
-use crate::openb;
 use crate::report::{Problem, quoted};
+use crate::tables;
 
 pub(super) const INPUTS: &str = "the inputs are scenarios, Kubernetes objects, queue configurations, \
-                                 openb CSV, Standard Workload Format and YARN SLS files";
+                                 tables of jobs, Standard Workload Format and YARN SLS files";
 
 /// What is often given by mistake. Some of it would pass for broken YAML or XML.
 pub(super) fn mistaken(head: &str) -> Option<Problem> {
@@ -23,6 +23,11 @@ pub(super) fn mistaken(head: &str) -> Option<Problem> {
         this_is("a table from `kubectl get`", "run it again with `-o yaml`")
     } else if first.starts_with("Name:  ") && head.contains("\nAnnotations:  ") {
         this_is("from `kubectl describe`", "use `kubectl get` with `-o yaml`")
+    } else if words.first() == Some(&"JobID") && head.contains("\n-----") {
+        this_is(
+            "a table from `sacct`, which cuts its values short",
+            "run it again with --parsable2",
+        )
     } else {
         alea_machines(head)
     }
@@ -37,7 +42,7 @@ pub(super) fn unknown(head: &str) -> Problem {
         count > 1 && rows.next().is_some_and(|row| row.matches(delimiter).count() == count)
     });
     let (what, fix) = match is_table {
-        true => ("a table without the column `cpu_milli`", openb::COLUMNS_NEEDED),
+        true => ("a table without known titles", tables::COLUMNS_NEEDED),
         false => ("plain text", INPUTS),
     };
     let cause = format!("this is {what}, which is no input; it starts with {}", quoted(first));

@@ -81,9 +81,10 @@ fn read(source: Source, dialect: Dialect, report: &mut Report) -> Option<Partiti
     let errors = report.error_count();
     let all = source.into_text().and_then(|mut text| {
         other_text::mistaken(text.head()).map_or(Ok(()), Err)?;
+        let is_table = crate::tables::has_header(text.head(), &Default::default());
         let all = match Syntax::of(text.head()) {
-            Syntax::Xml => read_xml(&mut text, dialect, report),
-            Syntax::Tree | Syntax::Other => read_documents(&mut text, dialect, report),
+            Syntax::Xml | Syntax::Properties => read_properties(&mut text, dialect, report),
+            Syntax::Tree | Syntax::Other if !is_table => read_documents(&mut text, dialect, report),
             _ => Err(Problem::new(0, "this is a trace, not a queue configuration")),
         };
         text.finish(all, report)
@@ -91,8 +92,11 @@ fn read(source: Source, dialect: Dialect, report: &mut Report) -> Option<Partiti
     report.ok(all).filter(|_| report.error_count() == errors)
 }
 
-fn read_xml(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
-    let properties = Properties::read(&text.rest(), report)?;
+fn read_properties(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
+    from_yarn(Properties::read(&text.rest(), report)?, dialect, report)
+}
+
+fn from_yarn(properties: Properties, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
     if let Some(problem) = properties.other_purpose() {
         return Err(problem);
     }
@@ -107,7 +111,12 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
     let mut unread = Vec::new();
     tree::stream(text, &mut |Part { node, preceding, repeated_keys, runs_on }| {
         runs_on.into_iter().for_each(|problem| report.warn_once("runs on", problem));
-        if bare.is_some() {
+        if bare.is_some() && Settings::holds_queues(&node) {
+            return Err(node
+                .problem("this is a second queue configuration")
+                .fix("give only one of them"));
+        }
+        if bare.is_some() && !matches!(Kind::of(&node), Kind::Yarn) {
             report.warn_once(
                 "later document",
                 node.problem("only the first document of a queue configuration is read"),
@@ -120,7 +129,19 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
                 bare = Some(partitions(&node, &mut Judge::new(report, Some(dialect))));
             }
             Kind::Settings => settings.add(&node, report)?,
-            Kind::Object if Settings::is_scheduler_map(&node) => settings.add(&node, report)?,
+            Kind::Yarn => {
+                if let Some(properties) = Properties::within(&node, report)? {
+                    bare = Some(from_yarn(properties, dialect, report)?);
+                }
+            }
+            Kind::Object if Settings::is_scheduler_map(&node) || Settings::is_release(&node) => {
+                settings.add(&node, report)?
+            }
+            _ if Settings::holds_queues(&node) && !node.has("steps") && !node.has("queues") => {
+                return Err(node
+                    .problem("this holds queues where no scheduler reads them")
+                    .fix(Settings::PLACES));
+            }
             kind => {
                 unread.extend((!node.has("items")).then_some(node.line));
                 other.get_or_insert(match kind {

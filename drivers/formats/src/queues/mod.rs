@@ -14,4 +14,5 @@ pub use access::is_legal_subject;
 pub use judge::Dialect;
 pub(crate) use judge::Judge;
 pub(crate) use partition::{Partitions, partitions, unconfigured};
+pub use properties::written_properties;
 pub(crate) use settings::Settings;

@@ -85,6 +85,27 @@ pub(super) fn properties(owner: &Node, judge: &mut Judge<'_>) -> QueueProperties
     all
 }
 
+/// The properties that are set, as a queue configuration has them.
+pub fn written_properties(all: &QueueProperties) -> Vec<(String, String)> {
+    let switch = |on: bool| SWITCH[usize::from(!on)].0.to_owned();
+    let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
+    let span = |span: Duration| match span {
+        Duration::MAX => "never".into(),
+        _ => format!("{}s", span.as_secs_f64()),
+    };
+    let each = [
+        (SORT_POLICY, all.app_order.map(|it| word(&it))),
+        (SORT_PRIORITY, all.sort_by_priority.map(switch)),
+        (PRIORITY_POLICY, all.priority_fence.then(|| "fence".into())),
+        (PRIORITY_OFFSET, (all.priority_offset != 0).then(|| all.priority_offset.to_string())),
+        (PREEMPTION_POLICY, all.preemption_policy.map(|it| word(&it))),
+        (PREEMPTION_DELAY, all.preemption_delay.map(span)),
+        (WITHIN_QUEUE, all.preempt_by_priority.map(switch)),
+        (QUOTA_DELAY, all.quota_preemption_delay.map(span)),
+    ];
+    each.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+}
+
 /// The queue's properties that change how a leaf below it behaves.
 pub(super) fn inherited_keys(queue: &Node) -> impl Iterator<Item = &Node> {
     let entries = queue.map("properties").and_then(Node::entries).unwrap_or_default();

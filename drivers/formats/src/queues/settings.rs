@@ -9,7 +9,7 @@ use longshore_engine::Name;
 
 use super::judge::Judge;
 use super::partition::{Partitions, partitions, unconfigured};
-use crate::report::{Parsed, Report, quoted};
+use crate::report::{Parsed, Problem, Report, quoted};
 use crate::source::Source;
 use crate::tree::{self, Node};
 use crate::workload::Origin;
@@ -19,6 +19,11 @@ const POLICY_GROUP: &str = "service.policyGroup";
 /// Where Helm values keep the keys of the defaults map.
 const HELM_KEYS: [&str; 2] = ["yunikornDefaults", "longshoreDefaults"];
 
+/// The older key of the chart, which holds the queues alone.
+const OLD_HELM_KEY: &str = "configuration";
+/// The keys under which a tool for releases keeps Helm values as text.
+const VALUES_AS_TEXT: [&str; 3] = ["values", "valuesContent", "values.yaml"];
+
 type Layer = BTreeMap<Name, (Arc<str>, Node)>;
 
 /// The keys of the chart's ConfigMap, and those of the operator's, which override them.
@@ -27,12 +32,37 @@ pub(crate) struct Settings {
     defaults: Layer,
     overrides: Layer,
     first: Option<Origin>,
+    /// The first document that has queues anywhere in it.
+    with_queues: Option<Origin>,
 }
 
 impl Settings {
+    pub const PLACES: &str = "put them under `queues.yaml` in a ConfigMap's `data`, or in the chart's `yunikornDefaults`";
+
+    /// Whether anything in the document looks like a queue configuration.
+    pub fn holds_queues(document: &Node) -> bool {
+        document.walk().any(|node| {
+            has_queues(node) || (node.key == "partitions" && node.walk().any(|it| it.has("queues")))
+        })
+    }
+
+    /// Whether an object holds Helm values for the scheduler, as those of Flux and Argo CD do.
+    pub fn is_release(object: &Node) -> bool {
+        let kinds = [
+            "HelmRelease",
+            "Application",
+            "ApplicationSet",
+            "HelmChart",
+            "HelmChartConfig",
+            "ConfigMap",
+        ];
+        kinds.contains(&object.text_at("kind").unwrap_or_default())
+            && !helm_keys(object).is_ok_and(|keys| keys.is_none())
+    }
+
     /// Whether the document is Helm values, or the data of a ConfigMap without the rest.
     pub fn is_fragment(document: &Node) -> bool {
-        HELM_KEYS.iter().any(|key| document.has(key))
+        !helm_keys(document).is_ok_and(|keys| keys.is_none())
             || names_queues(document)
             || (!document.has("kind") && Self::is_scheduler_map(document))
     }
@@ -52,9 +82,12 @@ impl Settings {
     /// Takes the keys of a ConfigMap or a fragment.
     pub fn add(&mut self, document: &Node, report: &mut Report) -> Parsed<()> {
         self.first.get_or_insert_with(|| report.origin(document.line));
-        let helm = HELM_KEYS.iter().find(|key| document.has(key));
-        let (plain, packed) = match helm {
-            Some(key) => (document.map(key)?.entries()?, &[][..]),
+        if Self::holds_queues(document) {
+            self.with_queues.get_or_insert_with(|| report.origin(document.line));
+        }
+        let helm = helm_keys(document)?;
+        let (plain, packed) = match &helm {
+            Some(keys) => (&keys[..], &[][..]),
             None if names_queues(document) => (document.entries()?, &[][..]),
             None => (document.map("data")?.entries()?, document.map("binaryData")?.entries()?),
         };
@@ -72,7 +105,14 @@ impl Settings {
                 }
                 None => entry.clone(),
             };
-            own.insert(entry.key.clone(), entry);
+            let other = own
+                .insert(entry.key.clone(), entry.clone())
+                .filter(|_| helm.is_some() && entry.key == QUEUES);
+            if let Some(other) = other.filter(|other: &Node| other.text().ok() != entry.text().ok())
+            {
+                let cause = format!("different queues are given on line {}", other.line);
+                return Err(entry.problem(cause).fix("give only one of them"));
+            }
         }
         let is_default = helm.is_some() || name_of(document).ends_with("-defaults");
         let layer = if is_default { &mut self.defaults } else { &mut self.overrides };
@@ -92,6 +132,7 @@ impl Settings {
     /// Lets the keys of a later map replace those of its layer.
     pub fn overlay(&mut self, later: Self) {
         self.first = self.first.take().or(later.first);
+        self.with_queues = self.with_queues.take().or(later.with_queues);
         self.defaults.extend(later.defaults);
         self.overrides.extend(later.overrides);
     }
@@ -131,11 +172,66 @@ impl Settings {
         judge.report.file = origin.file.clone();
         let partitions = match found {
             Some((_, entry)) => embedded(&entry, judge),
-            None => unconfigured(origin.line, judge),
+            None => match self.with_queues {
+                Some(Origin { file, line }) => {
+                    let problem = Problem::new(
+                        line,
+                        format!(
+                            "this holds queues, but not as `{wanted}`, so they would be dropped"
+                        ),
+                    );
+                    judge.report.in_file(&file, |report| report.error(problem.fix(Self::PLACES)));
+                    Vec::new()
+                }
+                None => unconfigured(origin.line, judge),
+            },
         };
         judge.report.file = outer;
         Some((origin, partitions))
     }
+}
+
+/// Whether it is text with partitions and their queues.
+fn has_queues(node: &Node) -> bool {
+    node.is_scalar()
+        && node.text().is_ok_and(|text| {
+            text.contains("partitions") && text.contains("queues") && text.contains(':')
+        })
+}
+
+/// The keys that Helm values give the defaults map, at whatever depth the values lie.
+fn helm_keys(document: &Node) -> Parsed<Option<Vec<Node>>> {
+    let mut found = None::<Vec<Node>>;
+    let as_queues = |node: &Node| {
+        let mut node = node.clone();
+        node.key = QUEUES.into();
+        node
+    };
+    for node in document.walk() {
+        let parameter = node.text_at("name").unwrap_or_default().replace('\\', "");
+        let names_helm_key = |text: &str| HELM_KEYS.iter().any(|key| text.contains(key));
+        let keys = match node.key.as_str() {
+            key if HELM_KEYS.contains(&key) => node.entries()?.to_vec(),
+            OLD_HELM_KEY if has_queues(node) || node.has("partitions") => vec![as_queues(node)],
+            key if VALUES_AS_TEXT.contains(&key)
+                && node.is_scalar()
+                && (has_queues(node) || names_helm_key(node.text()?)) =>
+            {
+                let inner = tree::embedded(node)?.into_iter().next();
+                let Some(keys) = inner.map(|part| helm_keys(&part.node)).transpose()?.flatten()
+                else {
+                    continue;
+                };
+                keys
+            }
+            "parameters" if names_helm_key(&parameter) && parameter.ends_with(QUEUES) => {
+                vec![as_queues(node.need("value")?)]
+            }
+            _ => continue,
+        };
+        found.get_or_insert_default().extend(keys);
+    }
+    Ok(found)
 }
 
 fn names_queues(map: &Node) -> bool {

@@ -25,7 +25,7 @@ pub struct InvalidValue {
 }
 
 impl InvalidValue {
-    fn new(text: &str, cause: impl fmt::Display) -> Self {
+    pub(crate) fn new(text: &str, cause: impl fmt::Display) -> Self {
         Self { cause: format!("{} {cause}", quoted(text)), fix: None }
     }
 
@@ -33,7 +33,7 @@ impl InvalidValue {
         Self { cause: "must not be empty".into(), fix: None }
     }
 
-    fn fix(self, fix: impl Into<String>) -> Self {
+    pub(crate) fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }
 

@@ -9,9 +9,7 @@ use std::io::{self, BufRead, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use syntax::{
-    SWF_FIELDS, Syntax, column_key, is_json, is_openb_title, openb_delimiter, swf_fields,
-};
+pub(crate) use syntax::{SWF_FIELDS, Syntax, is_json, is_swf_job, swf_fields};
 pub(crate) use text::Text;
 
 use crate::diagnostic::{Diagnostic, Severity};
@@ -31,12 +29,15 @@ pub struct Source {
 enum Content {
     File(PathBuf),
     StandardInput,
-    Bytes(Vec<u8>),
+    Bytes(Arc<[u8]>),
+    /// What a pipe gave, with the directory that it had.
+    Held(Arc<[u8]>, Option<PathBuf>),
 }
 
 impl Source {
     /// A file, standard input for `-`, or the entries of a directory in order of name.
-    /// Hidden entries are left out, and subdirectories are not entered.
+    /// Hidden entries are left out, and only the subdirectories that
+    /// `kubectl cluster-info dump` makes for namespaces are entered.
     pub fn open(path: &Path) -> Result<Vec<Self>, Diagnostic> {
         if path == Path::new("-") {
             let content = Content::StandardInput;
@@ -47,12 +48,23 @@ impl Source {
         if !fs::metadata(path).map_err(unreadable).map_err(refuse)?.is_dir() {
             return Ok(vec![source]);
         }
-        let mut paths: Vec<PathBuf> = fs::read_dir(path)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-            .map_err(unreadable)
-            .map_err(refuse)?;
-        paths.retain(|path| !path.file_name().is_some_and(is_hidden));
-        paths.sort();
+        let mut paths = entries(path).map_err(unreadable).map_err(refuse)?;
+        let has = |folder: &Path, name| {
+            ["json", "yaml"].iter().any(|end| folder.join(name).with_extension(end).is_file())
+        };
+        if has(path, "nodes") {
+            let namespaces = Vec::from_iter(paths.extract_if(.., |folder| has(folder, "pods")));
+            for folder in namespaces {
+                // Its own folders hold the pods' logs.
+                paths.extend(
+                    entries(&folder)
+                        .map_err(unreadable)
+                        .map_err(refuse)?
+                        .into_iter()
+                        .filter(|it| it.is_file()),
+                );
+            }
+        }
         if paths.is_empty() {
             return Err(refuse(Problem::new(0, "the directory is empty")));
         }
@@ -62,7 +74,32 @@ impl Source {
     /// Input that is already in memory. The name appears in diagnostics. Such input may have come
     /// from anywhere, so it cannot make the loader open a file.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), incidental: false, content: Content::Bytes(bytes) }
+        Self { name: name.into(), incidental: false, content: Content::Bytes(bytes.into()) }
+    }
+
+    /// The same input, fit to be loaded more than once. A pipe is read into memory for that.
+    pub fn repeatable(self) -> Result<Self, Diagnostic> {
+        let stream: io::Result<Box<dyn Read>> = match &self.content {
+            Content::StandardInput => Ok(Box::new(io::stdin())),
+            Content::File(path) if !self.incidental && !path.is_file() => {
+                File::open(path).map(|file| Box::new(file) as _)
+            }
+            _ => return Ok(self),
+        };
+        let mut bytes = Vec::new();
+        let read =
+            stream.and_then(|stream| stream.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes));
+        read.map_err(|error| unreadable(error).in_file(&self.name, Severity::Error))?;
+        Ok(Self { content: Content::Held(bytes.into(), self.directory()), ..self })
+    }
+
+    /// The file that it reads, if any.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::File(path) => Some(path),
+            Content::StandardInput => Some(Path::new("/dev/stdin")),
+            Content::Bytes(_) | Content::Held(..) => None,
+        }
     }
 
     /// What diagnostics call it.
@@ -99,6 +136,7 @@ impl Source {
             Content::File(path) => Some(path.parent().map(Path::to_owned).unwrap_or_default()),
             Content::StandardInput => Some(PathBuf::new()),
             Content::Bytes(_) => None,
+            Content::Held(_, directory) => directory.clone(),
         }
     }
 
@@ -127,10 +165,18 @@ impl Source {
                 Box::new(file)
             }
             Content::StandardInput => Box::new(io::stdin()),
-            Content::Bytes(bytes) => Box::new(Cursor::new(bytes)),
+            Content::Bytes(bytes) | Content::Held(bytes, _) => Box::new(Cursor::new(bytes)),
         };
         unpack::unpacked(bytes, bytes_max).and_then(Text::new).map_err(unreadable)
     }
+}
+
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| !path.file_name().is_some_and(is_hidden));
+    paths.sort();
+    Ok(paths)
 }
 
 fn is_hidden(name: &std::ffi::OsStr) -> bool {

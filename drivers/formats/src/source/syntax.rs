@@ -13,9 +13,9 @@ pub(crate) enum Syntax {
     Xml,
     /// Rows of numbers: Standard Workload Format.
     Swf,
-    /// Delimited rows under a header that names the column `cpu_milli`.
-    Openb,
-    /// Prose, or a table of another kind.
+    /// Lines of `name=value` for YARN's capacity scheduler.
+    Properties,
+    /// Prose, or a table.
     Other,
 }
 
@@ -31,13 +31,17 @@ impl Syntax {
         {
             return Self::Tree;
         }
-        if lines.clone().take(50).any(|line| openb_delimiter(line).is_some()) {
-            return Self::Openb;
+        let sets_property = |line: &str| {
+            line.split_once('=')
+                .is_some_and(|(name, _)| name.starts_with("yarn.") && !name.contains(':'))
+        };
+        if sets_property(first) || head.lines().any(sets_property) {
+            return Self::Properties;
         }
-        let is_job = |row| swf_fields(row).take_while(is_number).count() == SWF_FIELDS;
+
         let mut rows = lines.clone().filter(|line| !line.starts_with(';')).take(TITLE_LINES_MAX);
         let starts_as_a_job = first.split_whitespace().take_while(is_number).count() >= 5;
-        if first.starts_with(';') || starts_as_a_job || rows.any(is_job) {
+        if first.starts_with(';') || starts_as_a_job || rows.any(is_swf_job) {
             return Self::Swf;
         }
         // A first line that is no key is a mistake in YAML if keys follow, and otherwise prose.
@@ -78,25 +82,6 @@ fn is_number(field: &&str) -> bool {
     field.parse::<f64>().is_ok()
 }
 
-/// A column's title without letter case, blanks and punctuation.
-pub(crate) fn column_key(title: &str) -> String {
-    key_letters(title).collect()
-}
-
-fn key_letters(title: &str) -> impl Iterator<Item = char> {
-    title.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
-}
-
-/// Whether it is the title that every openb list has.
-pub(crate) fn is_openb_title(cell: &str) -> bool {
-    key_letters(cell).eq("cpumilli".chars())
-}
-
-/// What separates the cells of the line, if it is the header of an openb list.
-pub(crate) fn openb_delimiter(line: &str) -> Option<u8> {
-    let splits = |&delimiter: &u8| {
-        let delimiter = char::from(delimiter);
-        line.contains(delimiter) && line.split(delimiter).any(is_openb_title)
-    };
-    (*b",;\t|").into_iter().find(splits).filter(|_| !line.contains(": "))
+pub(crate) fn is_swf_job(row: &str) -> bool {
+    swf_fields(row).take_while(is_number).count() == SWF_FIELDS
 }

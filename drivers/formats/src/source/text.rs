@@ -1,6 +1,7 @@
 //! Decodes bytes a chunk at a time, so that no reader sees an encoding, a byte-order mark or a CR.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
 use crate::limits::HELD_BYTES_MAX;
@@ -76,6 +77,40 @@ impl Text {
             let next = self.chunk[self.position..].chars().next()?;
             self.position += next.len_utf8();
             Some(next)
+        })
+    }
+
+    /// The same without the pods' logs, which `kubectl cluster-info dump` puts between its lists.
+    /// Their lines stay, empty.
+    pub fn without_logs<'a>(
+        &'a mut self,
+        held: &'a Cell<usize>,
+    ) -> impl Iterator<Item = char> + 'a {
+        let (mut chars, mut ready) = (self.metered(held), VecDeque::new());
+        let (mut starts_line, mut is_in_log) = (true, false);
+        std::iter::from_fn(move || {
+            let next = ready.pop_front().map_or_else(
+                || chars.next().map(|next| (next, starts_line)),
+                |next| Some((next, false)),
+            )?;
+            starts_line = next.0 == '\n';
+            if !next.1 || !(is_in_log || next.0 == '=') {
+                return Some(next.0);
+            }
+            let mut line = String::from(next.0);
+            line.extend(
+                chars
+                    .by_ref()
+                    .take(if starts_line { 0 } else { usize::MAX })
+                    .take_while(|c| *c != '\n'),
+            );
+            if is_in_log || line.starts_with("==== START logs for ") {
+                (is_in_log, starts_line) = (!line.contains("==== END logs for "), true);
+                held.set(0);
+                return Some('\n');
+            }
+            ready.extend(line.chars().skip(1).chain(['\n']));
+            Some(next.0)
         })
     }
 

@@ -4,15 +4,14 @@ mod job;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use longshore_engine::{AskSpec, GangSpec, GangStyle, NodeSpec, Resources, TaskGroup, Time};
 
 use crate::limits::NODES_MAX;
-use crate::report::{Parsed, Problem, Report};
-use crate::scalar::parse_count;
+use crate::report::{Parsed, Problem, Report, quoted};
+
 use crate::source::{Text, swf_fields};
-use crate::timeline::{Timeline, unix_start};
+use crate::timeline::Timeline;
 use crate::workload::Task;
 use job::Job;
 
@@ -35,12 +34,10 @@ impl Log {
             let row = row.trim_start();
             if let Some(comment) = row.strip_prefix('"').unwrap_or(row).strip_prefix([';', '#']) {
                 let (key, value) = comment.split_once(':').unwrap_or_default();
-                let value =
-                    value.trim_start().split([' ', '\t', ',', ';', '"']).next().unwrap_or("");
-                let count = parse_count(value, u32::MAX.into()).ok().filter(|&count| count > 0);
+                let mut count = || Some((report.ok(header_count(key, value, line))??, line));
                 match key.trim().to_ascii_lowercase().as_str() {
-                    "maxprocs" => max_procs = count.map(|count| (count as u32, line)),
-                    "maxnodes" => max_nodes = count.map(|count| (count as u32, line)),
+                    "maxprocs" => max_procs = count(),
+                    "maxnodes" => max_nodes = count(),
                     _ => {}
                 }
             } else if swf_fields(row).all(str::is_empty) {
@@ -78,9 +75,9 @@ impl Log {
             let added = self.add_nodes(timeline, report);
             report.ok(added);
         }
-        let start = unix_start(self.jobs.iter().map(|job| job.submitted));
+
         for job in self.jobs {
-            let added = add_job(job, start, has_queues, timeline, report);
+            let added = add_job(job, has_queues, timeline, report);
             report.ok(added);
         }
     }
@@ -102,19 +99,34 @@ impl Log {
     }
 }
 
+/// The number with which a header's value starts. Empty cells or a remark may follow it.
+fn header_count(key: &str, value: &str, line: u32) -> Parsed<Option<u32>> {
+    let value = value.trim_start_matches([' ', '\t', '"', ',', ';']);
+    let end = value.find(|c: char| c.is_alphabetic() || c == '(').unwrap_or(value.len());
+    let number = value[..end].trim_end_matches([' ', '\t', ',', ';', '"']);
+    if matches!(number, "" | "-1") {
+        return Ok(None);
+    }
+    let fix = "write it without separators";
+    // `1.000` would pass for a whole number.
+    let count = number.parse::<u32>().ok().filter(|_| end == value.len() || end > number.len());
+    let count = count.ok_or_else(|| {
+        Problem::new(
+            line,
+            format!("{}: {} is not a whole number", key.trim(), quoted(value.trim())),
+        )
+        .fix(fix)
+    })?;
+    Ok((count > 0).then_some(count))
+}
+
 /// Words, where even a damaged job would have mostly numbers.
 fn is_title(row: &str) -> bool {
     let numbers = swf_fields(row).filter(|field| field.parse::<f64>().is_ok()).count();
     numbers < 5 && !row.starts_with(|c: char| c.is_ascii_digit())
 }
 
-fn add_job(
-    job: Job,
-    start: Duration,
-    has_queues: bool,
-    timeline: &mut Timeline,
-    report: &Report,
-) -> Parsed<()> {
+fn add_job(job: Job, has_queues: bool, timeline: &mut Timeline, report: &Report) -> Parsed<()> {
     let mut gang = GangSpec::new(vec![TaskGroup::new(MEMBER, job.processors, one_processor())]);
     (gang.style, gang.timeout) = (GangStyle::Hard, None);
     gang.validate().map_err(|error| Problem::new(job.line, error))?;
@@ -133,9 +145,10 @@ fn add_job(
     (task.ask.task_group, task.ask.estimate) =
         (app.gang.is_some().then(|| MEMBER.into()), job.estimate);
     (task.count, task.run_for) = (Some(job.processors), Some(job.run_for));
+    task.recorded_wait = job.recorded_wait;
     let origin = report.origin(job.line);
     task.app_spec = Some(timeline.add_trace_app(app, &origin)?);
-    timeline.add_trace_task(Time::ZERO + (job.submitted - start), task, origin)
+    timeline.add_trace_task(Time::ZERO + job.submitted, task, origin)
 }
 
 fn one_processor() -> Resources {

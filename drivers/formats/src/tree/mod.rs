@@ -29,7 +29,7 @@ use token::Tokens;
 pub(crate) fn stream(text: &mut Text, visit: Visit<'_>) -> Parsed<()> {
     let held = Cell::new(0);
     let json = is_json(text.head());
-    let mut tokens = tokens(json, text.metered(&held));
+    let mut tokens = tokens(json, text.without_logs(&held));
     Builder::new(&mut *tokens, Lines::From(1)).stream(&mut |part| {
         held.set(0);
         visit(part)

@@ -80,6 +80,18 @@ impl Node {
         }
     }
 
+    /// It, and every value inside it.
+    pub fn walk(&self) -> impl Iterator<Item = &Node> {
+        let mut unvisited = vec![self];
+        std::iter::from_fn(move || {
+            let node = unvisited.pop()?;
+            if let Value::List(inner) | Value::Map(inner) = &node.value {
+                unvisited.extend(inner.iter().rev());
+            }
+            Some(node)
+        })
+    }
+
     /// Whether the key is there, even with a null.
     pub fn has(&self, key: &str) -> bool {
         matches!(&self.value, Value::Map(entries) if entries.iter().any(|entry| entry.key == key))

@@ -11,13 +11,64 @@ use crate::tree::Node;
 const PREFIX: &str = "yarn.scheduler.capacity.";
 
 /// By name, without the capacity scheduler's prefix.
+#[derive(Default)]
 pub(crate) struct Properties {
     unused: BTreeMap<Name, Node>,
     root_element: String,
 }
 
 impl Properties {
-    pub fn read(xml: &str, report: &mut Report) -> Parsed<Self> {
+    /// Reads XML, or lines of `name=value`.
+    pub fn read(text: &str, report: &mut Report) -> Parsed<Self> {
+        if text.trim_start().starts_with('<') {
+            Self::from_xml(text, report)
+        } else {
+            Self::from_lines(text, report)
+        }
+    }
+
+    /// Whether a document has the capacity scheduler's properties, or is one of EMR's for another file.
+    pub fn are_within(document: &Node) -> bool {
+        document.has("Classification") || document.walk().any(|node| is_ours(&node.key))
+    }
+
+    /// Those at any depth of a document, if it has any.
+    pub fn within(document: &Node, report: &mut Report) -> Parsed<Option<Self>> {
+        let mut all = Self::default();
+        for node in document.walk().filter(|node| is_ours(&node.key)) {
+            let name = node.key.rsplit(':').next().unwrap_or_default();
+            all.set((name, node.text()?), node.line, report);
+        }
+        Ok((!all.unused.is_empty()).then_some(all))
+    }
+
+    fn from_lines(text: &str, report: &mut Report) -> Parsed<Self> {
+        let mut all = Self::default();
+        for (line, row) in (1..).zip(text.lines()) {
+            if !(row.trim().is_empty() || row.trim_start().starts_with(['#', '!'])) {
+                let pair = row.split_once('=').filter(|_| !row.ends_with('\\'));
+                let (name, value) = pair.ok_or_else(|| {
+                    Problem::new(line, "this is no property").fix("write name=value on one line")
+                })?;
+                all.set((name.trim(), value), line, report);
+            }
+        }
+        Ok(all)
+    }
+
+    fn set(&mut self, (name, value): (&str, &str), line: u32, report: &mut Report) {
+        let name = name.strip_prefix(PREFIX).unwrap_or(name);
+        // Hadoop takes an empty value as unset, but a lone space is an ACL that admits nobody.
+        if value.is_empty() || (value.trim().is_empty() && !name.contains(".acl_")) {
+            return;
+        }
+        if let Some(earlier) = self.unused.insert(name.into(), Node::of_text(name, line, value)) {
+            let cause = format!("`{name}` is also set on line {}; this value holds", earlier.line);
+            report.warn(Problem::new(line, cause));
+        }
+    }
+
+    fn from_xml(xml: &str, report: &mut Report) -> Parsed<Self> {
         check_nesting(xml)?;
         let trimmed = xml.trim_start();
         let first_line = 1 + line_ends(&xml[..xml.len() - trimmed.len()]);
@@ -28,7 +79,8 @@ impl Properties {
                 Problem::new(first_line + error.pos().row - 1, format!("invalid XML: {error}"))
             })?;
         let root = document.root_element();
-        let (mut unused, mut line, mut offset) = (BTreeMap::new(), first_line, 0);
+        let mut all = Self { root_element: root.tag_name().name().into(), ..Self::default() };
+        let (mut line, mut offset) = (first_line, 0);
         for element in root.descendants().filter(roxmltree::Node::is_element) {
             line += line_ends(&trimmed[offset..element.range().start]);
             offset = element.range().start;
@@ -41,19 +93,9 @@ impl Properties {
             }
             let name = part(element, "name")
                 .ok_or_else(|| Problem::new(line, "the property has no name"))?;
-            let name = name.strip_prefix(PREFIX).unwrap_or(&name);
-            // Hadoop takes an empty value as unset, but a lone space is an ACL that admits nobody.
-            let value = part_untrimmed(element, "value").unwrap_or_default();
-            if value.is_empty() || (value.trim().is_empty() && !name.contains(".acl_")) {
-                continue;
-            }
-            if let Some(earlier) = unused.insert(name.into(), Node::of_text(name, line, &value)) {
-                let cause =
-                    format!("`{name}` is also set on line {}; this value holds", earlier.line);
-                report.warn(Problem::new(line, cause));
-            }
+            all.set((&name, &part_untrimmed(element, "value").unwrap_or_default()), line, report);
         }
-        Ok(Self { unused, root_element: root.tag_name().name().into() })
+        Ok(all)
     }
 
     /// What the file is, if it is not the capacity scheduler's.
@@ -68,7 +110,7 @@ impl Properties {
                 "give sizes in the job and node files, or with --nodes",
             )
         } else {
-            ("XML without yarn.scheduler.capacity.root.queues", "give capacity-scheduler.xml")
+            ("a file without yarn.scheduler.capacity.root.queues", "give capacity-scheduler.xml")
         };
         Some(Problem::new(0, format!("this is {what}, which is not read")).fix(fix))
     }
@@ -95,6 +137,11 @@ impl Properties {
     pub(super) fn unused(&self) -> impl Iterator<Item = &Node> {
         self.unused.values()
     }
+}
+
+/// Dataproc puts the file's name before that of a property.
+fn is_ours(key: &str) -> bool {
+    key.trim_start_matches("capacity-scheduler:").starts_with(PREFIX)
 }
 
 fn part(property: roxmltree::Node<'_, '_>, name: &str) -> Option<String> {

@@ -9,7 +9,7 @@ use super::share::resource;
 use crate::limits::{ASKS_MAX, NODES_MAX};
 use crate::report::{Parsed, Report};
 use crate::scalar::parse_duration;
-use crate::timeline::{Timeline, unix_start};
+use crate::timeline::Timeline;
 use crate::tree::Node;
 use crate::workload::{Origin, Task};
 
@@ -114,13 +114,13 @@ impl Sls {
                 report.ok(timeline.add_trace_node(NodeSpec::new(name, default_size(10)), origin));
             }
         }
-        let start = unix_start(self.jobs.iter().map(|job| job.submitted));
+
         for Job { origin, submitted, app, containers } in self.jobs {
             report.file = origin.file.clone();
             let Some(app) = report.ok(timeline.add_trace_app(app, &origin)) else { continue };
             for (delay, task) in containers {
                 let task = Task { app: app.id.clone(), app_spec: Some(app.clone()), ..task };
-                let at = Time::ZERO + (submitted - start) + delay;
+                let at = Time::ZERO + submitted + delay;
                 report.ok(timeline.add_trace_task(at, task, origin.clone()));
             }
         }

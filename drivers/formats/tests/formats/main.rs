@@ -10,6 +10,8 @@ mod scalars;
 mod scenarios;
 mod sources;
 mod support;
+mod tables;
 mod traces;
 mod watched;
+mod wrappers;
 mod yarn;

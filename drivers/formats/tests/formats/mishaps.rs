@@ -102,7 +102,11 @@ fn a_file_given_by_mistake_is_named_with_what_to_give_instead() {
     assert_refused(refusal, 1, "pods is forbidden");
     assert_refused(r#"{"type": "ADDED", "object": {}}"#, 1, "without --watch");
     assert_refused("\nNo resources found\n", 2, "it starts with `No resources found`");
-    assert_refused("sn,cpu,memory\nn1,4,8\n", 1, "a table without the column `cpu_milli`");
+    assert_refused(
+        "sn,cpu,memory\nn1,4,8\n",
+        1,
+        "no column is known to hold the submit time; not known are `sn`",
+    );
     assert_refused(["1,".repeat(20), "2,".repeat(20)].join("\n"), 1, "a table without");
     assert_refused("steps:\n- \0\n", 0, "line 2 has a NUL");
 }

@@ -14,7 +14,7 @@ early,2000,0,2,1000,,10,
 #[test]
 fn an_openb_row_is_an_app_of_one_ask() {
     let loaded = loaded_with(&[PODS, NODES], Options::default());
-    assert_eq!(outline(&loaded), ["0 t4", "0 plain", "10 early/early", "30 late/late"]);
+    assert_eq!(outline(&loaded), ["0 t4", "0 plain", "0 early/early", "20 late/late"]);
     let (nodes, tasks) = (nodes(&loaded), tasks(&loaded));
     assert_eq!(nodes[0].capacity.to_string(), "cpu=8, memory=1Gi, nvidia.com/gpu=2");
     assert_eq!(tasks[0].ask.request.to_string(), "cpu=2, nvidia.com/gpu=2");
@@ -73,7 +73,7 @@ const LOG: &str = "; MaxProcs: 2
 #[test]
 fn an_swf_row_is_a_gang_without_a_timeout() {
     let loaded = loaded(LOG);
-    assert_eq!(outline(&loaded), ["0 node-0", "0 node-1", "100 job-1/task*2", "160 job-2/task*3"]);
+    assert_eq!(outline(&loaded), ["0 node-0", "0 node-1", "0 job-1/task*2", "60 job-2/task*3"]);
     let tasks = tasks(&loaded);
     assert_eq!([tasks[0].run_for, tasks[0].ask.estimate].map(|s| s.unwrap().as_secs()), [60, 120]);
     assert_eq!((tasks[1].run_for, tasks[1].ask.estimate), (Some(Duration::ZERO), None));

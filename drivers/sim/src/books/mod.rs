@@ -1,11 +1,15 @@
 //! What the events have said so far. Expectations and the summary read this, not the engine.
 
+mod career;
+mod standings;
+mod sums;
 mod tally;
 mod usage;
 
+pub(crate) use career::Fate;
 use longshore_audit::Auditor;
 use longshore_engine::{Event, Time};
-pub(crate) use tally::{Fate, Tally};
+pub(crate) use tally::Tally;
 pub(crate) use usage::Usage;
 
 #[derive(Default)]
@@ -19,6 +23,12 @@ pub(crate) struct Books {
 }
 
 impl Books {
+    /// Notes what holds from `now` until the next sample.
+    pub fn sample(&mut self, now: Time) {
+        self.usage.sample(now, &self.auditor);
+        self.tally.sample(now, &self.auditor);
+    }
+
     pub fn record(&mut self, event: &Event) {
         self.auditor.apply(event);
         self.tally.record(event);

@@ -1,218 +1,257 @@
-//! Counts of apps and asks by queue, and what became of each app.
+//! What became of each app and ask, booked to its queue and user.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::iter::successors;
 
 use foldhash::HashMap;
-use longshore_engine::{AppState, Event, EventKind, Name, Time};
+use longshore_audit::Auditor;
+use longshore_engine::{AppState, Event, EventKind, Name, ReleaseReason, Resources, Time};
 
-use crate::summary::{AppCounts, AskCounts, Figures, WaitSeconds};
+use super::career::{Career, Fate};
+use super::standings::Standings;
+use super::sums::{Sums, figures};
+use crate::summary::Figures;
 
-/// How an app ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
-    Reached(AppState),
-    Removed,
+const ROOT: &str = "root";
+
+/// The apps of one user in one queue. What no queue took is the root's.
+struct Account {
+    queue: usize,
+    user: Option<Name>,
+    sums: Sums,
 }
 
-/// The latest app with an id.
-pub(crate) struct AppRecord {
-    /// `None` while it is live.
-    pub fate: Option<Fate>,
-    /// A place in [`Tally::queues`], unless it was rejected.
-    queue: Option<usize>,
-    /// The `seq` of its submission.
-    seq: u64,
-    /// When it was submitted, until it starts.
-    waiting_since: Option<Time>,
-}
-
-#[derive(Clone, Default)]
-struct Counts {
-    apps: AppCounts,
-    asks: AskCounts,
-    waits: Vec<Duration>,
+struct LiveAsk {
+    request: Resources,
+    placed: Option<Time>,
+    /// One of the engine's making is no ask of its app.
+    is_announced: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Tally {
-    apps: HashMap<Name, AppRecord>,
-    /// Every queue that has existed, with the counts of the apps that were placed right in it.
-    queues: Vec<(Name, Counts)>,
-    places: HashMap<Name, usize>,
-    /// The counts of what no queue took.
-    homeless: Counts,
+    /// In order of submission.
+    careers: Vec<Career>,
+    /// The place of the latest app with each id.
+    latest: HashMap<Name, usize>,
+    asks: HashMap<(usize, Name), LiveAsk>,
+    accounts: Vec<Account>,
+    account_places: HashMap<(usize, Option<Name>), usize>,
+    standings: Standings,
     /// Asks that have been placed, or never will be.
     pub decided: u64,
     pub preempted: u64,
 }
 
 impl Tally {
-    pub fn record(&mut self, event: &Event) {
-        match &event.kind {
+    pub fn record(&mut self, Event { t, kind, .. }: &Event) {
+        match kind {
             EventKind::Config { queues, .. } => {
-                for limits in queues {
-                    self.place_of(&limits.queue);
+                queues.iter().for_each(|it| self.standings.set_limits(it))
+            }
+            EventKind::QueueUpdated { limits, .. } => self.standings.set_limits(limits),
+            EventKind::AppAdded { app, queue, user, gang, .. } => {
+                self.latest.insert(app.clone(), self.careers.len());
+                self.begin(queue, Some(user), *t).has_asked = gang.is_some();
+            }
+            EventKind::AppRejected { app, queue, user, .. } => {
+                if self.app(app).is_none_or(|known| known.fate.is_some()) {
+                    self.latest.insert(app.clone(), self.careers.len());
                 }
+                let career = self.begin(queue.as_deref().unwrap_or(ROOT), user.as_ref(), *t);
+                (career.has_asked, career.fate) = (true, Some(Fate::Reached(AppState::Rejected)));
             }
-            EventKind::AppAdded { app, queue, .. } => {
-                let (queue, seq) = (Some(self.place_of(queue)), event.seq);
-                let record = AppRecord { fate: None, queue, seq, waiting_since: Some(event.t) };
-                self.apps.insert(app.clone(), record);
-                self.counts(queue).apps.submitted += 1;
+            EventKind::AppState {
+                app,
+                state: state @ (AppState::Completed | AppState::Failed),
+                ..
+            } => {
+                self.app_mut(app).into_iter().for_each(|it| it.end(Fate::Reached(*state), *t));
             }
-            EventKind::AppRejected { app, .. } => {
-                self.homeless.apps.submitted += 1;
-                self.homeless.apps.rejected += 1;
-                if self.apps.get(app).is_none_or(|known| known.fate.is_some()) {
-                    let fate = Some(Fate::Reached(AppState::Rejected));
-                    let record =
-                        AppRecord { fate, queue: None, seq: event.seq, waiting_since: None };
-                    self.apps.insert(app.clone(), record);
-                }
+            EventKind::AppRemoved { app, .. } => {
+                self.app_mut(app).into_iter().for_each(|it| it.end(Fate::Removed, *t))
             }
-            EventKind::AppState { app, state: state @ AppState::Completed, .. } => {
-                self.end(app, Fate::Reached(*state)).completed += 1;
-            }
-            EventKind::AppState { app, state: state @ AppState::Failed, .. } => {
-                self.end(app, Fate::Reached(*state)).failed += 1;
-            }
-            EventKind::AppRemoved { app, .. } => self.end(app, Fate::Removed).removed += 1,
-            EventKind::AskAdded { app, .. } => self.counts_of(app).asks.submitted += 1,
             EventKind::AskRejected { app, .. } => {
-                let asks = &mut self.counts_of(app).asks;
+                self.app_mut(app).into_iter().for_each(Career::refuse_ask);
+                let asks = &mut self.sums_of(app).asks;
                 asks.submitted += 1;
                 asks.rejected += 1;
                 self.decided += 1;
             }
-            EventKind::AskRemoved { app, .. } => {
-                self.counts_of(app).asks.dropped += 1;
-                self.decided += 1;
-            }
-            EventKind::Allocated { app, placeholder: false, .. } => self.start(app, event.t),
-            EventKind::Preempting { app, .. } => {
-                self.counts_of(app).asks.preempted += 1;
-                self.preempted += 1;
+            EventKind::AskAdded { app, ask, .. }
+            | EventKind::AskResized { app, ask, .. }
+            | EventKind::AskRemoved { app, ask, .. }
+            | EventKind::Allocated { app, ask, .. }
+            | EventKind::Preempting { app, ask, .. }
+            | EventKind::Released { app, ask, .. } => {
+                if let Some(&app) = self.latest.get(app) {
+                    self.record_ask((app, ask.clone()), kind, *t);
+                }
             }
             _ => {}
         }
     }
 
+    pub fn sample(&mut self, now: Time, auditor: &Auditor) {
+        self.standings.sample(now, auditor);
+    }
+
     /// Counts asks that the engine never saw, because packing had dropped their gang.
     pub fn drop_unoffered(&mut self, app: &str, count: u64) {
-        let asks = &mut self.counts_of(app).asks;
+        let asks = &mut self.sums_of(app).asks;
         asks.submitted += count;
         asks.dropped += count;
         self.decided += count;
     }
 
-    pub fn app(&self, id: &str) -> Option<&AppRecord> {
-        self.apps.get(id)
+    pub fn app(&self, id: &str) -> Option<&Career> {
+        Some(&self.careers[*self.latest.get(id)?])
     }
 
-    pub fn queue_of(&self, app: &AppRecord) -> Option<&Name> {
-        app.queue.map(|place| &self.queues[place].0)
+    pub fn app_mut(&mut self, id: &str) -> Option<&mut Career> {
+        Some(&mut self.careers[*self.latest.get(id)?])
+    }
+
+    pub fn queue_of(&self, app: &Career) -> Option<&Name> {
+        let queue = &self.standings.queues[self.accounts[app.account].queue];
+        (app.fate != Some(Fate::Reached(AppState::Rejected))).then_some(&queue.path)
     }
 
     /// In order of submission.
-    pub fn live_apps(&self) -> Vec<&Name> {
-        let mut live: Vec<_> = self.apps.iter().filter(|(_, app)| app.fate.is_none()).collect();
-        live.sort_unstable_by_key(|(_, app)| app.seq);
-        live.into_iter().map(|(id, _)| id).collect()
+    pub fn apps_with(&self, fate: Option<Fate>) -> Vec<&Name> {
+        let mut apps =
+            Vec::from_iter(self.latest.iter().filter(|(_, app)| self.careers[**app].fate == fate));
+        apps.sort_unstable_by_key(|(_, app)| **app);
+        apps.into_iter().map(|(id, _)| id).collect()
     }
 
-    /// The figures of the cluster and of each queue's subtree, without `allocated`.
-    pub fn figures(&self) -> (Figures, BTreeMap<Name, Figures>) {
-        let (mut total, mut subtrees) = (self.homeless.clone(), BTreeMap::<_, Counts>::new());
-        for (path, counts) in &self.queues {
-            total.add(counts);
-            let ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
-            ends.for_each(|end| subtrees.entry(&path[..end]).or_default().add(counts));
+    /// The figures of each queue's subtree and of each user, without `allocated`.
+    pub fn figures(mut self, end: Time) -> [BTreeMap<Name, Figures>; 2] {
+        // In a fixed order, so that the sums are the same in their last bits.
+        let mut running = Vec::from_iter(self.asks.extract_if(|_, ask| ask.placed.is_some()));
+        running.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        running.iter().for_each(|((app, _), ask)| self.book_run(*app, ask, end));
+
+        let mut accounts =
+            Vec::from_iter(self.accounts.iter().map(|it| (it.sums.clone(), Vec::new())));
+        self.careers.iter().for_each(|career| accounts[career.account].1.push(career));
+        let queues = &self.standings.queues;
+        let (mut subtrees, mut users) =
+            (vec![Vec::new(); queues.len()], BTreeMap::<_, Vec<_>>::new());
+        for (Account { queue, user, .. }, account) in self.accounts.iter().zip(&accounts) {
+            successors(Some(*queue), |it| queues[*it].parent)
+                .for_each(|it| subtrees[it].push(account));
+            user.iter().for_each(|user| users.entry(user).or_default().push(account));
         }
-        let subtrees = subtrees.into_iter().map(|(path, sum)| (path.into(), sum.into_figures()));
-        (total.into_figures(), subtrees.collect())
+        let queues = queues.iter().zip(subtrees);
+        [
+            queues
+                .map(|(queue, own)| (queue.path.clone(), queue.complete(figures(&own, end), end)))
+                .collect(),
+            users.into_iter().map(|(user, own)| (user.clone(), figures(&own, end))).collect(),
+        ]
     }
 
-    fn start(&mut self, app: &str, now: Time) {
-        let record = self.apps.get_mut(app);
-        let (queue, since) =
-            record.map_or((None, None), |app| (app.queue, app.waiting_since.take()));
-        let counts = self.counts(queue);
-        counts.asks.placed += 1;
-        counts.waits.extend(since.map(|since| now.since(since)));
-        self.decided += 1;
-    }
-
-    fn end(&mut self, app: &str, fate: Fate) -> &mut AppCounts {
-        if let Some(record) = self.apps.get_mut(app) {
-            record.fate = Some(fate);
+    fn record_ask(&mut self, key @ (app, _): (usize, Name), event: &EventKind, now: Time) {
+        let career = &mut self.careers[app];
+        let Account { queue, sums, .. } = &mut self.accounts[career.account];
+        match event {
+            EventKind::AskAdded { request, .. } => {
+                career.add_ask();
+                sums.asks.submitted += 1;
+                self.standings.demand(*queue, request, 1);
+                self.asks.insert(
+                    key,
+                    LiveAsk { request: request.clone(), placed: None, is_announced: true },
+                );
+            }
+            EventKind::Allocated { request, placeholder, replaces, .. } => {
+                if !placeholder {
+                    career.started.get_or_insert(now);
+                    sums.asks.placed += 1;
+                    self.decided += 1;
+                }
+                let unannounced =
+                    || LiveAsk { request: Resources::new(), placed: None, is_announced: false };
+                let ask = self.asks.entry(key).or_insert_with(unannounced);
+                self.standings.demand(*queue, &ask.request, -1);
+                (ask.request, ask.placed) = (request.clone(), Some(now));
+                replaces
+                    .iter()
+                    .for_each(|it| self.end_ask((app, it.clone()), ReleaseReason::Removed, now));
+            }
+            EventKind::AskResized { request, .. } => {
+                let Some(ask) = self.asks.get_mut(&key) else { return };
+                let old = std::mem::replace(&mut ask.request, request.clone());
+                let signs = match ask.placed {
+                    // Its end will book the new size for all its time.
+                    Some(placed) => {
+                        sums.held.add(&old, now.since(placed));
+                        for (name, amount) in request.iter() {
+                            *sums.held.at(name) -= amount as f64 * now.since(placed).as_secs_f64();
+                        }
+                        [0, 0]
+                    }
+                    None => [-1, 1],
+                };
+                self.standings.demand(*queue, &old, signs[0]);
+                self.standings.demand(*queue, request, signs[1]);
+            }
+            EventKind::Preempting { .. } => {
+                sums.asks.preempted += 1;
+                self.preempted += 1;
+            }
+            EventKind::AskRemoved { reason, .. } => {
+                sums.asks.dropped += 1;
+                self.decided += 1;
+                self.end_ask(key, *reason, now);
+            }
+            EventKind::Released { reason, .. } => self.end_ask(key, *reason, now),
+            _ => {}
         }
-        &mut self.counts_of(app).apps
     }
 
-    fn place_of(&mut self, path: &Name) -> usize {
-        *self.places.entry(path.clone()).or_insert_with(|| {
-            self.queues.push((path.clone(), Counts::default()));
-            self.queues.len() - 1
+    fn end_ask(&mut self, key @ (app, _): (usize, Name), reason: ReleaseReason, now: Time) {
+        let Some(ask) = self.asks.remove(&key) else { return };
+        self.book_run(app, &ask, now);
+        let Account { queue, sums, .. } = &mut self.accounts[self.careers[app].account];
+        match ask.placed {
+            None => self.standings.demand(*queue, &ask.request, -1),
+            Some(_) => _ = self.standings.stir(*queue),
+        }
+        if ask.is_announced {
+            self.careers[app].end_ask(reason, now);
+            if let Some(placed) = ask.placed.filter(|_| reason == ReleaseReason::Preempted) {
+                sums.lost.add(&ask.request, now.since(placed));
+            }
+        }
+    }
+
+    fn book_run(&mut self, app: usize, ask: &LiveAsk, until: Time) {
+        let (career, Some(placed)) = (&mut self.careers[app], ask.placed) else { return };
+        self.accounts[career.account].sums.held.add(&ask.request, until.since(placed));
+        if ask.is_announced {
+            career.longest_task = career.longest_task.max(until.since(placed));
+        }
+    }
+
+    fn begin(&mut self, queue: &str, user: Option<&Name>, now: Time) -> &mut Career {
+        let account = self.account(queue, user);
+        self.careers.push(Career::new(account, now));
+        self.careers.last_mut().expect("it was just pushed")
+    }
+
+    fn account(&mut self, queue: &str, user: Option<&Name>) -> usize {
+        let queue = self.standings.place_of(queue);
+        *self.account_places.entry((queue, user.cloned())).or_insert_with(|| {
+            self.accounts.push(Account { queue, user: user.cloned(), sums: Sums::default() });
+            self.accounts.len() - 1
         })
     }
 
-    fn counts_of(&mut self, app: &str) -> &mut Counts {
-        self.counts(self.apps.get(app).and_then(|app| app.queue))
-    }
-
-    fn counts(&mut self, queue: Option<usize>) -> &mut Counts {
-        queue.map_or(&mut self.homeless, |place| &mut self.queues[place].1)
-    }
-}
-
-impl Counts {
-    fn add(&mut self, other: &Self) {
-        let Self { apps, asks, waits } = self;
-        apps.submitted += other.apps.submitted;
-        apps.completed += other.apps.completed;
-        apps.failed += other.apps.failed;
-        apps.rejected += other.apps.rejected;
-        apps.removed += other.apps.removed;
-        asks.submitted += other.asks.submitted;
-        asks.placed += other.asks.placed;
-        asks.rejected += other.asks.rejected;
-        asks.dropped += other.asks.dropped;
-        asks.preempted += other.asks.preempted;
-        waits.extend(&other.waits);
-    }
-
-    fn into_figures(self) -> Figures {
-        let Self { mut apps, mut asks, waits } = self;
-        apps.started = waits.len() as u64;
-        asks.pending = asks.submitted.saturating_sub(asks.placed + asks.rejected + asks.dropped);
-        Figures { apps, asks, wait_seconds: distribution(waits), ..Figures::default() }
-    }
-}
-
-fn distribution(mut waits: Vec<Duration>) -> WaitSeconds {
-    if waits.is_empty() {
-        return WaitSeconds::default();
-    }
-    waits.sort_unstable();
-    let percentile = |rank: usize| waits[(waits.len() * rank).div_ceil(100) - 1].as_secs_f64();
-    WaitSeconds {
-        mean: waits.iter().sum::<Duration>().as_secs_f64() / waits.len() as f64,
-        p50: percentile(50),
-        p99: percentile(99),
-        max: percentile(100),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn percentiles_are_by_nearest_rank() {
-        let of = |count| distribution((1..=count).rev().map(Duration::from_secs).collect());
-        assert_eq!(of(0), WaitSeconds::default());
-        assert_eq!(of(1), WaitSeconds { mean: 1.0, p50: 1.0, p99: 1.0, max: 1.0 });
-        assert_eq!(of(200), WaitSeconds { mean: 100.5, p50: 100.0, p99: 198.0, max: 200.0 });
+    fn sums_of(&mut self, app: &str) -> &mut Sums {
+        let account =
+            self.app(app).map(|app| app.account).unwrap_or_else(|| self.account(ROOT, None));
+        &mut self.accounts[account].sums
     }
 }

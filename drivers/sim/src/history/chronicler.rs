@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use longshore_engine::{AppState, Event, EventKind, Name, QueueLimits, Resources, Time};
+use longshore_engine::{AppState, Event, EventKind, Name, Resources, Time};
 
 use super::track::{Slices, Track, width_for};
 use super::{Beneficiary, Evictions, History, QueueHistory, Series};
@@ -28,7 +28,7 @@ pub struct Chronicler {
     places: HashMap<Option<Name>, usize>,
     /// By the places of the victim's queue and of the asker's: the count and the seconds lost.
     evictions: BTreeMap<(usize, Option<usize>), (u64, f64)>,
-    limits: Option<Vec<QueueLimits>>,
+    pending: Track,
 }
 
 #[derive(Debug)]
@@ -54,9 +54,6 @@ impl Chronicler {
     /// Takes the next event.
     pub fn record(&mut self, Event { t, kind, .. }: &Event) {
         match kind {
-            EventKind::Config { queues, .. } => {
-                self.limits.get_or_insert_with(|| queues.clone());
-            }
             EventKind::NodeAdded { node, capacity, .. }
             | EventKind::NodeUpdated { node, capacity, .. } => {
                 self.resize_node(*t, node, Some(capacity));
@@ -109,6 +106,7 @@ impl Chronicler {
         for Queue { path, allocated, pending, preempted } in self.queues {
             let history = QueueHistory {
                 allocated: allocated.means(&self.resources, end),
+                peak_pending: pending.peak(),
                 pending: pending.means(end),
                 preempted: preempted.until(end),
             };
@@ -124,7 +122,7 @@ impl Chronicler {
             queues,
             other_queues,
             evictions,
-            limits: self.limits.unwrap_or_default(),
+            peak_pending: self.pending.peak(),
         }
     }
 
@@ -149,6 +147,7 @@ impl Chronicler {
     fn count_pending(&mut self, now: Time, app: &Name, by: i128) {
         if let Some(app) = self.apps.get(app) {
             self.queues[app.queue].pending.change(now, by);
+            self.pending.change(now, by);
         }
     }
 

@@ -8,7 +8,7 @@ mod track;
 use std::collections::BTreeMap;
 
 pub use chronicler::Chronicler;
-use longshore_engine::{Name, QueueLimits};
+use longshore_engine::Name;
 
 /// One value for each slice of the run, of which there are at most 400. A run that took no time
 /// has none.
@@ -31,8 +31,8 @@ pub struct History {
     pub other_queues: QueueHistory,
     /// Who was evicted for whom, the most frequent first.
     pub evictions: Vec<Evictions>,
-    /// The limits of the first queue configuration.
-    pub limits: Vec<QueueLimits>,
+    /// The most asks that waited at once.
+    pub peak_pending: u64,
 }
 
 /// What went on in a queue.
@@ -43,6 +43,8 @@ pub struct QueueHistory {
     pub allocated: BTreeMap<Name, Series>,
     /// How many asks waited.
     pub pending: Series,
+    /// The most that did at once.
+    pub peak_pending: u64,
     /// How many of its asks were told to stop in each slice.
     pub preempted: Series,
 }

@@ -58,6 +58,8 @@ impl Slices {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Track {
     level: i128,
+    /// The highest level that lasted, up to `since`.
+    peak: i128,
     since: Time,
     /// The integral of `level` over nanoseconds, up to `since`.
     areas: Slices,
@@ -67,6 +69,11 @@ impl Track {
     pub fn change(&mut self, now: Time, by: i128) {
         self.settle(now);
         self.level += by;
+    }
+
+    /// The highest level at the end of any instant.
+    pub fn peak(&self) -> u64 {
+        self.peak.max(self.level) as u64
     }
 
     /// The mean level in each slice that begins before `end`.
@@ -79,6 +86,7 @@ impl Track {
 
     fn settle(&mut self, now: Time) {
         if self.level != 0 && now > self.since {
+            self.peak = self.peak.max(self.level);
             self.areas.reach(now);
             let Slices { width, sums } = &mut self.areas;
             let mut from = self.since.as_nanos();

@@ -1,43 +1,67 @@
 //! Closes the books, and asks the engine why the rest waits.
 
-use longshore_engine::{Name, Snapshot, Time};
+use longshore_engine::{AppState, Name, Snapshot, Time};
 use longshore_formats::Action;
 
 use super::Simulation;
-use crate::books::Books;
-use crate::summary::{Expectations, Summary, Waiting};
+use crate::books::{Books, Fate};
+use crate::summary::{Cut, Expectations, Refusals, Summary, Waiting};
 
-impl Simulation<'_> {
-    pub(super) fn summarize(mut self, end: Time) -> Summary {
-        // `--until` may fall between two instants, and expected starts count from it.
-        self.engine.advance_to(end);
-        self.books.auditor.finish();
-        self.books.usage.sample(end, &self.books.auditor);
+/// A run that is over, and whose figures are yet to be taken.
+pub(crate) struct Ended {
+    pub at: Time,
+    cut_by: Option<Cut>,
+    books: Books,
+    waiting: Vec<Waiting>,
+    refused: Refusals,
+    expectations: Expectations,
+}
 
-        let Books { auditor, tally, usage, .. } = &self.books;
-        let snapshot = self.engine.snapshot();
-        let waiting = tally.live_apps().into_iter().filter_map(|id| self.waiting(id, &snapshot));
-        let waiting = waiting.collect();
-        let (mut total, mut queues) = tally.figures();
-        total.allocated = usage.latest();
+impl Ended {
+    /// Nothing is taken to change from the end of the run to that of the window.
+    pub fn summarize(mut self, window: Time) -> Summary {
+        self.books.sample(window);
+        let Books { auditor, tally, usage, .. } = self.books;
+        let rejected =
+            tally.apps_with(Some(Fate::Reached(AppState::Rejected))).into_iter().cloned().collect();
+        let [mut queues, users] = tally.figures(window);
         for (path, figures) in &mut queues {
-            figures.allocated = usage.of_queue(path, auditor);
+            figures.allocated = usage.of_queue(path, &auditor);
         }
-        let skipped = self.steps.filter(|step| matches!(step.action, Action::Expect(_))).count();
-        self.observer.ended(self.engine);
+        let mut total = queues.get("root").cloned().unwrap_or_default();
+        total.allocated = usage.latest();
         Summary {
-            seconds: end,
+            seconds: self.at,
+            window_seconds: window,
+            cut_by: self.cut_by,
             nodes: usage.node_count(),
             capacity: usage.capacity(),
             total,
             mean_allocated: usage.mean(),
             peak_allocated: usage.peak(),
             queues,
-            waiting,
+            users,
+            waiting: self.waiting,
+            rejected,
             refused: self.refused,
-            expectations: Expectations { skipped: skipped as u64, ..self.expectations },
-            audit: auditor.into(),
+            expectations: self.expectations,
+            audit: (&auditor).into(),
         }
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn end(mut self, at: Time, cut_by: Option<Cut>) -> Ended {
+        // `--until` may fall between two instants, and expected starts count from it.
+        self.engine.advance_to(at);
+        self.books.auditor.finish();
+        let snapshot = self.engine.snapshot();
+        let live = self.books.tally.apps_with(None).into_iter();
+        let waiting = live.filter_map(|id| self.waiting(id, &snapshot)).collect();
+        let skipped = self.steps.filter(|step| matches!(step.action, Action::Expect(_))).count();
+        self.observer.ended(self.engine);
+        let expectations = Expectations { skipped: skipped as u64, ..self.expectations };
+        Ended { at, cut_by, books: self.books, waiting, refused: self.refused, expectations }
     }
 
     fn waiting(&self, id: &Name, snapshot: &Snapshot) -> Option<Waiting> {

@@ -18,11 +18,12 @@ use foldhash::HashMap;
 use longshore_engine::{Engine, Name, Time};
 use longshore_formats::{Action, Expectation, Origin, Step, Workload};
 
+use self::ending::Ended;
 use self::patience::Patience;
 use self::submit::TurnedAway;
 use self::tasks::{Job, Tasks};
 use crate::books::Books;
-use crate::summary::{Expectations, Note, Refusals, Summary};
+use crate::summary::{Cut, Expectations, Note, Refusals};
 use crate::{Error, Observer, Settings, Status, expect};
 
 struct Simulation<'a> {
@@ -49,7 +50,7 @@ pub(crate) fn run(
     workload: Workload,
     settings: &Settings,
     observer: &mut dyn Observer,
-) -> Result<Summary, Error> {
+) -> Result<Ended, Error> {
     let patience = Patience::of(&workload);
     let Workload { config, mut steps, .. } = workload;
     if settings.pack {
@@ -78,19 +79,21 @@ pub(crate) fn run(
         refused: Refusals::default(),
         expectations: Expectations::default(),
     };
-    let end = simulation.run_clock()?;
-    Ok(simulation.summarize(end))
+    let (at, cut_by) = simulation.run_clock()?;
+    Ok(simulation.end(at, cut_by))
 }
 
 impl Simulation<'_> {
     /// Returns the time at which the run ends.
-    fn run_clock(&mut self) -> Result<Time, Error> {
+    fn run_clock(&mut self) -> Result<(Time, Option<Cut>), Error> {
         let until = self.settings.until.map_or(Time::NEVER, |until| Time::ZERO + until);
         loop {
             self.finish_instant()?;
             match self.next_instant() {
-                None => return Ok(self.books.last_event),
-                Some(next) if next > until => return Ok(until),
+                None => {
+                    return Ok((self.books.last_event, self.settings.pack.then_some(Cut::Pack)));
+                }
+                Some(next) if next > until => return Ok((until, Some(Cut::Until))),
                 Some(next) => self.now = next,
             }
         }
@@ -124,7 +127,7 @@ impl Simulation<'_> {
             self.schedule()?;
         }
         if self.books.last_event == now {
-            self.books.usage.sample(now, &self.books.auditor);
+            self.books.sample(now);
         }
         for (origin, expectation) in self.expected.drain(..) {
             let found = expect::mismatches(&expectation, &self.books).into_iter();

@@ -48,6 +48,11 @@ impl Simulation<'_> {
         {
             self.submit_app(spec, &job.origin)?;
         }
+        self.read_events()?;
+        if let Some(career) = self.books.tally.app_mut(id) {
+            career.longest_task = career.longest_task.max(job.task.run_for.unwrap_or_default());
+            career.recorded_wait = career.recorded_wait.or(job.task.recorded_wait);
+        }
         if self.settings.pack {
             return self.pack_job(job);
         }

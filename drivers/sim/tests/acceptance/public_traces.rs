@@ -110,3 +110,13 @@ fn sls_jobs_replay_alone_on_the_hosts_that_they_name() {
     assert_eq!(replay.summary.nodes, 3);
     assert_complete("SLS alone", &replay, 2);
 }
+
+#[test]
+#[ignore = "needs LONGSHORE_DATA"]
+fn itp_replays_with_its_wide_jobs_as_gangs() {
+    let machines = Inputs::default().nodes("128:nvidia.com/gpu=8");
+    let replay = trace(machines, "microsoft-itp-2021/cluster01.csv").replay();
+    assert_complete("ITP", &replay, 1_594);
+    assert!(replay.summary.total.asks.placed > 1_594);
+    assert_gangs_start_whole(&replay);
+}

@@ -61,7 +61,14 @@ fn path_of(tree: &QueueTree, rule: &PlacementRule, app: &AppSpec) -> Result<Stri
     let creates = rule.create && rule.source != QueueSource::SecondaryGroup;
     let mut miss = Miss::Silent;
     for name in names {
-        let path = qualified(tree, rule, &name.to_ascii_lowercase(), app)?;
+        let mut path = qualified(tree, rule, &name.to_ascii_lowercase(), app)?;
+        if app.finds_leaf
+            && rule.source == QueueSource::Provided
+            && !name.contains('.')
+            && tree.get(&path).is_none_or(|it| !it.is_leaf)
+        {
+            path = leaf_named(tree, &name.to_ascii_lowercase())?.unwrap_or(path);
+        }
         if let Some(level) = path.split('.').find(|level| !QueueConfig::is_valid_name(level)) {
             return Err(Miss::Fatal(format!("{level:?} is not a legal queue name")));
         }
@@ -71,6 +78,20 @@ fn path_of(tree: &QueueTree, rule: &PlacementRule, app: &AppSpec) -> Result<Stri
         miss = Miss::Unusable(format!("queue {path} does not exist"));
     }
     Err(miss)
+}
+
+fn leaf_named(tree: &QueueTree, name: &str) -> Result<Option<String>, Miss> {
+    let mut leaves = tree.iter().filter(|queue| {
+        queue.is_leaf
+            && queue.origin == Origin::Configured
+            && queue.path.rsplit('.').next() == Some(name)
+    });
+    match (leaves.next(), leaves.next()) {
+        (Some(one), Some(other)) => {
+            Err(Miss::Fatal(format!("the queue {name} may be {} or {}", one.path, other.path)))
+        }
+        (one, _) => Ok(one.map(|leaf| leaf.path.to_string())),
+    }
 }
 
 fn qualified(

@@ -2,17 +2,22 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use longshore_engine::Name;
-use longshore_sim::{Beneficiary, Evictions, Figures, History, Summary, WaitSeconds, Waiting};
+use longshore_engine::{Name, Resources};
+use longshore_sim::{
+    Amounts, Beneficiary, Distribution, Evictions, Figures, History, Note, Refusals, Summary,
+    Waiting,
+};
 
 use super::html::{Html, html};
 use super::parts::{empty, name, numbers, rest, table};
 use super::timelines::Timelines;
-use crate::simulate::tables::{held_resources, share, used_queues};
-use crate::terminal::units::{amount, count, span};
+use crate::simulate::tables::{held_resources, recorded_wait, share, time, used_queues};
+use crate::terminal::units::{amount, count, decimals, span};
 
 const QUEUES_SHOWN: usize = 200;
+const OWNERS_SHOWN: usize = 40;
 const WAITING_SHOWN: usize = 200;
 const RESOURCES_SHOWN: usize = 20;
 const EVICTIONS_SHOWN: usize = 20;
@@ -48,12 +53,59 @@ pub fn queues(summary: &Summary, timelines: &Timelines<'_>, longest: f64) -> Htm
             "{}{}{}<td>{}</td>{}",
             queue(path, timelines.colour_of(path)),
             numbers([apps.submitted, asks.placed, asks.pending, asks.preempted].map(count)),
-            numbers(waits.map(|wait| if apps.started > 0 { span(wait) } else { "-".into() })),
+            numbers(waits.map(|wait| time(figures, wait))),
             spread(wait, longest),
             numbers(held.iter().map(|resource| share(allocated, resource))),
         )
     });
     table(&Vec::from_iter(header), rows, QUEUES_SHOWN)
+}
+
+/// The queues and users whose apps spent the most time in the cluster.
+pub fn work(summary: &Summary) -> Html {
+    let queues =
+        used_queues(summary).into_iter().map(|(path, figures)| (path.to_string(), figures));
+    let users = summary.users.iter().filter(|_| summary.users.len() > 1);
+    let mut owners = Vec::from_iter(
+        queues.chain(users.map(|(user, figures)| (format!("user {user}"), figures))),
+    );
+    let weight = |of: &Figures| of.turnaround_seconds.mean * of.apps.submitted as f64;
+    owners.sort_by(|(_, one), (_, other)| weight(other).total_cmp(&weight(one)));
+    let has_record = summary.total.recorded_wait_seconds.is_some();
+    let rows = owners.into_iter().map(|(owner, of)| {
+        let cpu_hours = |seconds: &Amounts| {
+            decimals(seconds.get(Resources::CPU).map_or(0.0, |it| it / 3600.0), 1)
+        };
+        let cells = [
+            count(of.apps.unfinished),
+            time(of, of.turnaround_seconds.mean),
+            decimals(of.bounded_slowdown.mean, 1),
+            cpu_hours(&of.resource_seconds),
+            cpu_hours(&of.lost_resource_seconds),
+            span(of.under_guarantee_seconds),
+            time(of, of.wait_seconds.mean),
+        ];
+        html!(
+            "{}{}",
+            name(&owner),
+            numbers(cells.into_iter().chain(has_record.then(|| recorded_wait(of))))
+        )
+    });
+    let header = [
+        "Whose",
+        "#Unfinished",
+        "#Turnaround",
+        "#Slowdown",
+        "#Cpu hours",
+        "#Lost to preemption",
+        "#Under guarantee",
+        "#Wait",
+        "#Recorded wait",
+    ];
+    match rows.len() {
+        0 => empty("No app was submitted."),
+        _ => table(&header[..header.len() - usize::from(!has_record)], rows, OWNERS_SHOWN),
+    }
 }
 
 fn queue(path: &str, colour: Option<usize>) -> Html {
@@ -67,7 +119,7 @@ fn queue(path: &str, colour: Option<usize>) -> Html {
     )
 }
 
-fn spread(wait: &WaitSeconds, longest: f64) -> Html {
+fn spread(wait: &Distribution, longest: f64) -> Html {
     let bars = [("max", wait.max), ("p99", wait.p99), ("p50", wait.p50)].into_iter();
     let bars = bars.filter(|(_, seconds)| *seconds > 0.0).map(|(class, seconds)| {
         html!(r#"<i class="{}" style="width:{}%"></i>"#, class, 100.0 * seconds / longest)
@@ -111,7 +163,7 @@ pub fn waiting(summary: &Summary) -> Html {
             more => html!(r#" <span class="soft">and {} more</span>"#, count(more)),
         };
         html!(
-            r#"<td class="name" title="{0}">{0}{1}</td><td class="name soft" title="{2}">{2}</td>{3}<td class="reason">{4}</td>"#,
+            r#"<td class="name" title="{0}">{0}{1}</td><td class="name whole soft">{2}</td>{3}<td class="reason">{4}</td>"#,
             app,
             others,
             queue,
@@ -119,7 +171,10 @@ pub fn waiting(summary: &Summary) -> Html {
             reason,
         )
     });
-    table(&["App", "Queue", "#Asks", "Why it waits"], rows, WAITING_SHOWN)
+    html!(
+        r#"<div class="reasons">{}</div>"#,
+        table(&["App", "Queue", "#Asks", "Why it waits"], rows, WAITING_SHOWN)
+    )
 }
 
 /// Broken promises, failed expectations and refused steps.
@@ -127,10 +182,42 @@ pub fn problems(Summary { audit, expectations, refused, .. }: &Summary) -> Html 
     let failed = &expectations.failed;
     let lists = [
         notes("Broken promises", &audit.violations, audit.violation_count),
-        notes("Failed expectations", failed, failed.len() as u64),
-        notes("Refused steps", &refused.first, refused.count),
+        notes(
+            "Failed expectations",
+            &Vec::from_iter(failed.iter().map(without_folder)),
+            failed.len() as u64,
+        ),
+        refusals(refused),
     ];
     Html::from_iter(lists)
+}
+
+/// Those that differ only in a name or a number share the line of the first.
+fn refusals(refused: &Refusals) -> Html {
+    let mut groups = Vec::<(String, &Note, u64)>::new();
+    for note in &refused.first {
+        let cause =
+            note.message.split_once("is refused").map_or(note.message.as_str(), |(_, cause)| cause);
+        let kind = String::from_iter(
+            cause.split(' ').filter(|word| word.chars().all(char::is_alphabetic)),
+        );
+        match groups.iter_mut().find(|(known, ..)| *known == kind) {
+            Some((.., more)) => *more += 1,
+            None => groups.push((kind, note, 0)),
+        }
+    }
+    let lines = Vec::from_iter(groups.into_iter().map(|(_, note, more)| match more {
+        0 => without_folder(note).to_string(),
+        _ => format!("{}; and {} like it", without_folder(note), count(more)),
+    }));
+    notes("Refused steps", &lines, refused.count - (refused.first.len() - lines.len()) as u64)
+}
+
+/// Reports get passed around, and the folders mean nothing to their readers.
+fn without_folder(note: &Note) -> Note {
+    let mut short = note.clone();
+    short.file = Path::new(&note.file).file_name().unwrap_or_default().to_string_lossy().into();
+    short
 }
 
 fn notes(title: &str, first: &[impl ToString], all: u64) -> Html {

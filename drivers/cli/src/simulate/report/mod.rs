@@ -17,7 +17,7 @@ use longshore_sim::{Difference, Summary};
 use self::html::{Html, html};
 use self::parts::{card, each, empty};
 use self::timelines::Timelines;
-use super::Run;
+use super::{Run, tables};
 use crate::terminal::units::{count, counted, span};
 
 const STYLE: &str = include_str!("report.css");
@@ -28,6 +28,11 @@ pub fn page(inputs: &str, runs: &[Run], difference: Option<&Difference>) -> Stri
     let problems = (!is_clean).then(|| {
         card("Problems", "", each(runs, |run| or(lists::problems(&run.summary), "None.")))
     });
+    // A failure comes before the results, and refused steps, which are results, after them.
+    let has_failed = runs.iter().any(|run| !run.summary.passed());
+    let (early, late) = if has_failed { (problems, None) } else { (None, problems) };
+    let cut = tables::cut(runs).map(|text| html!(r#"<p class="soft">{}</p>"#, text));
+    let opening = [difference.map(changes::verdict), cut, Some(tiles(runs))];
     html!(
         r#"<!doctype html>
 <html lang="en">
@@ -53,10 +58,7 @@ pub fn page(inputs: &str, runs: &[Run], difference: Option<&Difference>) -> Stri
         Html::trusted(THEME),
         Html::trusted(STYLE),
         masthead(inputs, runs),
-        tiles(runs),
-        problems.unwrap_or_default(),
-        difference.map(changes::cards).unwrap_or_default(),
-        sections(runs),
+        Html::from_iter(opening.into_iter().flatten()), early.unwrap_or_default(), difference.map(changes::cards).unwrap_or_default(), html!("{}{}", sections(runs), late.unwrap_or_default()),
         env!("CARGO_PKG_VERSION"),
     )
     .to_string()
@@ -64,7 +66,7 @@ pub fn page(inputs: &str, runs: &[Run], difference: Option<&Difference>) -> Stri
 
 fn masthead(inputs: &str, runs: &[Run]) -> Html {
     let subject = match runs {
-        [before, after] => format!("{inputs} · from {} to {}", before.queues, after.queues),
+        [before, after] => format!("{inputs} · from {} to {}", before.label, after.label),
         _ => {
             let Summary { seconds, nodes, .. } = runs[0].summary;
             let nodes = counted(nodes as u64, "node");
@@ -103,7 +105,7 @@ fn tiles(runs: &[Run]) -> Html {
 
 fn headlines(summary: &Summary) -> [(&'static str, String, String); 6] {
     let (apps, asks, wait) = (summary.total.apps, summary.total.asks, summary.total.wait_seconds);
-    let time = |seconds| if apps.started > 0 { span(seconds) } else { "-".into() };
+    let time = |seconds| tables::time(&summary.total, seconds);
     let of = |all, lost, how| match lost {
         0 => format!("of {}", count(all)),
         _ => format!("of {}; {} {how}", count(all), count(lost)),
@@ -123,10 +125,7 @@ fn sections(runs: &[Run]) -> Html {
     let timelines = Timelines::of(runs);
     let summaries = || runs.iter().map(|run| &run.summary);
     let longest_wait = summaries().map(|it| it.total.wait_seconds.max).fold(0.0, f64::max);
-    let slice = match runs {
-        [only] => span(only.history().slice_seconds),
-        _ => "slice of time".into(),
-    };
+    let slice = span(runs[0].history().slice_seconds);
     let unless_blank = |title, remark: &str, charts: Html| match charts.is_empty() {
         true => charts,
         false => card(title, remark, charts),
@@ -140,7 +139,17 @@ fn sections(runs: &[Run]) -> Html {
     let shares = unless_blank("Queue shares", shares, timelines.shares());
     let backlog = unless_blank("Backlog", "Asks that were waiting", timelines.backlog());
     let waits = each(runs, |run| lists::queues(&run.summary, &timelines, longest_wait));
-    let waits = card("Waits by queue", "From an app's submission to its first allocation", waits);
+    let waits = card(
+        "Waits by queue",
+        "From an app's submission to its first allocation, or to the end if it had none",
+        waits,
+    );
+    let work = each(runs, |run| lists::work(&run.summary));
+    let work = card(
+        "Work by queue and user",
+        "Means; turnaround is from an app's submission to its last task's end",
+        work,
+    );
     let preemptions = match summaries().any(|summary| summary.total.asks.preempted > 0) {
         true => {
             let victims = each(runs, |run| lists::evictions(run.history()));
@@ -151,7 +160,7 @@ fn sections(runs: &[Run]) -> Html {
         false => card("Preemptions", "", empty("Nothing was preempted.")),
     };
     let waiting = card("Left waiting", "", each(runs, |run| lists::waiting(&run.summary)));
-    Html::from_iter([pair(runs, utilisation, backlog), shares, waits, waiting, preemptions])
+    Html::from_iter([pair(runs, utilisation, backlog), shares, waits, work, waiting, preemptions])
 }
 
 /// Side by side, unless each already has two charts.

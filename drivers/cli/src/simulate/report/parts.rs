@@ -43,7 +43,7 @@ pub fn table(header: &[&str], rows: impl ExactSizeIterator<Item = Html>, most: u
 }
 
 pub fn name(text: &str) -> Html {
-    html!(r#"<td class="name" title="{0}">{0}</td>"#, text)
+    html!(r#"<td class="name whole">{}</td>"#, text)
 }
 
 pub fn numbers(texts: impl IntoIterator<Item = String>) -> Html {

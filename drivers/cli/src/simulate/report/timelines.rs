@@ -70,11 +70,10 @@ impl<'a> Timelines<'a> {
             let layers = self.resources.iter().enumerate().filter_map(|(colour, &name)| {
                 let held = all_queues(history).filter_map(|(_, queue)| queue.allocated.get(name));
                 let held = total(held.chain(history.foreign.get(name)))?;
-                let parts = held.iter().zip(history.capacity.get(name)?);
-                let values = parts.map(|(held, all)| if *all > 0.0 { held / all } else { 0.0 });
+                let values = fractions(&held, history.capacity.get(name)?);
                 let mean = percent(*summary.mean_allocated.get(name)?);
                 let remark = format!("mean {mean}, peak {}", percent(summary.peak_allocated[name]));
-                Some(Layer { label: name.to_string(), remark, colour, values: values.collect() })
+                Some(Layer { label: name.to_string(), remark, colour, values })
             });
             Chart { stacked: false, ..blank(run, Unit::Fraction, layers.collect()) }
         }))
@@ -86,9 +85,10 @@ impl<'a> Timelines<'a> {
                 let (history, capacity) = (run.history(), run.history().capacity.get(name));
                 let foreign = history.foreign.get(name).map(|values| (OTHER_SCHEDULERS, values));
                 let held = self.by_colour(history, |queue| queue.allocated.get(name));
-                let all = capacity.map(|capacity| mean(run, capacity)).filter(|all| *all > 0.0);
-                let layers = self.layers(held.chain(foreign), |held| {
-                    all.map(|all| percent(mean(run, held) / all)).unwrap_or_default()
+                let layers = self.layers(held.chain(foreign), |_, held| {
+                    capacity
+                        .map(|all| percent(mean(run, &fractions(held, all))))
+                        .unwrap_or_default()
                 });
                 Chart { capacity, ..blank(run, Unit::Amount(name), layers) }
             })
@@ -99,31 +99,39 @@ impl<'a> Timelines<'a> {
     pub fn backlog(&self) -> Html {
         grid(self.draw("", |run| {
             let pending = self.by_colour(run.history(), |queue| Some(&queue.pending));
-            let remark = |values: &Series| match mean(run, values) {
-                few if few < 0.01 => "mean <0.01".into(),
-                few if few < 10.0 => format!("mean {}", decimals(few, 2)),
-                many => format!("mean {}", count(many.round() as u64)),
+            let remark = |colour: usize, values: &Series| {
+                let mean = match mean(run, values) {
+                    few if few < 0.01 => "<0.01".into(),
+                    few if few < 10.0 => decimals(few, 2),
+                    many => count(many.round() as u64),
+                };
+                let queue =
+                    self.queues.get(colour).and_then(|path| run.history().queues.get(*path));
+                format!(
+                    "mean {mean}{}",
+                    queue.map_or(String::new(), |it| format!(", peak {}", count(it.peak_pending)))
+                )
             };
-            blank(run, Unit::Count, self.layers(pending, remark))
+            let caption = format!("peak {} asks", count(run.history().peak_pending));
+            Chart { caption, ..blank(run, Unit::Count, self.layers(pending, remark)) }
         }))
     }
 
     pub fn preemptions(&self) -> Html {
         grid(self.draw("", |run| {
             let victims = self.by_colour(run.history(), |queue| Some(&queue.preempted));
-            blank(run, Unit::Count, self.layers(victims, |values| count(sum(values) as u64)))
+            blank(run, Unit::Count, self.layers(victims, |_, values| count(sum(values) as u64)))
         }))
     }
 
     /// One chart for each run, or none if all would be blank.
     fn draw(&self, subject: &str, chart: impl Fn(&'a Run) -> Chart<'a>) -> Html {
         let charts = self.runs.iter().map(|run| {
-            let caption = match (self.runs.len(), subject) {
-                (1, _) => subject.into(),
-                (_, "") => run.side.into(),
-                _ => format!("{subject}, {}", run.side.to_lowercase()),
-            };
-            Chart { caption, ..chart(run) }
+            let chart = chart(run);
+            let side = if subject.is_empty() { run.side.into() } else { run.side.to_lowercase() };
+            let parts =
+                [subject, &side, &chart.caption].into_iter().filter(|part| !part.is_empty());
+            Chart { caption: Vec::from_iter(parts).join(", "), ..chart }
         });
         let charts = Vec::from_iter(charts);
         let is_blank = charts.iter().all(|chart| chart.layers.is_empty());
@@ -145,7 +153,7 @@ impl<'a> Timelines<'a> {
     fn layers(
         &self,
         series: impl Iterator<Item = (usize, &'a Series)>,
-        remark: impl Fn(&Series) -> String,
+        remark: impl Fn(usize, &Series) -> String,
     ) -> Vec<Layer> {
         let mut groups = BTreeMap::<usize, Vec<&Series>>::new();
         for (colour, values) in series.filter(|(_, values)| sum(values) > 0.0) {
@@ -158,14 +166,15 @@ impl<'a> Timelines<'a> {
                 _ => self.queues[colour],
             };
             let values = total(group.into_iter())?;
-            Some(Layer { label: label.into(), remark: remark(&values), colour, values })
+            Some(Layer { label: label.into(), remark: remark(colour, &values), colour, values })
         };
         groups.into_iter().filter_map(layer).collect()
     }
 }
 
 fn blank<'a>(run: &Run, unit: Unit<'a>, layers: Vec<Layer>) -> Chart<'a> {
-    let (slice_seconds, seconds) = (run.history().slice_seconds, run.summary.seconds.as_secs_f64());
+    let (slice_seconds, seconds) =
+        (run.history().slice_seconds, run.summary.window_seconds.as_secs_f64());
     let caption = String::new();
     Chart { caption, unit, stacked: true, layers, capacity: None, slice_seconds, seconds }
 }
@@ -179,13 +188,17 @@ fn all_queues(history: &History) -> impl Iterator<Item = (Option<&Name>, &QueueH
     named.chain([(None, &history.other_queues)])
 }
 
+fn fractions(held: &Series, capacity: &Series) -> Series {
+    held.iter().zip(capacity).map(|(held, all)| if *all > 0.0 { held / all } else { 0.0 }).collect()
+}
+
 fn sum(values: &Series) -> f64 {
     values.iter().sum()
 }
 
 /// Over the whole run, whose last slice may be short.
 fn mean(run: &Run, values: &Series) -> f64 {
-    let (slice, seconds) = (run.history().slice_seconds, run.summary.seconds.as_secs_f64());
+    let (slice, seconds) = (run.history().slice_seconds, run.summary.window_seconds.as_secs_f64());
     let lengths = (0_u32..).map(|place| slice.min(seconds - f64::from(place) * slice));
     values.iter().zip(lengths).map(|(value, length)| value * length).sum::<f64>() / seconds
 }

@@ -5,6 +5,10 @@ use super::claims::Consumer;
 use super::objects::{Claim, ClaimKey, Volume};
 use crate::report::{Problem, Report, quoted};
 
+const FIX: &str = "add it to them: kubectl get pvc,pv,storageclass -A -o yaml";
+/// It has no volumes and makes none. No object can have this name.
+const UNKNOWN_CLASS: &str = "(unknown)";
+
 impl Storage {
     /// Makes the claims of a pod's templates, and stands in for what the inputs lack.
     pub fn presume(&mut self, pod: Consumer<'_>, line: u32, report: &mut Report) {
@@ -18,12 +22,21 @@ impl Storage {
             } else {
                 Some(("claim", quoted(&key.1)))
             };
-            if let Some((what, name)) = lacking {
+            // A pod that a cluster holds could be tied to any node by what its dump lacks.
+            if let Some((what @ ("claim" | "volume"), name)) =
+                lacking.as_ref().filter(|_| !pod.uid.is_empty())
+            {
+                let cause = format!("the {what} {name} is not in the inputs, so its pods wait");
+                report.warn_once(&format!("missing {what}"), Problem::new(line, cause).fix(FIX));
+                self.classes.entry(UNKNOWN_CLASS.into()).or_default().waits_for_pod = true;
+                claim = Claim { owner: claim.owner, ..Claim::default() };
+                claim.terms.class = Some(UNKNOWN_CLASS.into());
+            } else if let Some((what, name)) = lacking {
                 let cause = format!(
                     "the {what} {name} is not in the inputs, so it keeps its pods off no node"
                 );
-                let fix = "add it to them: kubectl get pvc,pv,storageclass -A -o yaml";
-                report.warn_once(&format!("unknown {what}"), Problem::new(line, cause).fix(fix));
+
+                report.warn_once(&format!("unknown {what}"), Problem::new(line, cause).fix(FIX));
                 // No object can have the empty name.
                 self.volumes.set("".into(), Some(Volume::default()));
                 (claim.volume, claim.completed) = (Some("".into()), true);

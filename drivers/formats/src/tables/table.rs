@@ -7,17 +7,22 @@ use std::time::Duration;
 
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
+use super::columns::{Mapping, column_key};
 use crate::report::{Parsed, Problem, Report, quoted};
 use crate::scalar::{InvalidValue, parse_count, parse_duration, suggestion};
-use crate::source::{Text, column_key, is_openb_title, openb_delimiter};
+use crate::source::{Text, is_swf_job};
+
+/// Titles and blank rows that may come before the header.
+const TITLE_LINES_MAX: usize = 50;
 
 pub(super) struct Table<'a> {
+    pub mapping: &'a Mapping,
     reader: Reader<Lines<'a>>,
     /// Those above the first header, which the reader never sees.
     title_lines: u32,
     /// Each column's key, and its title as written.
-    columns: Vec<(String, String)>,
-    header_line: u32,
+    pub columns: Vec<(String, String)>,
+    pub header_line: u32,
     record: StringRecord,
     next_header: Option<StringRecord>,
 }
@@ -30,18 +35,19 @@ pub(super) struct Row<'a> {
 
 impl<'a> Table<'a> {
     /// Skips titles and blank rows up to the first header.
-    pub fn find(text: &'a mut Text) -> Parsed<Self> {
+    pub fn find(text: &'a mut Text, mapping: &'a Mapping) -> Parsed<Self> {
         let (header_line, header, delimiter) = (1..)
             .zip(std::iter::from_fn(|| text.line()))
-            .find_map(|(number, line)| openb_delimiter(&line).map(|found| (number, line, found)))
-            .ok_or_else(|| Problem::new(0, "no row names the column `cpu_milli`"))?;
+            .find_map(|(number, line)| delimiter(&line, mapping).map(|found| (number, line, found)))
+            .ok_or_else(|| Problem::new(0, "no row has the titles that --columns names"))?;
         let mut builder = ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
         let reader =
             builder.from_reader(Lines { text, ready: (header + "\n").into_bytes().into() });
         let (columns, record, next_header) = Default::default();
         let title_lines = header_line - 1;
-        let mut table = Self { reader, title_lines, columns, header_line, record, next_header };
+        let mut table =
+            Self { mapping, reader, title_lines, columns, header_line, record, next_header };
         table.advance()?;
         table.next_header = Some(table.record.clone());
         Ok(table)
@@ -82,7 +88,10 @@ impl<'a> Table<'a> {
     /// Skips blank rows, and stops at a header.
     pub fn next_row(&mut self) -> Parsed<Option<Row<'_>>> {
         while self.advance()? {
-            if self.record.iter().any(is_openb_title) {
+            // Every job has a time or a size in figures, which spares its row the test.
+            let has_figures =
+                self.record.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
+            if !has_figures && self.mapping.is_header(self.record.iter()) {
                 self.next_header = Some(self.record.clone());
                 break;
             }
@@ -117,6 +126,22 @@ impl Row<'_> {
         Ok(())
     }
 
+    /// Says so, if it sums up the others.
+    pub fn is_total(&self, report: &mut Report) -> bool {
+        let first = self.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
+        let is_total = first.starts_with(['t', 'T', 's', 'S', 'g', 'G'])
+            && ["total", "totals", "subtotal", "grandtotal", "sum"]
+                .contains(&column_key(first).as_str());
+        if is_total {
+            report.warn(Problem::new(self.line, "a row of totals is skipped"));
+        }
+        is_total
+    }
+
+    pub fn at(&self, place: usize) -> &str {
+        self.cells.get(place).unwrap_or("")
+    }
+
     pub fn cell(&self, column: &str) -> &str {
         let place = self.columns.iter().position(|(key, _)| is_column(key, column));
         place.and_then(|place| self.cells.get(place)).unwrap_or("")
@@ -144,18 +169,34 @@ impl Row<'_> {
         if self.is_empty(column) { Ok(None) } else { self.parse(column, parse_duration).map(Some) }
     }
 
-    /// `32.000` is 32 in English and 32,000 in German.
     fn refuse_grouping(&self, column: &str) -> Parsed<()> {
-        let cell = self.cell(column);
-        match cell.split_once(['.', ',']) {
-            Some((head, tail)) if head.len() <= 3 && tail.len() == 3 && head != "0" => {
-                let cause =
-                    format!("`{column}`: {} may be in thousands or a fraction", quoted(cell));
-                Err(Problem::new(self.line, cause).fix("write numbers without separators"))
-            }
-            _ => Ok(()),
-        }
+        self.parse(column, super::cells::refuse_grouping)
     }
+}
+
+/// Whether one of the first lines is the header of a table.
+pub(crate) fn has_header(head: &str, mapping: &Mapping) -> bool {
+    let mut lines = head.lines().filter(|line| !line.trim().is_empty()).take(TITLE_LINES_MAX);
+    // A log in the Standard Workload Format is read by place, whatever titles it was given.
+    let has_swf_rows = lines.clone().any(is_swf_job);
+    let is_swf = |line: &str, delimiter: u8| {
+        has_swf_rows
+            && line
+                .split(char::from(delimiter))
+                .nth(2)
+                .is_some_and(|it| column_key(it).starts_with("wait"))
+    };
+    lines.any(|line| delimiter(line, mapping).is_some_and(|it| !is_swf(line, it)))
+}
+
+/// What separates the cells of the line, if it is a header.
+fn delimiter(line: &str, mapping: &Mapping) -> Option<u8> {
+    let is_other = line.contains(": ")
+        || ["# ", "; ", "- ", "{", "["].iter().any(|it| line.trim_start().starts_with(it));
+    let splits = |&delimiter: &u8| {
+        line.contains(char::from(delimiter)) && mapping.is_header(line.split(char::from(delimiter)))
+    };
+    (*b"|\t;,").into_iter().find(splits).filter(|_| !is_other)
 }
 
 fn is_column(key: &str, column: &str) -> bool {

@@ -1,23 +1,23 @@
 //! The node and pod lists of Alibaba's GPU cluster trace.
 
-mod table;
-
 use std::collections::BTreeSet;
 
 use longshore_engine::{
     AskSpec, Constraints, Name, NodeSpec, NodeTerm, Operator, Requirement, Resources, Time,
 };
 
+use super::table::{Row, Table};
 use crate::report::{Parsed, Problem, Report};
 use crate::scalar::parse_name;
-use crate::source::{Text, column_key};
 use crate::timeline::Timeline;
 use crate::workload::Task;
-use table::{Row, Table};
 
 /// The label that a node's `model` becomes, and that a pod's `gpu_spec` tests.
 const MODEL_LABEL: &str = "alibabacloud.com/gpu-card-model";
-pub(crate) const COLUMNS_NEEDED: &str = "an openb node list needs sn, cpu_milli, memory_mib and gpu; \
+/// The column that every openb list has.
+pub(super) const TELLTALE: &str = "cpu_milli";
+
+const COLUMNS_NEEDED: &str = "an openb node list needs sn, cpu_milli, memory_mib and gpu; \
                                          a pod list name, cpu_milli, memory_mib and num_gpu";
 const NODE_COLUMNS: [&str; 5] = ["sn", "cpu_milli", "memory_mib", "gpu", "model"];
 const POD_COLUMNS: [&str; 11] = [
@@ -34,15 +34,11 @@ const POD_COLUMNS: [&str; 11] = [
     "scheduled_time",
 ];
 
-pub(crate) fn read(text: &mut Text, timeline: &mut Timeline, report: &mut Report) -> Parsed<()> {
-    let mut table = Table::find(text)?;
-    while !report.is_full() && table.next_list() {
-        read_list(&mut table, timeline, report)?;
-    }
-    Ok(())
-}
-
-fn read_list(table: &mut Table<'_>, timeline: &mut Timeline, report: &mut Report) -> Parsed<()> {
+pub(super) fn read_list(
+    table: &mut Table<'_>,
+    timeline: &mut Timeline,
+    report: &mut Report,
+) -> Parsed<()> {
     let is_node_list = table.has("sn");
     let known: &[&str] = if is_node_list { &NODE_COLUMNS } else { &POD_COLUMNS };
     if let Some(missing) = known[..4].iter().find(|column| !table.has(column)) {
@@ -54,9 +50,7 @@ fn read_list(table: &mut Table<'_>, timeline: &mut Timeline, report: &mut Report
     let mut has_rows = false;
     while let Some(row) = table.next_row()?.filter(|_| !report.is_full()) {
         has_rows = true;
-        let name = column_key(row.cell(if is_node_list { "sn" } else { "name" }));
-        if ["total", "totals", "subtotal", "grandtotal", "sum"].contains(&name.as_str()) {
-            report.warn(Problem::new(row.line, "a row of totals is skipped"));
+        if row.is_total(report) {
             continue;
         }
         let added = row.check_width().and_then(|()| match is_node_list {
@@ -106,6 +100,8 @@ fn add_pod(row: &Row<'_>, timeline: &mut Timeline, report: &Report) -> Parsed<()
         let backwards = || Problem::new(row.line, "`deletion_time` is before `creation_time`");
         task.run_for = Some(deleted.checked_sub(created).ok_or_else(backwards)?);
     }
+    task.recorded_wait =
+        row.seconds("scheduled_time")?.and_then(|started| started.checked_sub(created));
     timeline.count_asks(1, row.line)?;
     let origin = report.origin(row.line);
     task.app_spec = Some(timeline.add_trace_app(timeline.user.app(name), &origin)?);
