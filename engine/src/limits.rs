@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::model::{Resources, Ticket, Time};
+use crate::model::{Hold, Quota, Resources, Ticket, Time, unpooled};
 use crate::state::{Account, Charge, Payer, QuotaHold, leaves_room_for};
 use crate::sync::Guard;
 
@@ -23,12 +23,18 @@ pub(crate) struct Standing<'a> {
 
 impl Standing<'_> {
     pub const NONE: Self = Self { ticket: Ticket::MAX, overrides: &|_| false, ends: Time::NEVER };
+
+    fn respects(&self, hold: &Hold) -> bool {
+        hold.ticket < self.ticket && !hold.lends_until(self.ends) && !(self.overrides)(hold.ticket)
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Ledger {
     /// By account: its use when it was first needed, plus what has been planned since.
     used: HashMap<u64, Charge>,
+    /// By account: the use up to which no choice of nodes could pass its limits in pools.
+    anywhere: HashMap<u64, Quota>,
     /// By account. Each account has its own too, for other planners and for explanations.
     pub holds: HashMap<u64, Vec<QuotaHold>>,
 }
@@ -37,11 +43,12 @@ impl Ledger {
     /// Reads the accounts afresh from now on. Nothing may be planned and not yet committed.
     pub fn forget(&mut self) {
         self.used.clear();
+        self.anywhere.clear();
     }
 
     /// A ledger on which to plan what will not be committed.
     pub fn scratch(&self) -> Self {
-        Self { used: HashMap::default(), holds: self.holds.clone() }
+        Self { holds: self.holds.clone(), ..Self::default() }
     }
 
     #[inline]
@@ -65,12 +72,41 @@ impl Ledger {
             return false;
         }
         let Some(holds) = self.holds.get(&account.id) else { return true };
-        let respected = holds.iter().map(|held| &held.hold).filter(|hold| {
-            hold.ticket < standing.ticket
-                && !hold.lends_until(standing.ends)
-                && !(standing.overrides)(hold.ticket)
-        });
+        let respected = holds.iter().map(|held| &held.hold).filter(|hold| standing.respects(hold));
         leaves_room_for(respected, account, &self.used[&account.id], charge)
+    }
+
+    /// Whether the limits in pools hold whichever nodes this request gets, and those planned before
+    /// it. Only then may it be [charged](Self::charge) before its node is known.
+    #[inline]
+    pub fn admits_anywhere(&mut self, payer: &Payer, request: &Resources) -> bool {
+        !payer.is_pooled
+            || payer.accounts.iter().all(|account| {
+                if !self.anywhere.contains_key(&account.id) {
+                    let left = self.left_in_pools(account, Standing::NONE, Quota::new());
+                    let used = &self.used(account).resources;
+                    let most = |all: Quota, (name, left): (&str, i64)| {
+                        all.capped(unpooled(name), used.get(unpooled(name)).saturating_add(left))
+                    };
+                    let most = left.iter().fold(Quota::new(), most);
+                    self.anywhere.insert(account.id, most);
+                }
+                self.anywhere[&account.id].admits(&self.used[&account.id].resources, request)
+            })
+    }
+
+    /// Lowers `left` to what the account has left in each pool. What is only planned does not count.
+    pub fn left_in_pools(
+        &mut self,
+        account: &Account,
+        standing: Standing<'_>,
+        left: Quota,
+    ) -> Quota {
+        let holds = self.holds.get(&account.id).into_iter().flatten().map(|held| &held.hold);
+        let promised = holds
+            .filter(|hold| standing.respects(hold))
+            .fold(Resources::new(), |sum, hold| sum.plus(&hold.need));
+        account.cap.left_in_pools(&self.used(account).resources.plus(&promised), left)
     }
 
     /// [`admits`](Self::admits) and [`charge`](Self::charge) in one, for a request that passes no

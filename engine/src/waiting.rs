@@ -1,6 +1,6 @@
 //! What waiting demands were last tried against, so that none is tried twice against the same.
 
-use crate::cluster::{Index, Slot};
+use crate::cluster::{Index, PoolMap, Slot};
 use crate::model::Time;
 use crate::placing::Sleepers;
 use crate::sync::Counter;
@@ -8,6 +8,7 @@ use crate::sync::Counter;
 #[derive(Default)]
 pub(crate) struct Waiting {
     pub sleepers: Sleepers,
+    pub pools: PoolMap,
     /// Grows whenever what an empty cluster could hold changes.
     pub layout: u64,
     /// Grows whenever a reservation might do better than it does: room is freed or taken from
@@ -40,7 +41,7 @@ impl Waiting {
     pub fn forget_nodes(&mut self) {
         self.layout += 1;
         self.freed.clear();
-        self.sleepers = Sleepers::default();
+        (self.sleepers, self.pools) = Default::default();
     }
 
     /// Wakes the shapes that fit a node that was freed after the first `known`, and returns those.

@@ -41,6 +41,11 @@ impl Engine {
         self.shared.act(|op| op.reserve(&placement(ask, node), TICKET))
     }
 
+    /// Charges a running ask in the pools that its node is in now.
+    pub fn repool(&self, AskHandle(ask): &AskHandle) {
+        self.shared.act(|op| op.repool(ask));
+    }
+
     /// Gives up an ask's reservation.
     pub fn unreserve(&self, AskHandle(ask): &AskHandle) {
         self.shared.act(|op| op.unreserve(ask));
@@ -192,6 +197,8 @@ pub struct AppBooks {
     pub listed: usize,
     /// What it is charged, and for how many slots.
     pub charged: (i64, u64),
+    /// How much of that is in the pool `p`.
+    pub pooled: i64,
     /// Where that is charged.
     pub accounts: Vec<AccountHandle>,
 }
@@ -212,6 +219,7 @@ impl AppHandle {
                 .filter(|ask| ask.word.load().phase != Phase::Gone)
                 .count(),
             charged: (record.charged.resources.get(Resources::CPU), record.charged.slots),
+            pooled: record.charged.resources.get("cpu@p"),
             accounts: record.payer.accounts.iter().cloned().map(AccountHandle).collect(),
         }
     }
@@ -225,6 +233,11 @@ impl AccountHandle {
     /// Tells it from every other account.
     pub fn id(&self) -> u64 {
         self.0.id
+    }
+
+    /// The cpu that is charged to it in the pool `p`.
+    pub fn pooled(&self) -> i64 {
+        self.0.used(&Guard::pin()).resources.get("cpu@p")
     }
 
     /// The cpu and the slots that are charged to it.

@@ -177,6 +177,7 @@ impl Comparison {
             | Kind::Unique
             | Kind::Defrag
             | Kind::Preemption
+            | Kind::Pooled
             | Kind::Contended => &[],
         };
         let counts: &[_] = match kind {
@@ -202,6 +203,7 @@ impl Comparison {
             Some(_) if kind == Kind::Churn => {
                 "YuniKorn core cannot run it: selectors and taints are its shim's work"
             }
+            Some(_) if kind == Kind::Pooled => "YuniKorn has no pools",
             Some(_) if matches!(kind, Kind::Defrag | Kind::Preemption) => {
                 "it compares thread counts, and is not run on YuniKorn"
             }

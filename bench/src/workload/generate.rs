@@ -25,6 +25,8 @@ pub enum Kind {
     Mixed,
     /// `mixed` with bin packing
     Packed,
+    /// `mixed` with limits in four pools, and a half-life
+    Pooled,
     /// 500 gangs of 64 members
     Gangs,
     /// Small asks, one at a time, past 50,000 that fit nowhere
@@ -79,6 +81,7 @@ impl Kind {
             Self::Uniform => uniform(scale),
             Self::Mixed => mixed(scale),
             Self::Packed => Workload { binpacking: true, ..mixed(scale) },
+            Self::Pooled => Workload { pooled: true, ..mixed(scale) },
             Self::Gangs => gangs(scale),
             Self::Backlog => backlog(scale),
             Self::Large => mixed(times_20),
@@ -228,6 +231,7 @@ fn flat_cluster(nodes: usize, leaves: usize) -> Workload {
         nodes,
         node_size: NODE,
         binpacking: false,
+        pooled: false,
         queues: (0..leaves).map(leaf).collect(),
         resident: vec![],
         backlog: vec![],

@@ -16,6 +16,10 @@ pub struct Workload {
     pub node_size: Size,
     /// Whether the node policy is `binpacking` rather than `fair`. On GPUs it is always `defrag`.
     pub binpacking: bool,
+    /// Whether the nodes are dealt into four pools, in each of which every queue with a maximum may
+    /// hold half of its cpus, and queues and users are ordered by their past use.
+    #[serde(default)]
+    pub pooled: bool,
     /// The queues below the root.
     pub queues: Vec<Queue>,
     /// Placed before the clock starts.

@@ -1,15 +1,18 @@
 //! A workload in the engine's terms.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use longshore_engine::{
     AppSpec, AskSpec, Config, Constraints, GangSpec, Labels, Limit, Name, NodePolicy, NodeSpec,
-    QueueConfig, Quota, Resources, Taint, TaintEffect, TaskGroup, Toleration,
+    Operator, Pool, QueueConfig, Quota, Requirement, Resources, Taint, TaintEffect, TaskGroup,
+    Toleration,
 };
 
 use super::{App, Pace, Queue, Rule, Size, Workload};
 
 const TASK_GROUP: &str = "members";
+const POOLS: [&str; 4] = ["h100", "a100", "l4", "t4"];
 const TAINT: &str = "dedicated";
 
 impl Workload {
@@ -20,12 +23,24 @@ impl Workload {
             true => NodePolicy::BinPacking,
             false => NodePolicy::Fair,
         };
+        if self.pooled {
+            let test = |pool: &str| Requirement {
+                key: "model".into(),
+                operator: Operator::In(vec![pool.into()]),
+            };
+            config.pools = POOLS.map(|pool| Pool::new(pool, vec![test(pool)])).into();
+            config.root.properties.half_life = Some(Duration::from_secs(168 * 3600));
+            limit_in_pools(&mut config.root);
+        }
         config
     }
 
-    /// The node with this number. Only `churn` and `contended` look at labels.
+    /// The node with this number. Only `pooled`, `churn` and `contended` look at labels.
     pub fn node_spec(&self, number: usize) -> NodeSpec {
         let mut node = NodeSpec::new(format_args!("node-{number}"), self.node_size.resources());
+        if self.pooled {
+            node.labels.insert("model".into(), POOLS[number % POOLS.len()].into());
+        }
         if self.pace == Pace::Reclaim {
             node.labels = zone_label(number % Rule::ZONES);
         }
@@ -131,4 +146,13 @@ impl Rule {
 
 fn zone_label(zone: usize) -> Labels {
     Labels::from([("zone".into(), format_args!("zone-{zone}").into())])
+}
+
+fn limit_in_pools(queue: &mut QueueConfig) {
+    if let Some(max) = queue.max.get(Resources::CPU) {
+        queue.max = POOLS
+            .iter()
+            .fold(queue.max.clone(), |all, pool| all.with(&format!("cpu@{pool}"), max / 2));
+    }
+    queue.children.iter_mut().for_each(limit_in_pools);
 }

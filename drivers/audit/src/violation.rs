@@ -24,7 +24,8 @@ pub enum Promise {
     WholeGangs,
     /// An app makes only legal moves, and its state is true.
     LegalStates,
-    /// No victim's queue goes below its guarantee, and freed room goes to the ask that it was freed for.
+    /// No victim is within its minimum run time or takes its queue below its guarantee, and
+    /// freed room goes to the ask that it was freed for.
     JustPreemption,
 }
 

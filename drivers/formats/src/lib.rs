@@ -32,7 +32,7 @@ pub use kubernetes::{
 };
 pub use load::{ConfigMaps, Loaded, Options, QueueFile, load, read_config_maps, read_queues};
 pub use queues::{Dialect, is_legal_subject, written_properties};
-pub use scalar::{InvalidValue, parse_duration, parse_quantity};
+pub use scalar::{InvalidValue, parse_duration, parse_quantity, parse_selector};
 pub use source::Source;
 pub use workload::{
     Action, AppExpectation, AskExpectation, Expectation, Origin, Step, Task, Workload,

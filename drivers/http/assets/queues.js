@@ -32,7 +32,8 @@ export async function loadQueues({ capacity }) {
     capacity,
     ...queues.flatMap((it) => [it.max, it.guaranteed, it.pending]),
   ]);
-  const resources = named.slice(0, RESOURCES_SHOWN);
+  // Pools get columns of their own, or they would never be among the first.
+  const resources = [false, true].flatMap((inPool) => named.filter((it) => it.includes("@") === inPool).slice(0, RESOURCES_SHOWN));
   const rows = page.items.map((queue) =>
     row(queue, ancestors(queue, tree), isOpen(queue), resources),
   );
@@ -42,7 +43,7 @@ export async function loadQueues({ capacity }) {
       table(["Queue", ...resources, "#Apps running", "#Waiting"], rows),
       list.pager(page),
       named.length > resources.length &&
-        el("p", "soft", `Not shown: ${named.slice(RESOURCES_SHOWN).join(", ")}`),
+        el("p", "soft", `Not shown: ${named.filter((it) => !resources.includes(it)).join(", ")}`),
       total > queues.length &&
         el(
           "p",
@@ -77,6 +78,8 @@ function row(queue, above, isOpen, resources) {
     leaf ? el("span", "fold") : button("fold", path, fold),
     button("queue", path, filter, path.slice(path.lastIndexOf(".") + 1)),
     origin === "draining" && badge("warn", "draining"),
+    queue.paused && badge("warn", "paused"),
+    queue.decayed_share !== null && el("small", "soft", `past use ${(100 * queue.decayed_share).toFixed(1)}%`),
   );
   const cap = !!max_applications && el("span", "soft", ` of ${count(max_applications)}`);
   const gauges = resources.map((resource) => gauge(queue, above, resource));

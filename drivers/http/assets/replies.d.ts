@@ -43,6 +43,8 @@ export interface Queue {
   guaranteed: Amounts | null;
   allocated: Amounts;
   pending: Amounts;
+  decayed_share: number | null;
+  paused: boolean;
   max_applications: number | null;
   running_apps: number;
   waiting_apps: number;

@@ -42,8 +42,8 @@ export const instant = (seconds, { status }) =>
 
 /** @param {string} resource @param {number} value */
 export function amount(resource, value) {
-  const isBytes =
-    resource === "memory" || resource.endsWith("storage") || resource.startsWith("hugepages-");
+  const [plain] = resource.split("@");
+  const isBytes = plain === "memory" || plain.endsWith("storage") || plain.startsWith("hugepages-");
   if (!isBytes || value < 1024) return count(value);
   const power = Math.floor(Math.log2(value) / 10);
   return tenths.format(value / 1024 ** power) + BYTE_SUFFIXES[power];

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use longshore_engine::{Labels, Name, Operator, Requirement};
+use longshore_formats::parse_selector;
 
 /// Tests of labels that must all hold, such as `pool=batch,zone in (a,b),!spot`. The default has
 /// none, and matches everything.
@@ -12,7 +13,7 @@ pub struct Selector(Vec<Requirement>);
 
 /// A part of a selector that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not one of key=value, key!=value, key in (a,b), key notin (a,b), key or !key")]
+#[error("{0}")]
 pub struct InvalidSelector(String);
 
 impl Selector {
@@ -25,13 +26,7 @@ impl FromStr for Selector {
     type Err = InvalidSelector;
 
     fn from_str(text: &str) -> Result<Self, InvalidSelector> {
-        let mut in_list = false;
-        let parts = text.split(|next| {
-            in_list = next == '(' || (in_list && next != ')');
-            next == ',' && !in_list
-        });
-        let read = |part: &str| requirement(part.trim()).ok_or(InvalidSelector(part.into()));
-        parts.map(read).collect::<Result<_, _>>().map(Self)
+        parse_selector(text).map(Self).map_err(|invalid| InvalidSelector(invalid.to_string()))
     }
 }
 
@@ -52,31 +47,6 @@ impl From<LabelSelector> for Selector {
         let all = pairs.chain(tests);
         Self(all.map(|(key, operator)| Requirement { key: key.into(), operator }).collect())
     }
-}
-
-fn requirement(text: &str) -> Option<Requirement> {
-    let (key, operator) = if let Some((head, list)) = text.split_once('(') {
-        let values = list.strip_suffix(')')?.split(',').map(word).collect::<Option<_>>()?;
-        match head.split_whitespace().collect::<Vec<_>>()[..] {
-            [key, "in"] => (key, Operator::In(values)),
-            [key, "notin"] => (key, Operator::NotIn(values)),
-            _ => return None,
-        }
-    } else if let Some((key, value)) = text.split_once("!=") {
-        (key, Operator::NotIn(vec![word(value)?]))
-    } else if let Some((key, value)) = text.split_once("==").or(text.split_once('=')) {
-        (key, Operator::In(vec![word(value)?]))
-    } else if let Some(key) = text.strip_prefix('!') {
-        (key, Operator::DoesNotExist)
-    } else {
-        (text, Operator::Exists)
-    };
-    Some(Requirement { key: word(key).filter(|key| !key.is_empty())?, operator })
-}
-
-fn word(text: &str) -> Option<Name> {
-    let is_allowed = |next: char| next.is_ascii_alphanumeric() || "-_./".contains(next);
-    Some(text.trim()).filter(|text| text.chars().all(is_allowed)).map(Name::from)
 }
 
 #[cfg(test)]

@@ -90,7 +90,7 @@ pub struct Figures {
     pub turnaround_seconds: Distribution,
     /// An app's turnaround over its longest task, which counts as 10 seconds or more. At least 1.
     pub bounded_slowdown: Distribution,
-    /// What was held, times for how long. Placeholders count.
+    /// What was held, times for how long, also as `RESOURCE@POOL`. Placeholders count.
     pub resource_seconds: Amounts,
     /// The part of that which tasks had used when they were preempted.
     pub lost_resource_seconds: Amounts,
@@ -98,6 +98,9 @@ pub struct Figures {
     pub under_guarantee_seconds: f64,
     /// How many times its maximum the queue held at worst, for each resource in which it was above.
     pub over_max: Amounts,
+    /// Its past use when the run ends, if the queue's parent has a half-life.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decayed_share: Option<f64>,
     /// What is in use at the end, placeholders included.
     pub allocated: Fractions,
 }

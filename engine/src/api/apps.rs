@@ -64,6 +64,16 @@ impl Engine {
             return Err(if stopping { Error::Busy(spec.id) } else { Error::Duplicate(spec.id) });
         }
         let gang_total = spec.gang.as_ref().map(|gang| gang.validate()).transpose()?;
+        let quotas = spec
+            .queue_quota
+            .iter()
+            .filter(|_| !spec.recovered)
+            .flat_map(|it| it.max.pooled().chain(it.guaranteed.pooled()));
+        if let Some((name, _)) = { quotas }.find(|(name, _)| !shared.pools.load().meters(name)) {
+            return Err(Error::Rejected(format!(
+                "its queue's quota has {name}, which the configuration does not count"
+            )));
+        }
         let before = shared.tree.load_full();
         let queue = queues::place(&before, &spec).map_err(Error::Rejected)?;
         *placed = Some(queue.clone());

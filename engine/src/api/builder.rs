@@ -8,7 +8,7 @@ use super::Engine;
 use crate::model::{Config, Error, Event, EventKind};
 use crate::round::{Directory, Planner, Shared};
 use crate::state::queues::QueueTree;
-use crate::state::{Journals, Waker};
+use crate::state::{Journals, PoolTable, Waker};
 use crate::sync::{Counter, Mutex};
 use crate::workers::Workers;
 
@@ -106,6 +106,9 @@ impl Builder {
         let shared = Arc::new(Shared {
             journals: Journals::new(self.backlog_max, self.waker),
             shapes: Default::default(),
+            pools: ArcSwap::from_pointee(
+                PoolTable::default().following(&tree.config).unwrap_or_default(),
+            ),
             tree: ArcSwap::from_pointee(tree),
             directory: Mutex::new(Directory::default()),
             apps: Default::default(),
@@ -115,6 +118,7 @@ impl Builder {
             has_shrunk: Counter::default(),
             held: Counter::new(self.held.into()),
         });
+        shared.journals.has_pools.set(!shared.pools.load().is_empty());
         shared.act(|op| op.announce(EventKind::Config { queues, version: Event::VERSION }));
         let mut planner = Planner::new(Arc::clone(&shared), threads);
         Ok(Engine {

@@ -9,7 +9,9 @@ pub mod door;
 mod events;
 mod evictions;
 mod handles;
+mod history;
 mod nodes;
+mod pools;
 mod queues;
 mod scale_up;
 mod snapshot;
@@ -142,9 +144,11 @@ impl Engine {
     }
 
     /// Replaces the configuration, or on an error keeps the old one. Nothing is evicted, and a
-    /// queue that is no longer listed drains. Submissions of apps wait; commits go on.
+    /// queue that is no longer listed drains. Submissions of apps wait; commits go on. A change
+    /// of pools waits for a running round.
     pub fn reload(&self, config: Config) -> Result<(), Error> {
         config.validate()?;
+        let _no_round = self.follow_pools(&config);
         let mut directory = lock(&self.shared.directory);
         directory.rebuild(
             &self.shared,

@@ -43,12 +43,14 @@ pub struct Drift {
 
 impl Engine {
     /// Adds a node. Takes a lock on a shard of the node names.
-    pub fn add_node(&self, spec: NodeSpec) -> Result<NodeHandle, Error> {
+    pub fn add_node(&self, mut spec: NodeSpec) -> Result<NodeHandle, Error> {
         spec.validate()?;
-        let NodeSpec { name, capacity, schedulable, .. } = spec.clone();
+        let table = self.shared.pools.load();
+        spec.pools = table.pools_of(&spec.labels);
+        let NodeSpec { name, capacity, schedulable, pools, .. } = spec.clone();
         let journals = &self.shared.journals;
         let node = Arc::new(Node::new(journals.ids(1), journals.engine, spec));
-        self.shared.act(|op| {
+        let handle = self.shared.act(|op| {
             let entry = self.shared.nodes.entry(name.clone());
             if let Entry::Occupied(known) = &entry
                 && !known.get().is_gone()
@@ -56,11 +58,16 @@ impl Engine {
                 let stopping = known.get().record.load(op.guard).stopping;
                 return Err(if stopping { Error::Busy(name) } else { Error::Duplicate(name) });
             }
-            op.announce(EventKind::NodeAdded { node: name, capacity, schedulable });
+            op.announce(EventKind::NodeAdded { node: name, capacity, schedulable, pools });
             entry.insert(Arc::clone(&node));
             op.mark_node(&node);
             Ok(NodeHandle(node))
-        })
+        })?;
+        if !Arc::ptr_eq(&table, &self.shared.pools.load()) {
+            // A reload has changed the pools, and may have passed this node by.
+            let _ = self.update_node(&handle, NodeUpdate::default());
+        }
+        Ok(handle)
     }
 
     /// The live node of this name. Takes a lock on a shard of the node names.
@@ -81,9 +88,13 @@ impl Engine {
         let _turn = lock(&node.edits);
         self.shared.act(|op| {
             let record = node.record.load(op.guard);
-            let spec = update.applied_to(node.spec(record));
+            let mut spec = update.applied_to(node.spec(record));
             spec.validate()?;
-            if spec == **node.spec(record) && !record.stopping {
+            spec.pools = self.shared.pools.load().pools_of(&spec.labels);
+            if spec == **node.spec(record)
+                && spec.pools.is_same(&node.spec(record).pools)
+                && !record.stopping
+            {
                 return Ok(());
             }
             op.update_node(node, spec).map_err(|_| Error::UnknownNode(node.name.clone()))

@@ -5,7 +5,7 @@ use crate::cluster::{Overlay, Slot, WhatIf};
 use crate::commit::{Placement, Together};
 use crate::demand::{AskRank, Demand, GangDemand};
 use crate::explain::{Census, member_by_rules};
-use crate::model::{Explanation, Name, NodeSpec, Resources, Time, Wait};
+use crate::model::{DecayedShare, Explanation, Name, NodeSpec, Resources, Time, Wait};
 use crate::placing::{Access, OwnSeats, Sleepers, seat_all};
 use crate::round::{Published, Shared};
 use crate::state::{App, Ask, Phase, Role};
@@ -84,6 +84,11 @@ impl Snapshot {
         &self.published.index.total
     }
 
+    /// The past use of each queue that is ordered by it, and of each such user who has an app.
+    pub fn decayed_shares(&self) -> &[DecayedShare] {
+        &self.published.explainer.shares
+    }
+
     /// Every node, in no particular order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeUsage<'_>> {
         self.published.index.views().map(|view| NodeUsage { spec: view.spec, used: view.shown })
@@ -158,7 +163,7 @@ impl Snapshot {
         };
         let take_census = || {
             let apps = shared.apps.iter().map(|app| Arc::clone(&app)).collect();
-            Census::take(apps, shared.tree.load_full(), &index.total)
+            Census::take(apps, shared.tree.load_full(), &index.total, &explainer.shares)
         };
         explainer.explain((index, rules, self.now), demand, take_census, guard)
     }

@@ -80,6 +80,7 @@ impl Engine {
             (&shape.request, &shape.constraints) == (&spec.request, &spec.constraints)
                 && !spec.placeholder
                 && spec.devices.is_empty()
+                && spec.started.is_none()
         };
         let shape = match before.filter(is_repeat) {
             Some(shape) => Arc::clone(shape),
@@ -144,7 +145,11 @@ fn submit_block(
             Ok((_, Some(node))) => {
                 let ask = asks.at(position);
                 asks.remove(position);
-                let bound = op.open_bound(&ask, (node, spec.devices.clone().into()));
+                let bound = op.open_bound(
+                    &ask,
+                    (node, spec.devices.clone().into()),
+                    spec.started.map_or(op.now, |it| it.min(op.now)),
+                );
                 bound.map(|()| AskHandle(ask)).map_err(|_| Error::UnknownNode(node.name.clone()))
             }
         });

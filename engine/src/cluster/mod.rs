@@ -13,6 +13,7 @@ mod defrag;
 mod mix;
 mod overlay;
 mod pages;
+mod pool_map;
 pub(crate) mod rules;
 mod scan;
 #[cfg(all(test, not(loom)))]
@@ -28,6 +29,7 @@ use by_label::ByLabel;
 use mix::Mix;
 pub(crate) use overlay::Overlay;
 
+pub(crate) use pool_map::{Destination, PoolMap};
 use shard::Shard;
 use smallvec::SmallVec;
 // Without weak references, asking whether a page is shared is a plain load.

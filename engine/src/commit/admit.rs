@@ -3,9 +3,8 @@
 use std::iter::once;
 use std::sync::Arc;
 
-use super::claim::Claim;
 use super::{Generations, Operation, Placement};
-use crate::model::{Devices, Refusal, ReleaseReason};
+use crate::model::{Devices, Refusal, ReleaseReason, Time};
 use crate::state::{App, Arrival, Ask, Asks, Charge, Events, Mark, Node, Phase};
 
 impl Operation<'_> {
@@ -34,15 +33,20 @@ impl Operation<'_> {
     }
 
     /// Records that a new ask already runs on a node. If that node is stopping, the ask ends.
-    pub fn open_bound(&mut self, ask: &Ask, on: (&Arc<Node>, Devices)) -> Result<(), Refusal> {
-        self.bind_claimed(ask, 0, on)
+    pub fn open_bound(
+        &mut self,
+        ask: &Ask,
+        on: (&Arc<Node>, Devices),
+        since: Time,
+    ) -> Result<(), Refusal> {
+        self.bind_claimed(ask, 0, on, since)
             .inspect_err(|_| self.withdraw(ask, ReleaseReason::NodeRemoved))
     }
 
     /// Records that a waiting ask already runs on a node.
     pub fn bind(&mut self, ask: &Ask, on: (&Arc<Node>, Devices)) -> Result<(), Refusal> {
         let attempt = self.claim_waiting(ask).ok_or(Refusal::AskTaken)?;
-        self.bind_claimed(ask, attempt, on).inspect_err(|_| self.settle_pending(ask))
+        self.bind_claimed(ask, attempt, on, self.now).inspect_err(|_| self.settle_pending(ask))
     }
 
     fn bind_claimed(
@@ -50,21 +54,25 @@ impl Operation<'_> {
         ask: &Ask,
         attempt: u64,
         (node, devices): (&Arc<Node>, Devices),
+        since: Time,
     ) -> Result<(), Refusal> {
         let (shape, seen) = (ask.shape(self.guard), Generations::UNKNOWN);
         let placement =
             Placement { ask: ask.clone(), shape: shape.id, node: Arc::clone(node), seen };
-        let claim = Claim::new(&placement, shape, attempt, ask.ends(self.now));
+        let claim = self.claimed(&placement, attempt, ask.ends(self.now));
         claim.devices.replace(devices);
         node.admit(once(claim.holder()), self.guard, |record| {
             let mut next = record.pinned(1)?;
             claim.add_to(&mut next.room);
             Ok(next)
         })?;
-        self.force_app(&ask.app, &Charge { resources: shape.request.clone(), slots: 1 });
+        self.force_app(
+            &ask.app,
+            &Charge { resources: claim.pools.charge(&shape.request), slots: 1 },
+        );
         self.announce_revision(vec![claim.allocated(None, true)]);
         self.keep_slot(ask);
-        self.seat(&claim, Arrival::Recovered);
+        self.seat(&claim, Arrival::Recovered, since);
         self.mark_placements([&placement]);
         Ok(())
     }

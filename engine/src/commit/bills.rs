@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::claim::Claim;
-use crate::model::Resources;
+use crate::model::{Pools, Resources};
 use crate::state::{Account, Ask, Charge, Payer};
 use crate::sync::Guard;
 
@@ -54,11 +54,26 @@ pub(super) fn by_app<'p>(claims: &[Claim<'p>], guard: &'p Guard) -> SmallVec<[Ap
         let (ask, generation) = (&placement.ask, placement.seen.app);
         let (record, mut resources) = (ask.app.record.load(guard), Resources::new());
         part.iter().for_each(|(_, claim)| resources.grow(&claim.shape.request));
+        if part.iter().any(|(_, claim)| !claim.pools.is_empty()) {
+            add_pooled(&mut resources, part);
+        }
         let slots = (!record.has_slot || ask.is_placeholder()).into();
         let charge = Charge { resources, slots };
         AppBill { ask, generation, payer: &record.payer, charge, gated: !record.admitted }
     };
     Grouped::by(claims, |claim| claim.placement.ask.app.id).parts().map(bill).collect()
+}
+
+/// Names are slow to add up, so the requests in the same pools are summed first.
+fn add_pooled(charge: &mut Resources, part: &Part<'_, '_>) {
+    let mut sums = SmallVec::<[(&Pools, Resources); 4]>::new();
+    for (_, Claim { pools, shape, .. }) in part {
+        match sums.iter_mut().find(|(known, _)| known.is_same(pools)) {
+            Some((_, sum)) => sum.grow(&shape.request),
+            None => sums.push((pools, shape.request.clone())),
+        }
+    }
+    sums.iter().for_each(|(pools, sum)| pools.add_to(charge, sum));
 }
 
 /// In the order of the accounts' ids.

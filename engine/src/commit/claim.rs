@@ -5,13 +5,15 @@ use std::iter::once;
 use std::sync::Arc;
 
 use super::{Operation, Placement};
-use crate::model::{AskRef, Devices, EventKind, Load, Room, Shape, Ticket, Time, Want};
+use crate::model::{AskRef, Devices, EventKind, Load, Pools, Room, Shape, Ticket, Time, Want};
 use crate::state::{Arrival, AskRecord, AskState, Holder, Node, Phase, Seat};
 
 /// A placement whose ask this thread has claimed.
 pub(super) struct Claim<'p> {
     pub placement: &'p Placement,
     pub shape: &'p Shape,
+    /// Those of the node when the ask was claimed. The commit holds only if they stay.
+    pub pools: &'p Pools,
     pub attempt: u64,
     /// The ask keeps its reservation until the commit is decided.
     pub reserved: Option<&'p Seat>,
@@ -30,7 +32,7 @@ impl<'a> Operation<'a> {
     {
         let ask = &placement.ask;
         let (before, attempt) = ask.word.claim(AskState::is_waiting)?;
-        let mut claim = Claim::new(placement, ask.shape(self.guard), attempt, ends);
+        let mut claim = self.claimed(placement, attempt, ends);
         if before.phase == Phase::Reserved {
             (claim.reserved, claim.attempt) = (ask.seat.load(self.guard), ask.word.renew());
         }
@@ -39,6 +41,32 @@ impl<'a> Operation<'a> {
             return None;
         }
         Some(claim)
+    }
+
+    #[inline]
+    pub(super) fn claimed<'p>(
+        &self,
+        placement: &'p Placement,
+        attempt: u64,
+        ends: Time,
+    ) -> Claim<'p>
+    where
+        'a: 'p,
+    {
+        let Placement { ask, node, .. } = placement;
+        let pools = match self.journals.has_pools.get() {
+            true => &node.spec(node.record.load(self.guard)).pools,
+            false => Pools::NONE,
+        };
+        Claim {
+            placement,
+            shape: ask.shape(self.guard),
+            pools,
+            attempt,
+            reserved: None,
+            ends,
+            devices: RefCell::default(),
+        }
     }
 
     /// Lets go of an ask whose commit was refused. It waits on, with the reservation that it had.
@@ -57,10 +85,10 @@ impl<'a> Operation<'a> {
 
     /// Lets go of an ask whose commit is in the log, and releases it if it was ended meanwhile.
     #[inline]
-    pub(super) fn seat(&mut self, claim: &Claim<'_>, arrival: Arrival) {
+    pub(super) fn seat(&mut self, claim: &Claim<'_>, arrival: Arrival, since: Time) {
         let (Placement { ask, node, .. }, ends) = (claim.placement, claim.ends);
-        let (node, devices, since) = (Arc::clone(node), claim.devices.take(), self.now);
-        let seat = Seat { node, devices, since, ends, ticket: Ticket::MAX, arrival };
+        let (node, devices, pools) = (Arc::clone(node), claim.devices.take(), claim.pools.clone());
+        let seat = Seat { node, pools, devices, since, ends, ticket: Ticket::MAX, arrival };
         ask.seat.replace(Some(seat), self.guard);
         if let Some(reserved) = claim.reserved {
             self.unhold(reserved, claim.shape);
@@ -72,11 +100,6 @@ impl<'a> Operation<'a> {
 }
 
 impl<'p> Claim<'p> {
-    #[inline]
-    pub fn new(placement: &'p Placement, shape: &'p Shape, attempt: u64, ends: Time) -> Self {
-        Self { placement, shape, attempt, reserved: None, ends, devices: RefCell::default() }
-    }
-
     #[inline]
     pub fn node(&self) -> &'p Arc<Node> {
         &self.placement.node
@@ -124,6 +147,7 @@ impl<'p> Claim<'p> {
             replaces: replaces.map(|placeholder| placeholder.name.clone()),
             devices: self.devices.borrow().to_vec(),
             recovered,
+            pools: self.pools.clone(),
         }
     }
 }

@@ -3,22 +3,35 @@
 use std::sync::Arc;
 
 use super::Operation;
-use crate::model::{AskRef, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Shape};
+use crate::model::{
+    AskRef, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Resources, Shape,
+};
 use crate::state::{
-    App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase,
+    App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase, Seat,
 };
 
 impl Operation<'_> {
     /// Gives a node a new spec. The caller holds the node's edit lock.
     pub fn update_node(&mut self, node: &Arc<Node>, spec: NodeSpec) -> Result<(), Refusal> {
         node.record.update(self.guard, |record| {
-            let capacity = node.capacity(record).min(&spec.capacity);
+            // The log cannot tell in which pools a start between the two would count.
+            let keeps_pools = node.spec(record).pools.is_same(&spec.pools);
+            let capacity = if keeps_pools {
+                node.capacity(record).min(&spec.capacity)
+            } else {
+                Resources::new()
+            };
             let schedulable = node.spec(record).schedulable && spec.schedulable;
             let tight = Arc::new(NodeSpec { capacity, schedulable, ..spec.clone() });
             Ok(record.pinned(1)?.respecified(&tight))
         })?;
-        let NodeSpec { name, capacity, schedulable, .. } = spec.clone();
-        self.announce_revision(vec![EventKind::NodeUpdated { node: name, capacity, schedulable }]);
+        let NodeSpec { name, capacity, schedulable, pools, .. } = spec.clone();
+        self.announce_revision(vec![EventKind::NodeUpdated {
+            node: name,
+            capacity,
+            schedulable,
+            pools,
+        }]);
         let spec = Arc::new(spec);
         node.record.change(self.guard, |record| record.next().respecified(&spec));
         self.unpin(node, 1, |_| {});
@@ -108,15 +121,36 @@ impl Operation<'_> {
             let (growth, shrinkage) = (shape.request.beyond(old), old.beyond(&shape.request));
             let load = |request| Load { request, devices: &[], ends: seat.ends };
             self.change_node(&seat.node, |record| record.room.add(load(&growth)));
-            self.force_app(&ask.app, &Charge::of(growth.clone()));
+            self.force_app(&ask.app, &Charge::of(seat.pools.charge(&growth)));
             self.announce_revision(news(ask.shape(self.guard)));
             ask.set_shape(shape, self.guard);
             self.change_node(&seat.node, |record| record.room.remove(load(&shrinkage)));
-            self.refund_app(&ask.app, &Charge::of(shrinkage.clone()));
+            self.refund_app(&ask.app, &Charge::of(seat.pools.charge(&shrinkage)));
             self.mark_node(&seat.node);
         }
         self.restore(ask, before);
         if keeps_gpus { Ok(()) } else { Err(Refusal::NoFit) }
+    }
+
+    /// Moves a running ask's charge to the pools that its node is in now. One that another thread has
+    /// claimed is left alone, as a mark of it will follow.
+    pub fn repool(&mut self, ask: &Ask) {
+        let Some((before, _)) = ask.word.claim(|state| state.phase == Phase::Placed) else {
+            return;
+        };
+        let seat = ask.seat.load(self.guard).expect("a placed ask has a seat");
+        let pools = seat.node.spec(seat.node.record.load(self.guard)).pools.clone();
+        let [old, new] = [&seat.pools, &pools].map(|it| it.charge(&ask.shape(self.guard).request));
+        self.force_app(&ask.app, &Charge::of(new.beyond(&old)));
+        let AskRef { app, ask: name } = ask.reference();
+        self.announce_revision(vec![EventKind::AskRepooled {
+            app,
+            ask: name,
+            pools: pools.clone(),
+        }]);
+        ask.seat.replace(Some(Seat { pools, ..seat.clone() }), self.guard);
+        self.refund_app(&ask.app, &Charge::of(old.beyond(&new)));
+        self.restore(ask, before);
     }
 
     /// Charges an app to `payer` from now on, with all that it holds. A reload first moves each app

@@ -1,7 +1,7 @@
 //! Commits placements, all or none.
 //!
 //! 1. Claim each ask.
-//! 2. Charge each account, by bounded compare-and-swap.
+//! 2. Charge each account, by bounded compare-and-swap, also in the pools of each ask's node.
 //! 3. Swap each node's record: not stopping, unchanged or still fitting, generation + 1.
 //! 4. Swap each app's record: not stopping, unchanged or still whole, generation + 1.
 //! 5. Link the events into the log. This decides the commit.
@@ -132,7 +132,7 @@ impl Operation<'_> {
         };
         for claim in &claims {
             match outcome {
-                Ok(()) => self.seat(claim, Arrival::Scheduled),
+                Ok(()) => self.seat(claim, Arrival::Scheduled, now),
                 Err(_) => self.give_back(claim),
             }
         }
@@ -171,6 +171,10 @@ impl Operation<'_> {
 
         if outcome.is_ok() {
             apps.iter().filter(|bill| bill.charge.slots > 0).for_each(|b| self.keep_slot(b.ask));
+            // A round plans a charge before it knows the pools.
+            for bill in apps.iter().filter(|_| self.journals.has_pools.get()) {
+                self.mark(Mark::App(Arc::clone(&bill.ask.app)));
+            }
             return Ok(());
         }
         nodes.parts().take(done.nodes).for_each(|part| self.refund_node(part));
@@ -263,7 +267,11 @@ impl Operation<'_> {
         let (node, record) = (claim.node(), claim.node().record.load(self.guard));
         let fits =
             still_fits(node.spec(record), &record.room, claim.shape, &claim.devices.borrow());
-        if fits { Ok(()) } else { Err(Refusal::NoFit) }
+        if fits && claim.pools.is_same(&node.spec(record).pools) {
+            Ok(())
+        } else {
+            Err(Refusal::NoFit)
+        }
     }
 
     fn recheck_app(&self, bill: &AppBill<'_>) -> Result<(), Refusal> {
@@ -314,6 +322,7 @@ pub(super) fn with_room_taken(
         let want = claim.want(ticket.min(claim.ticket()));
         let fits = match claim.placement.seen.node >= record.specified {
             true => has_room(capacity, &next.room, want),
+            false if !claim.pools.is_same(&node.spec(record).pools) => return Err(Refusal::NoFit),
             false => fit(node.spec(record), &next.room, want),
         };
         fits.map_err(|_| Refusal::NoFit)?;

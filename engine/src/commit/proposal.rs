@@ -44,7 +44,7 @@ impl Operation<'_> {
             let (ask, ends) = (&placement.ask, terms.together.ends(&placement.ask, self.now));
             let (state, shape) = (ask.word.load(), ask.shape(self.guard));
             let reserved = (state.phase == Phase::Reserved).then(|| ask.seat.load(self.guard));
-            let claim = Claim::new(placement, shape, state.attempt, ends);
+            let claim = self.claimed(placement, state.attempt, ends);
             let is_open = state.is_waiting() && shape.id == placement.shape;
             is_open.then_some(Claim { reserved: reserved.flatten(), ..claim })
         });

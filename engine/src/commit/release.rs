@@ -112,7 +112,7 @@ impl Operation<'_> {
         self.announce_events(Events::Ended(ask.clone(), Some(seat.node.name.clone()), reason));
         ask.word.bury();
         self.unpin(&seat.node, 1, |record| record.vacate(ask.id, seat.load(shape)));
-        self.leave_app(&ask.app, once(&**ask), &Charge::of(shape.request.clone()));
+        self.leave_app(&ask.app, once(&**ask), &Charge::of(seat.pools.charge(&shape.request)));
         self.mark_ask(ask);
     }
 

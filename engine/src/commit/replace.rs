@@ -1,7 +1,7 @@
 //! Real asks take their placeholders' places, all in one commit or none.
 //!
-//! Both are claimed, so a placeholder has one fate. The real ask is no larger, so no limit can
-//! refuse it. It has been in its app all along, so the app never looks empty. On the placeholder's
+//! Both are claimed, so a placeholder has one fate. The real ask is no larger, in any pool, so no
+//! limit can refuse it. It has been in its app all along, so the app never looks empty. On the placeholder's
 //! own node it inherits the room, the GPUs and the pin.
 
 use std::iter::once;
@@ -66,11 +66,14 @@ impl<'a> Operation<'a> {
         let Replacement { placeholder, member } = replacement;
         let free_to_go = |state: AskState| state.phase == Phase::Placed || state.confirmed;
         let (was, _) = placeholder.word.claim(free_to_go)?;
-        let Some(member) = self.claim(member, member.ask.ends(self.now)) else {
+        let Some(mut member) = self.claim(member, member.ask.ends(self.now)) else {
             self.restore(placeholder, was);
             return None;
         };
         let seat = placeholder.seat.load(self.guard).expect("a placed ask has a seat");
+        if Arc::ptr_eq(&seat.node, member.node()) {
+            member.pools = &seat.pools;
+        }
         Some(Pair { placeholder, was, seat, held: placeholder.shape(self.guard), member })
     }
 
@@ -90,7 +93,7 @@ impl<'a> Operation<'a> {
     /// Adds the member to its node. On the placeholder's its room is there already, cordoned or not.
     fn join_node(&self, pair @ Pair { member, seat, held, .. }: &Pair<'_>) -> Result<(), Refusal> {
         let request = &member.shape.request;
-        if !request.within(&held.request) {
+        if !request.within(&held.request) || !member.pools.charges_like(&seat.pools, request) {
             return Err(Refusal::NoFit);
         }
         let in_place = pair.is_in_place();
@@ -148,13 +151,18 @@ impl<'a> Operation<'a> {
                         member.add_to(&mut record.room);
                     }
                 });
-                spare.grow(&held.request.refunded(&member.shape.request));
+                spare.grow(
+                    &seat
+                        .pools
+                        .charge(&held.request)
+                        .refunded(&member.pools.charge(&member.shape.request)),
+                );
                 self.mark_ask(placeholder);
             }
         }
         let app = &pairs[0].placeholder.app;
         self.leave_app(app, pairs.iter().map(|pair| &**pair.placeholder), &Charge::of(spare));
         self.mark(Mark::App(Arc::clone(app)));
-        pairs.iter().for_each(|pair| self.seat(&pair.member, Arrival::Replacing));
+        pairs.iter().for_each(|pair| self.seat(&pair.member, Arrival::Replacing, self.now));
     }
 }

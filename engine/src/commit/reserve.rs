@@ -36,7 +36,7 @@ impl Operation<'_> {
         self.announce(EventKind::Reserved { app, ask: name, node: node.name.clone() });
         let (node, devices, since) = (Arc::clone(node), Devices::default(), self.now);
         let (ends, arrival) = (Time::NEVER, Arrival::Scheduled);
-        let seat = Seat { node, devices, since, ends, ticket, arrival };
+        let seat = Seat { node, pools: Default::default(), devices, since, ends, ticket, arrival };
         ask.seat.replace(Some(seat), self.guard);
         if ask.word.settle(Phase::Reserved).is_err() {
             self.drop_reservation(ask);

@@ -5,36 +5,68 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::cluster::rules::{Asker, LazyRuleCounts, Likeness, RuleCounts};
-use crate::cluster::{Index, NodeView, Overlay, WhatIf};
+use crate::cluster::{Index, NodeView, Overlay, PoolMap, WhatIf};
 use crate::demand::{Demand, Group};
-use crate::model::{Misfit, NodeTally, Rule, Shape, ShapeId, Ticket, Time, Wait, Want};
-use crate::placing::{Blocker, OwnSeats, Sleepers, blocker, try_packings};
+use crate::model::{
+    Allowance, Misfit, Name, NodeTally, Quota, Resources, Rule, Shape, ShapeId, Ticket, Time, Wait,
+    Want, could_hold,
+};
+use crate::placing::{Access, Blocker, OwnSeats, Sleepers, blocker, try_packings};
+use crate::state::queues::QueueTree;
 use crate::state::{App, Ask, Charge, Phase, QuotaHold, leaves_room_for};
 use crate::sync::{Guard, Mutex, lock};
 
+type Books<'a> = (&'a Index, Option<&'a RuleCounts>, Option<&'a Allowance>);
+
 pub(super) struct Causes {
+    pub pools: PoolMap,
     /// A backlog has many asks and few shapes. `None` means that a node fits.
     tallies: Mutex<HashMap<(ShapeId, Likeness), Option<NodeTally>>>,
 }
 
 impl Causes {
     pub fn new() -> Self {
-        Self { tallies: Mutex::new(HashMap::default()) }
+        Self { pools: PoolMap::default(), tallies: Mutex::new(HashMap::default()) }
     }
 
     pub fn of(
         &self,
-        (index, rules): (&Index, &LazyRuleCounts),
+        (index, rules, tree): (&Index, &LazyRuleCounts, &QueueTree),
         demand: &Demand,
         guard: &Guard,
     ) -> Wait {
+        let app = &demand.lead().app;
+        if let Some(highest) = tree.lineage(&app.queue).take_while(|queue| queue.is_paused()).last()
+        {
+            return Wait::Paused { queue: highest.path.clone() };
+        }
+        let payer = &app.record.load(guard).payer;
+        let least = if payer.is_pooled {
+            self.pools.least_charge(index, demand)
+        } else {
+            demand.total().clone()
+        };
+        let allowance = payer.is_pooled.then(|| {
+            let left = payer.accounts.iter().fold(Quota::new(), |left, account| {
+                let older = account.holds(guard).take_while(|held| held.demand != demand.id());
+                account.cap.left_in_pools(
+                    &older.fold(account.used(guard).resources.clone(), |sum, it| {
+                        sum.plus(&it.hold.need)
+                    }),
+                    left,
+                )
+            });
+            Allowance { left, ..Allowance::default() }
+        });
         let by_nodes = || {
             rules.consult(index, demand, |rules| match demand {
-                Demand::Ask(..) => self.ask_by_nodes((index, rules.as_deref()), demand, guard),
-                Demand::Gang(_) => gang_by_nodes((index, rules), demand, guard),
+                Demand::Ask(..) => {
+                    self.ask_by_nodes((index, rules.as_deref(), allowance.as_ref()), demand, guard)
+                }
+                Demand::Gang(_) => gang_by_nodes((index, rules, allowance.as_ref()), demand, guard),
             })
         };
-        self.by_limit(&demand.lead().app, demand, guard).or_else(by_nodes).unwrap_or(Wait::Turn)
+        self.by_limit(app, (demand, least), guard).or_else(by_nodes).unwrap_or(Wait::Turn)
     }
 
     pub fn quota_holds_of<'a>(
@@ -46,9 +78,14 @@ impl Causes {
         accounts.flat_map(|account| account.holds(guard)).filter(|held| held.demand == demand.id())
     }
 
-    fn by_limit(&self, app: &App, demand: &Demand, guard: &Guard) -> Option<Wait> {
+    fn by_limit(
+        &self,
+        app: &App,
+        (demand, least): (&Demand, Resources),
+        guard: &Guard,
+    ) -> Option<Wait> {
         let record = app.record.load(guard);
-        let charge = Charge::of(demand.total().clone());
+        let charge = Charge::of(least);
         let accounts =
             || record.payer.accounts.iter().map(|account| (account, account.used(guard)));
         let at_limit = accounts().find_map(|(account, used)| {
@@ -78,7 +115,7 @@ impl Causes {
 
     fn ask_by_nodes(
         &self,
-        books @ (_, rules): (&Index, Option<&RuleCounts>),
+        books @ (_, rules, allowance): Books<'_>,
         demand: &Demand,
         guard: &Guard,
     ) -> Option<Wait> {
@@ -86,6 +123,7 @@ impl Causes {
         let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Reserved);
         let nodes = match seat {
             Some(seat) => tally(books, group, seat.ticket),
+            None if allowance.is_some() => tally(books, group, Ticket::MAX),
             None => {
                 let mut known = lock(&self.tallies);
                 let key = (shape.id, rules.map(|rules| rules.likeness(demand)).unwrap_or_default());
@@ -98,14 +136,16 @@ impl Causes {
 }
 
 fn gang_by_nodes(
-    (index, rules): (&Index, Option<&mut RuleCounts>),
+    (index, rules, allowance): (&Index, Option<&mut RuleCounts>, Option<&Allowance>),
     demand: &Demand,
     guard: &Guard,
 ) -> Option<Wait> {
     let (own, mut wait) = (OwnSeats::read(demand, index, guard), None);
     let (nodes, sleepers) = (&mut Overlay::on(index), &mut Sleepers::default());
-    let describe = |what_if: &WhatIf<'_>, (shape, asks): Group<'_>, fit| {
-        let books = (&what_if.nodes.index, what_if.rules.as_deref());
+    let describe = |what_if: &WhatIf<'_>,
+                    (shape, asks): Group<'_>,
+                    (fit, left): (usize, Option<Allowance>)| {
+        let books = (&what_if.nodes.index, what_if.rules.as_deref(), left.as_ref());
         wait.get_or_insert_with(|| Wait::Gang {
             group: asks[0].group_name().unwrap_or_default(),
             members: asks.len(),
@@ -117,7 +157,7 @@ fn gang_by_nodes(
     let seats = try_packings(
         &mut WhatIf::on(nodes, rules),
         sleepers,
-        (demand, own.access()),
+        (demand, Access { allowance, ..own.access() }),
         Time::ZERO,
         describe,
     );
@@ -139,7 +179,7 @@ pub(crate) fn member_by_rules(
     let placeholder = asks.find(is_its_place)?;
     let nodes = rules.what_if(|rules| {
         rules.assume_gone(placeholder.id);
-        tally((index, Some(rules)), demand.groups()[0], Ticket::MAX)
+        tally((index, Some(rules), None), demand.groups()[0], Ticket::MAX)
     });
     let nodes = nodes.filter(|nodes| !nodes.rules.is_empty())?;
     Some(Wait::Nodes { request: demand.total().clone(), nodes, reserved: None })
@@ -153,7 +193,7 @@ fn want_on<'a>(view: NodeView<'_>, shape: &'a Shape, ticket: Ticket) -> Want<'a>
 
 /// Counts the nodes by the test that they fail, unless one fits.
 fn tally(
-    (index, rules): (&Index, Option<&RuleCounts>),
+    (index, rules, allowance): Books<'_>,
     (shape, asks): Group<'_>,
     ticket: Ticket,
 ) -> Option<NodeTally> {
@@ -163,7 +203,15 @@ fn tally(
     tally.small.clone_from(&tally.short);
     let (asker, mut by_rule) = (Asker::new(&asks[0], shape), BTreeMap::new());
     let judge = rules.map(|rules| rules.judge(&asker, &|held| held >= ticket));
+    let mut at_limit = BTreeMap::<Name, usize>::new();
     for view in index.views() {
+        if let Some(name) = allowance
+            .and_then(|it| it.bars(&view.spec.pools, request))
+            .filter(|_| could_hold(view.spec, shape))
+        {
+            *at_limit.entry(name.into()).or_default() += 1;
+            continue;
+        }
         let misfit = match blocker(view, want_on(view, shape, ticket), judge.as_ref())? {
             Blocker::Node(misfit) => misfit,
             Blocker::Rule(rule) => {
@@ -193,5 +241,6 @@ fn tally(
     tally.short.retain(|(_, count)| *count > 0);
     tally.small.retain(|(_, count)| *count > 0);
     tally.rules.extend(by_rule);
+    tally.at_limit.extend(at_limit);
     Some(tally)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::cluster::{Index, Slot};
-use crate::model::{Holder, Holders, Name, Quota, Resources};
+use crate::model::{DecayedShare, Holder, Holders, Name, Quota, Resources};
 use crate::order::AppRank;
 use crate::state::queues::QueueTree;
 use crate::state::{Account, App, Charge, Payer};
@@ -29,14 +29,24 @@ pub(crate) struct Census {
     running: Vec<(Arc<App>, Arc<Payer>, Charge)>,
     /// By the id of each waiting app.
     apps_ahead: HashMap<u64, usize>,
+    /// By queue and user.
+    shares: HashMap<(Name, Option<Name>), f64>,
     /// A backlog asks the same few questions again and again.
     answers: Mutex<HashMap<Question, Option<Holders>>>,
     answers_by_pool: Mutex<HashMap<PoolQuestion, Option<Holders>>>,
 }
 
 impl Census {
-    pub fn take(apps: Vec<Arc<App>>, tree: Arc<QueueTree>, cluster: &Resources) -> Self {
-        let mut lines: HashMap<Name, (Quota, Vec<AppRank>)> = HashMap::default();
+    pub fn take(
+        apps: Vec<Arc<App>>,
+        tree: Arc<QueueTree>,
+        cluster: &Resources,
+        shares: &[DecayedShare],
+    ) -> Self {
+        let shares = HashMap::from_iter(
+            shares.iter().map(|it| ((it.queue.clone(), it.user.clone()), it.share)),
+        );
+        let mut lines: HashMap<Name, (Quota, Vec<(AppRank, u64)>)> = HashMap::default();
         let (mut running, mut used) = (Vec::new(), HashMap::<Name, Resources>::default());
         for app in apps {
             let guard = &Guard::pin();
@@ -51,7 +61,10 @@ impl Census {
                     (leaf.guaranteed.or(&ceiling).or(&cluster.iter().collect()), Vec::new())
                 });
                 let standing = (highest, &record.charged.resources, app.created());
-                line.push(AppRank::new((leaf, divisors), standing, (app.id, 0)));
+                let past = shares
+                    .get(&(app.queue.clone(), Some(app.spec.user.clone())))
+                    .map_or(0, |share| share.to_bits());
+                line.push((AppRank::new((leaf, divisors), standing, (app.id, 0)), past));
             }
             if record.charged != Charge::default() {
                 for queue in tree.lineage(&app.queue) {
@@ -61,8 +74,8 @@ impl Census {
             }
         }
         let places = lines.into_values().flat_map(|(_, mut line)| {
-            line.sort_unstable();
-            line.into_iter().map(|rank| rank.id).zip(0..)
+            line.sort_unstable_by_key(|(rank, past)| (rank.priority, *past, *rank));
+            line.into_iter().map(|(rank, _)| rank.id).zip(0..)
         });
         Self {
             tree,
@@ -70,6 +83,7 @@ impl Census {
             used,
             running,
             apps_ahead: places.collect(),
+            shares,
             answers: Mutex::new(HashMap::default()),
             answers_by_pool: Mutex::new(HashMap::default()),
         }
@@ -77,6 +91,15 @@ impl Census {
 
     pub fn used_by(&self, queue: &str) -> Resources {
         self.used.get(queue).cloned().unwrap_or_default()
+    }
+
+    pub fn shares_of(&self, app: &App) -> Vec<DecayedShare> {
+        let queues = self.tree.lineage(&app.queue).map(|queue| (queue.path.clone(), None));
+        let owners = [(app.queue.clone(), Some(app.spec.user.clone()))].into_iter().chain(queues);
+        let share = |owner: (Name, _)| {
+            Some(DecayedShare { share: *self.shares.get(&owner)?, queue: owner.0, user: owner.1 })
+        };
+        owners.take_while(|_| !self.shares.is_empty()).filter_map(share).collect()
     }
 
     pub fn apps_ahead_of(&self, app: &App) -> usize {

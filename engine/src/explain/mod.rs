@@ -14,20 +14,21 @@ pub(crate) use guarantee::Preempting;
 use crate::cluster::rules::LazyRuleCounts;
 use crate::cluster::{Index, Slot};
 use crate::demand::Demand;
-use crate::model::{Explanation, Holders, Name, NodeTally, Time, Wait, could_hold};
+use crate::model::{DecayedShare, Explanation, Holders, Name, NodeTally, Time, Wait, could_hold};
 use crate::placing::OwnSeats;
 use crate::sync::Guard;
 
 pub(crate) struct Explainer {
     causes: Causes,
     preempting: Preempting,
+    pub shares: Vec<DecayedShare>,
     /// Taken at the first explanation.
     census: OnceLock<Census>,
 }
 
 impl Explainer {
-    pub fn new(preempting: Preempting) -> Self {
-        Self { causes: Causes::new(), preempting, census: OnceLock::new() }
+    pub fn new(preempting: Preempting, shares: Vec<DecayedShare>) -> Self {
+        Self { causes: Causes::new(), preempting, shares, census: OnceLock::new() }
     }
 
     pub fn explain(
@@ -38,17 +39,26 @@ impl Explainer {
         guard: &Guard,
     ) -> Explanation {
         let census = self.census.get_or_init(take_census);
-        let (wait, own) =
-            (self.causes.of((index, rules), demand, guard), OwnSeats::read(demand, index, guard));
+        let (wait, own) = (
+            self.causes.of((index, rules, &census.tree), demand, guard),
+            OwnSeats::read(demand, index, guard),
+        );
         let holders = holders(census, index, (demand, &own), &wait, guard);
         let start = self.start(index, (demand, &own), guard).filter(|_| wait != Wait::Turn);
         let apps_ahead = census.apps_ahead_of(&demand.lead().app);
-        let guarantee = guarantee::unclaimed(census, &self.preempting, (demand, &wait), now);
+        let app = &demand.lead().app;
+        let charges = || {
+            self.causes.pools.destinations(index, demand).into_iter().map(|it| it.charge).collect()
+        };
+        let guarantee =
+            guarantee::unclaimed(census, &self.preempting, (demand, &wait, &charges), now);
+        let decayed_shares = census.shares_of(app);
         Explanation {
             wait,
             apps_ahead,
             holders,
             guarantee,
+            decayed_shares,
             start,
             starts_in: start.map(|at| at.since(now)),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use super::{Acl, Error, Name, PlacementRule, QueueSource, Quota, Resources};
+use super::{Acl, Error, Name, PlacementRule, Pool, QueueSource, Quota, Resources};
 
 /// The queue tree and the policies that apply to all of it.
 ///
@@ -25,6 +25,8 @@ pub struct Config {
     pub preemption: bool,
     /// Whether work is evicted to bring a queue down to its maximum.
     pub quota_preemption: bool,
+    /// The sets of nodes that a quota may name, as in `nvidia.com/gpu@h100`.
+    pub pools: Vec<Pool>,
 }
 
 /// Which of the nodes that fit is chosen.
@@ -104,6 +106,13 @@ pub struct QueueProperties {
     pub quota_preemption_delay: Option<Duration>,
     /// Lets an ask evict work of lower priority in its own leaf. The default is `false`.
     pub preempt_by_priority: Option<bool>,
+    /// For how long after its start its work cannot be evicted. The default is zero.
+    pub min_run_time: Option<Duration>,
+    /// Orders its children, or in a leaf its users, by what they have held, with this half-life. The
+    /// default is zero, which remembers nothing.
+    pub half_life: Option<Duration>,
+    /// It takes work and starts none. The default is `false`.
+    pub paused: Option<bool>,
 }
 
 /// The order of a leaf's apps, after priority.
@@ -176,6 +185,7 @@ impl Config {
             node_weights: vec![(Resources::CPU.into(), 1.0), (Resources::MEMORY.into(), 1.0)],
             preemption: true,
             quota_preemption: false,
+            pools: Vec::new(),
         }
     }
 
@@ -196,7 +206,44 @@ impl Config {
         {
             return Err(Error::invalid(format!("the weight of {name}"), "must be zero or more"));
         }
+        self.validate_pools()?;
         root.validate("root", 1)
+    }
+
+    /// Every name with a pool that a quota has.
+    pub(crate) fn pooled_names(&self) -> BTreeSet<Name> {
+        let (mut names, mut queues) = (BTreeSet::new(), vec![&self.root]);
+        while let Some(queue) = queues.pop() {
+            let template = queue.child_template.iter().flat_map(|it| [&it.max, &it.guaranteed]);
+            let quotas = template
+                .chain([&queue.max, &queue.guaranteed])
+                .chain(queue.limits.iter().map(|it| &it.max));
+            names.extend(quotas.flat_map(Quota::pooled).map(|(name, _)| Name::from(name)));
+            queues.extend(&queue.children);
+        }
+        names
+    }
+
+    fn validate_pools(&self) -> Result<(), Error> {
+        let mut known = BTreeSet::new();
+        if let Some(pool) = self
+            .pools
+            .iter()
+            .find(|it| !Pool::is_valid_name(&it.name) || !known.insert(it.name.as_str()))
+        {
+            return Err(Error::invalid(
+                format!("pool {:?}", pool.name),
+                "needs a name of its own, of 1 to 63 letters, digits and ._-",
+            ));
+        }
+        let is_unknown =
+            |name: &Name| Pool::split(name).is_some_and(|(_, pool)| !known.contains(pool));
+        match self.pooled_names().into_iter().find(is_unknown) {
+            Some(name) => {
+                Err(Error::invalid(format!("{name:?}"), "names no pool of the configuration"))
+            }
+            None => Ok(()),
+        }
     }
 }
 

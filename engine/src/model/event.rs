@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GangSpec, Name, Quota, Resources, Time};
+use super::time::optional_seconds;
+use super::{GangSpec, Name, Pools, Quota, Resources, Time};
 
 /// One entry in the engine's ordered stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,8 @@ pub enum EventKind {
         capacity: Resources,
         #[serde(default = "yes")]
         schedulable: bool,
+        #[serde(default, skip_serializing_if = "Pools::is_empty")]
+        pools: Pools,
     },
     /// A node was resized, cordoned, opened or relabelled.
     #[non_exhaustive]
@@ -67,6 +71,8 @@ pub enum EventKind {
         capacity: Resources,
         #[serde(default = "yes")]
         schedulable: bool,
+        #[serde(default, skip_serializing_if = "Pools::is_empty")]
+        pools: Pools,
     },
     /// A node left, after everything on it.
     #[non_exhaustive]
@@ -143,7 +149,7 @@ pub enum EventKind {
     AskRemoved { app: Name, ask: Name, reason: ReleaseReason },
     /// An ask has room on a node. `replaces` names the placeholder that this same event frees;
     /// `devices` are its GPUs, unless it was recovered without them; `recovered` marks a fact that no limit was checked
-    /// against; a placeholder names its `task_group`.
+    /// against; a placeholder names its `task_group`; `pools` are those in which it counts.
     #[non_exhaustive]
     Allocated {
         app: Name,
@@ -160,6 +166,17 @@ pub enum EventKind {
         devices: Vec<u16>,
         #[serde(default, skip_serializing_if = "is_default")]
         recovered: bool,
+        #[serde(default, skip_serializing_if = "Pools::is_empty")]
+        pools: Pools,
+    },
+    /// A running ask counts in these pools from now on, since its node has changed. That is a fact that
+    /// may pass any limit.
+    #[non_exhaustive]
+    AskRepooled {
+        app: Name,
+        ask: Name,
+        #[serde(default, skip_serializing_if = "Pools::is_empty")]
+        pools: Pools,
     },
     /// The engine wants a placeholder gone, and keeps its room until the driver confirms. Only
     /// with two-step releases. `replaced_by` names the ask that will take its place.
@@ -269,6 +286,12 @@ pub struct QueueLimits {
     /// Its limits on users and groups, one entry a name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<SubjectLimit>,
+    /// For how long after its start the work of its own apps cannot be evicted.
+    #[serde(default, with = "optional_seconds", skip_serializing_if = "Option::is_none")]
+    pub min_run_time: Option<Duration>,
+    /// Its own apps start nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paused: bool,
 }
 
 /// One user's or group's allowance within a queue. See [`Limit`](super::Limit) for `*`.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::time::optional_seconds;
-use super::{Name, Resources, Time, Wait};
+use super::{DecayedShare, Name, Resources, Time, Wait};
 
 /// Why an ask or an app waits, who is in its way, and for how long.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +21,9 @@ pub struct Explanation {
     /// Why its queue's guarantee does not get it room, if its queue has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guarantee: Option<Unclaimed>,
+    /// The past use that orders its user and its queues, from the leaf up.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decayed_shares: Vec<DecayedShare>,
     /// When estimates say that its reservation will be complete.
     pub start: Option<Time>,
     /// The time from the snapshot to `start`. Zero if a task has overrun its estimate.
@@ -67,6 +70,14 @@ pub enum Unclaimed {
     MayNotPreempt,
     /// It has not yet waited for its queue's delay.
     Delay,
+    /// Work that it could evict has not had its minimum run time. The first will have at `until`.
+    #[non_exhaustive]
+    #[allow(missing_docs, reason = "the variant's text covers its fields")]
+    Protected {
+        until: Time,
+        #[serde(with = "optional_seconds")]
+        ends_in: Option<Duration>,
+    },
     /// What would make room is within its own guarantee, of a higher priority or behind a fence.
     NoVictims,
 }
@@ -85,6 +96,11 @@ impl fmt::Display for Unclaimed {
             Self::PreemptionOff => f.write_str("it is guaranteed, but preemption is off"),
             Self::MayNotPreempt => f.write_str("it is guaranteed, but may not preempt"),
             Self::Delay => f.write_str("it is guaranteed, and may preempt after its queue's delay"),
+            Self::Protected { ends_in, .. } => write!(
+                f,
+                "work that it could evict has a minimum run time, which ends in {}",
+                roughly(ends_in.unwrap_or_default())
+            ),
             Self::NoVictims => {
                 f.write_str("it is guaranteed, but no work that it may evict would make room")
             }
@@ -94,7 +110,15 @@ impl fmt::Display for Unclaimed {
 
 impl From<Wait> for Explanation {
     fn from(wait: Wait) -> Self {
-        Self { wait, apps_ahead: 0, holders: None, guarantee: None, start: None, starts_in: None }
+        Self {
+            wait,
+            apps_ahead: 0,
+            holders: None,
+            guarantee: None,
+            decayed_shares: Vec::new(),
+            start: None,
+            starts_in: None,
+        }
     }
 }
 
@@ -112,15 +136,33 @@ impl fmt::Display for Explanation {
         if let Some(guarantee) = &self.guarantee {
             write!(f, "; {guarantee}")?;
         }
-        match self.starts_in.map(|span| span.as_secs_f64().ceil() as u64) {
-            None => Ok(()),
-            Some(0) => f.write_str("; it should start when an overdue task ends"),
-            Some(seconds @ ..120) => write!(f, "; it should start in {seconds} s"),
-            Some(seconds @ ..7200) => {
-                write!(f, "; it should start in {} min", seconds.div_ceil(60))
-            }
-            Some(seconds) => write!(f, "; it should start in {:.1} h", seconds as f64 / 3600.0),
+        for (position, DecayedShare { queue, user, share }) in
+            self.decayed_shares.iter().enumerate()
+        {
+            let (lead, owner) = (
+                if position == 0 { "; decayed share:" } else { "," },
+                user.as_ref().unwrap_or(queue),
+            );
+            write!(
+                f,
+                "{lead} {}{owner} {:.1}%",
+                if user.is_some() { "user " } else { "" },
+                share * 100.0
+            )?;
         }
+        match self.starts_in {
+            None => Ok(()),
+            Some(Duration::ZERO) => f.write_str("; it should start when an overdue task ends"),
+            Some(span) => write!(f, "; it should start in {}", roughly(span)),
+        }
+    }
+}
+
+fn roughly(span: Duration) -> String {
+    match span.as_secs_f64().ceil() as u64 {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
+        seconds => format!("{:.1} h", seconds as f64 / 3600.0),
     }
 }
 

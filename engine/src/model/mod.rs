@@ -10,7 +10,9 @@ mod event;
 mod explanation;
 mod fit;
 mod gpus;
+mod history;
 mod name;
+mod pools;
 mod resources;
 mod room;
 mod rules;
@@ -25,6 +27,7 @@ pub(crate) use fit::{
 };
 pub(crate) use gpus::{DEVICE, Devices, devices_in};
 pub(crate) use name::NameMap;
+pub(crate) use pools::{Allowance, unpooled};
 pub(crate) use public::*;
 pub(crate) use resources::{GPU_POSITION, INLINE, inline_position};
 pub(crate) use room::{Hold, Load, Room, Ticket};
@@ -57,7 +60,9 @@ pub(crate) mod public {
         AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,
     };
     pub use super::explanation::{Explanation, Holder, Holders, Unclaimed};
+    pub use super::history::{DecayedShare, PastUse, UsageHistory};
     pub use super::name::Name;
+    pub use super::pools::{Pool, Pools};
     pub use super::resources::{Quota, Resources};
     pub use super::rules::{Identity, Rule, Sharing, Spread, TaskSelector, TaskTerm, Token};
     pub use super::spec::{

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::time::optional_seconds;
-use super::{Constraints, Error, Identity, Labels, Name, Resources, Taint, Time};
+use super::{Constraints, Error, Identity, Labels, Name, Pools, Resources, Taint, Time};
 
 /// A machine that can hold asks.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,7 @@ pub struct NodeSpec {
     pub schedulable: bool,
     /// By driver, the most [volumes](super::Attachment) that it attaches. Others have no limit.
     pub attachment_limits: BTreeMap<Name, u32>,
+    pub(crate) pools: Pools,
 }
 
 impl NodeSpec {
@@ -34,7 +35,20 @@ impl NodeSpec {
     /// A schedulable node without labels or taints.
     pub fn new(name: impl Into<Name>, capacity: Resources) -> Self {
         let (labels, taints, attachment_limits) = Default::default();
-        Self { name: name.into(), capacity, labels, taints, schedulable: true, attachment_limits }
+        Self {
+            name: name.into(),
+            capacity,
+            labels,
+            taints,
+            schedulable: true,
+            attachment_limits,
+            pools: Pools::default(),
+        }
+    }
+
+    /// The pools that its labels put it in, once an engine has it.
+    pub fn pools(&self) -> &Pools {
+        &self.pools
     }
 
     /// Checks the capacity as the engine will.
@@ -69,6 +83,7 @@ impl NodeUpdate {
     pub(crate) fn applied_to(self, node: &NodeSpec) -> NodeSpec {
         NodeSpec {
             name: node.name.clone(),
+            pools: node.pools.clone(),
             capacity: self.capacity.unwrap_or_else(|| node.capacity.clone()),
             labels: self.labels.unwrap_or_else(|| node.labels.clone()),
             taints: self.taints.unwrap_or_else(|| node.taints.clone()),
@@ -243,6 +258,8 @@ pub struct AskSpec {
     /// The indexes of the GPUs that it already runs on. Needs `bound_to`. Without them each GPU
     /// that it asks for, and a fraction too, counts as one whole GPU of the node.
     pub devices: Vec<u16>,
+    /// Since when it has run there, if earlier than now. Its minimum run time counts from here.
+    pub started: Option<Time>,
     /// It is a placeholder of `task_group` from before a restart. Needs `bound_to`.
     pub placeholder: bool,
     /// Whether other work may be evicted for it.
@@ -268,6 +285,7 @@ impl AskSpec {
             estimate: None,
             bound_to: None,
             devices: Vec::new(),
+            started: None,
             placeholder: false,
             may_preempt: true,
             protected: false,
@@ -280,6 +298,9 @@ impl AskSpec {
     pub fn validate(&self) -> Result<(), Error> {
         if self.placeholder && (self.bound_to.is_none() || self.task_group.is_none()) {
             return Err(Error::invalid("placeholder", "needs a node and a task group"));
+        }
+        if self.started.is_some() && self.bound_to.is_none() {
+            return Err(Error::invalid("started", "needs the node that the ask runs on"));
         }
         if !self.devices.is_empty() && self.bound_to.is_none() {
             return Err(Error::invalid("devices", "need the node that the ask runs on"));

@@ -13,6 +13,12 @@ use super::{AskRef, Name, Resources, Rule, Subject};
 pub enum Wait {
     /// Scheduling is on hold.
     Held,
+    /// Its queue is paused.
+    #[non_exhaustive]
+    Paused {
+        /// The highest of the paused queues above it.
+        queue: Name,
+    },
     /// Nothing stands in its way but its turn.
     Turn,
     /// A queue, or a user or group within it, has too little left of a resource.
@@ -91,6 +97,9 @@ pub struct NodeTally {
     pub cordoned: usize,
     /// Refused by a rule, whatever room they have.
     pub rules: Vec<(Rule, usize)>,
+    /// In a pool where it is at a limit, by that limit's resource.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub at_limit: Vec<(Name, usize)>,
     /// With too little even if they were empty, by the first such resource.
     pub small: Vec<(Name, usize)>,
     /// Large enough, with too little free, by the first resource that is short.
@@ -106,6 +115,7 @@ impl fmt::Display for Wait {
         let owner = |queue, subject: &Option<Subject>| Subject::describe(subject.as_ref(), queue);
         match self {
             Self::Held => f.write_str("scheduling is paused"),
+            Self::Paused { queue } => write!(f, "queue {queue} is paused"),
             Self::Turn => f.write_str("it fits, and waits for its turn"),
             Self::Limit { queue, subject, resource, max, used, needs } => {
                 let [max, used, needs] =
@@ -140,6 +150,9 @@ impl fmt::Display for NodeTally {
         let short = self.short.iter().map(|(name, count)| (*count, format!("short of {name}")));
         let small = self.small.iter().map(|(name, count)| (*count, format!("too small in {name}")));
         let rules = self.rules.iter().map(|(rule, count)| (*count, rule.to_string()));
+        let rules = rules.chain(
+            self.at_limit.iter().map(|(name, count)| (*count, format!("past its limit in {name}"))),
+        );
         let others = [
             (self.fragmented, "without a GPU that is free enough"),
             (self.reserved, "reserved for others"),

@@ -141,7 +141,7 @@ impl Order {
                 may_preempt: demand.may_preempt(),
             },
         };
-        let (queue, name) = (entry.queue, (name, entry.payer.id));
+        let (queue, name) = (entry.line, (name, entry.payer.id));
         let demand = self.unfile(pick);
         let lane = self.queues[queue].lanes.get(&name).copied().unwrap_or_else(|| {
             let gate = self.gate_for(queue, name.0.clone(), awaits);
@@ -207,7 +207,7 @@ impl Order {
         demand.filed().set(pick.lane.map_or(FRESH, |lane| FIRST_LANE + lane as u64));
         let Some(lane) = pick.lane else {
             if !entry.has_fresh() {
-                self.queues[entry.queue].fresh.insert(entry.rank);
+                self.queues[entry.line].fresh.insert(entry.rank);
             }
             entry.fresh.insert(pick.rank, demand);
             return;
@@ -231,7 +231,7 @@ impl Order {
                     _ => entry.fresh.remove(&pick.rank),
                 };
                 if !entry.has_fresh() {
-                    self.queues[entry.queue].fresh.remove(&entry.rank);
+                    self.queues[entry.line].fresh.remove(&entry.rank);
                 }
                 if entry.fresh.is_empty() {
                     // An emptied map keeps its last node, and most apps never ask again.
@@ -273,7 +273,7 @@ impl Order {
         let entry = &mut self.apps[app];
         let old = std::mem::replace(&mut entry.rank, rank);
         if entry.has_fresh() {
-            let fresh = &mut self.queues[entry.queue].fresh;
+            let fresh = &mut self.queues[entry.line].fresh;
             fresh.remove(&old);
             fresh.insert(rank);
         }

@@ -7,7 +7,9 @@
 
 mod estimates;
 mod gates;
+mod history;
 mod lanes;
+mod lines;
 mod rank;
 mod runs;
 mod tree;
@@ -19,6 +21,7 @@ pub(crate) use estimates::{Estimates, Shortest};
 use foldhash::HashMap;
 use gates::{AtLimits, Gate};
 pub(crate) use gates::{Awaits, GateKey};
+use history::History;
 pub(crate) use lanes::{Contender, Lane, LaneKey, LaneName, Turn};
 pub(crate) use rank::AppRank;
 use rank::{Priorities, Share, priority_fields};
@@ -42,6 +45,8 @@ const FIRST_LANE: u64 = 2;
 pub(crate) struct AppEntry {
     pub app: Arc<App>,
     pub queue: QueueKey,
+    /// Where its demands are filed: its leaf, or its user's [line](lines) in that.
+    pub line: QueueKey,
     /// As committed, plus what is planned.
     pub used: Resources,
     pub payer: Arc<Payer>,
@@ -99,6 +104,11 @@ pub(crate) struct Order {
     /// The leaves that have lanes.
     parking: std::collections::BTreeSet<QueueKey>,
     pub estimates: Estimates,
+    /// By leaf and user, each with how many apps it has.
+    lines: BTreeMap<(QueueKey, Name), (QueueKey, usize)>,
+    history: History,
+    /// Whether any queue has a guarantee in a pool.
+    guarantees_pools: bool,
 }
 
 /// The first queue inserted, and never removed.
@@ -111,9 +121,11 @@ impl Order {
         let rank =
             AppRank { priority, share: Share::NONE, late_priority, created, id: app.id, key };
         self.queues[queue].apps.insert(key);
+        let line = self.join_line(queue, &app);
         self.apps.insert(AppEntry {
             app,
             queue,
+            line,
             used: Resources::new(),
             payer,
             gated: false,
@@ -156,6 +168,7 @@ impl Order {
         self.list_timed(app, false);
         self.set_used(app, &Resources::new(), now);
         let entry = self.apps.remove(app);
+        self.leave_line(entry.line);
         let leaf = &mut self.queues[entry.queue];
         leaf.apps.remove(&app);
         if leaf.apps.is_empty() {
@@ -169,7 +182,7 @@ impl Order {
         if !change.is_zero() {
             self.add_used(app, &change);
             if change.iter().any(|(_, amount)| amount < 0) {
-                self.for_path(self.apps[app].queue, |queue| queue.freed = now);
+                self.for_path(self.apps[app].line, |queue| queue.freed = now);
             }
             self.rerank(app);
         }
@@ -305,21 +318,21 @@ impl Order {
     fn add_used(&mut self, app: AppKey, change: &Resources) {
         let entry = &mut self.apps[app];
         entry.used.grow(change);
-        let leaf = entry.queue;
-        self.for_path(leaf, |queue| queue.used.grow(change));
+        let line = entry.line;
+        self.for_path(line, |queue| queue.used.grow(change));
     }
 
     /// Brings an app's rank up to date, and then those of the queues above it.
     #[inline]
     fn rerank(&mut self, app: AppKey) {
         self.rerank_app(app);
-        self.rerank_path(self.apps[app].queue);
+        self.rerank_path(self.apps[app].line);
     }
 
     #[inline]
     fn rerank_app(&mut self, app: AppKey) {
         let entry = &mut self.apps[app];
-        let leaf = &mut self.queues[entry.queue];
+        let leaf = &mut self.queues[entry.line];
         let highest = entry.priorities.highest();
         leaf.priorities.replace(std::mem::replace(&mut entry.counted, highest), highest);
         let standing = (highest, &entry.used, entry.created);

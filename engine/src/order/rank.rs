@@ -25,6 +25,12 @@ impl Share {
         });
         Self(largest)
     }
+
+    /// The past, and a little of the present: enough that among equal pasts, each placement counts at once.
+    pub fn after(self, past: f64) -> Self {
+        const PRESENT: f64 = 1.0 / 1024.0;
+        Self((past + PRESENT * (f64::from_bits(self.0) - past)).to_bits())
+    }
 }
 
 /// Where priority comes in a key: first, or after the share.

@@ -45,7 +45,7 @@ impl Order {
             return;
         }
         if !entry.has_fresh() {
-            self.queues[entry.queue].fresh.insert(entry.rank);
+            self.queues[entry.line].fresh.insert(entry.rank);
         }
         entry.priorities.replace(None, Some(rank.priority.0));
         entry.created = entry.created.min(rank.created);
@@ -66,7 +66,7 @@ impl Order {
         let runs = self.apps[app].runs.len();
         let ask = self.take_from_run(app, 0, None);
         let (entry, request) = (&mut self.apps[app], &ask.submitted_shape.request);
-        let leaf = entry.queue;
+        let leaf = entry.line;
         let keeps_its_rank =
             entry.runs.len() == runs && self.queues[leaf].queue.app_order() == AppOrder::Fifo;
         if keeps_its_rank && !entry.needs_slot {
@@ -137,7 +137,7 @@ impl Order {
             entry.runs = VecDeque::new();
         }
         if !entry.has_fresh() {
-            self.queues[entry.queue].fresh.remove(&entry.rank);
+            self.queues[entry.line].fresh.remove(&entry.rank);
         }
     }
 }

@@ -6,16 +6,22 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::history::Past;
 use super::lanes::Head;
 use super::rank::{AppRank, Priorities, QueueRank, Share, priority_fields};
 use super::{AppKey, Awaits, GateKey, LaneKey, LaneName, Order, Pick, QueueKey};
-use crate::model::{AppOrder, Quota, Resources, Time};
+use crate::model::{AppOrder, Name, Quota, Resources, Time};
 use crate::state::queues::{Queue, QueueTree};
 
 pub(crate) struct QueueEntry {
     pub queue: Arc<Queue>,
     pub parent: Option<QueueKey>,
-    depth: usize,
+    pub(super) depth: usize,
+    /// Whose it is, if it is a [line](super::lines). `queue` is then its leaf's.
+    pub(super) user: Option<Name>,
+    /// Breaks ties among its siblings.
+    position: u64,
+    pub(super) past: Option<Box<Past>>,
     /// By its subtree, as committed, plus what is planned.
     pub used: Resources,
     /// When something in its subtree was last released.
@@ -51,6 +57,40 @@ pub(crate) struct QueueEntry {
 }
 
 impl QueueEntry {
+    pub(super) fn new(
+        queue: &Arc<Queue>,
+        (parent, depth): (Option<QueueKey>, usize),
+        place @ (position, _): (u64, QueueKey),
+    ) -> Self {
+        let rank = QueueRank::new(priority_fields(i32::MIN, true), (true, Share::NONE), place);
+        Self {
+            queue: Arc::clone(queue),
+            parent,
+            used: Resources::new(),
+            freed: Time::ZERO,
+            lowest_priority: i32::MAX,
+            has_guarantee: false,
+            apps: BTreeSet::new(),
+            ceiling: Quota::new(),
+            divisors: Quota::new(),
+            priorities: Priorities::default(),
+            shown: None,
+            rank,
+            active: VecDeque::new(),
+            is_active: false,
+            fresh: BTreeSet::new(),
+            lanes: HashMap::default(),
+            gates: HashMap::default(),
+            closed: BTreeSet::new(),
+            depth,
+            heads: BTreeSet::new(),
+            reopens: false,
+            to_open: BinaryHeap::new(),
+            user: None,
+            position,
+            past: None,
+        }
+    }
     #[inline]
     pub(super) fn has_own_work(&self) -> bool {
         !self.fresh.is_empty() || !self.heads.is_empty() || self.reopens || !self.to_open.is_empty()
@@ -64,8 +104,19 @@ impl QueueEntry {
     /// Whether it has its guarantee, and its share.
     #[inline(always)]
     fn share(&self) -> (bool, Share) {
-        let is_unmet = self.has_guarantee && self.queue.guaranteed.is_unmet_by(&self.used);
-        (!is_unmet, Share::dominant(&self.used, &self.divisors))
+        let is_unmet = self.has_guarantee
+            && self.user.is_none()
+            && self.queue.guaranteed.is_unmet_by(&self.used);
+        let share = Share::dominant(&self.used, &self.divisors);
+        (
+            !is_unmet,
+            self.past.as_ref().filter(|_| !is_unmet).map_or(share, |past| share.after(past.share)),
+        )
+    }
+
+    #[inline]
+    pub(super) fn refile_by_share(&mut self, parent: &mut Self) {
+        self.refile(self.rank.with_share(self.share()), parent);
     }
 
     /// The queue that has just been served is first among its siblings, and mostly goes last.
@@ -89,19 +140,24 @@ impl QueueEntry {
 impl Order {
     /// Follows a new queue tree or cluster size.
     pub fn configure(&mut self, tree: &QueueTree, cluster: &Resources) {
+        let has_lines = |queue: &Queue| queue.half_life().is_some();
+        let changed = tree.iter().filter_map(|new| {
+            self.key_at(&new.path)
+                .filter(|key| has_lines(&self.queues[*key].queue) != has_lines(new))
+        });
+        let changed = Vec::from_iter(changed);
+        self.guarantees_pools = false;
         let keys: Vec<_> = tree.iter().map(|queue| self.adopt(queue, cluster)).collect();
+        self.configure_lines(&changed);
         let mut gone: Vec<_> = (self.queues.iter())
-            .filter(|(_, entry)| tree.get(&entry.queue.path).is_none())
+            .filter(|(_, entry)| entry.user.is_none() && tree.get(&entry.queue.path).is_none())
             .map(|(key, entry)| (entry.queue.path.clone(), key))
             .collect();
         gone.sort_unstable();
         for (path, key) in gone.into_iter().rev() {
             // One whose last app has not been read as ended yet goes next time.
             if self.queues[key].apps.is_empty() && !self.is_parent(key) {
-                self.queues[key].reopens = false;
-                self.queues[key].to_open.clear();
-                self.rerank_path(key);
-                self.queues.remove(key);
+                self.remove_entry(key);
                 self.paths.remove(&path);
             }
         }
@@ -114,6 +170,32 @@ impl Order {
             }
             self.rerank_path(key);
         }
+        Vec::from_iter(self.lines.values().map(|(line, _)| *line))
+            .into_iter()
+            .for_each(|line| self.rerank_path(line));
+    }
+
+    pub(super) fn remove_entry(&mut self, key: QueueKey) {
+        self.queues[key].reopens = false;
+        self.queues[key].to_open.clear();
+        self.rerank_path(key);
+        self.put_to_rest(key);
+        self.queues.remove(key);
+    }
+
+    /// What an app's queues have left of their guarantees in pools. The nearest speaks for each name.
+    #[inline]
+    pub fn guaranteed_in_pools(&self, app: AppKey) -> Option<Quota> {
+        self.guarantees_pools.then(|| {
+            let left = |key: QueueKey| {
+                let QueueEntry { queue, used, .. } = &self.queues[key];
+                Quota::from_iter(
+                    queue.guaranteed.pooled().map(|(name, amount)| (name, amount - used.get(name))),
+                )
+            };
+            self.lineage(self.apps[app].queue)
+                .fold(Quota::new(), |nearer, key| nearer.or(&left(key)))
+        })
     }
 
     /// The key of a queue, which is added with its ancestors if placement has just created it.
@@ -188,7 +270,7 @@ impl Order {
 
     pub fn compare(&self, this: Pick, other: Pick) -> Ordering {
         let (a, b) = (&self.apps[this.app], &self.apps[other.app]);
-        let tops = self.fork(a.queue, b.queue).1;
+        let tops = self.fork(a.line, b.line).1;
         let [ours, theirs] = tops.map(|top| top.map(|key| self.queues[key].rank));
         (ours, a.rank, this.rank).cmp(&(theirs, b.rank, other.rank))
     }
@@ -227,15 +309,14 @@ impl Order {
     pub(super) fn rerank_path(&mut self, mut key: QueueKey) {
         while let Some(above) = self.queues[key].parent {
             let (entry, parent) = self.queues.get2_mut(key, above).expect("a queue has its parent");
-            let shown = entry.priorities.highest().map(|top| entry.queue.shown_priority(top));
+            let shown = entry.priorities.highest().map(|top| {
+                if entry.user.is_some() { top } else { entry.queue.shown_priority(top) }
+            });
             parent.priorities.replace(std::mem::replace(&mut entry.shown, shown), shown);
             let priority =
                 priority_fields(shown.unwrap_or(i32::MIN), parent.queue.sorts_by_priority());
 
-            entry.refile(
-                QueueRank::new(priority, entry.share(), (entry.queue.position, key)),
-                parent,
-            );
+            entry.refile(QueueRank::new(priority, entry.share(), (entry.position, key)), parent);
             key = above;
         }
     }
@@ -247,7 +328,7 @@ impl Order {
         while let Some(above) = self.queues[key].parent {
             let (entry, parent) = self.queues.get2_mut(key, above).expect("a queue has its parent");
             entry.used.grow(request);
-            entry.refile(entry.rank.with_share(entry.share()), parent);
+            entry.refile_by_share(parent);
             key = above;
         }
         self.queues[key].used.grow(request);
@@ -274,36 +355,17 @@ impl Order {
             above.is_some_and(|up| up.has_guarantee) || !queue.guaranteed.is_empty();
         let depth = above.map_or(0, |up| up.depth + 1);
         let place = (queue.position, self.queues.vacant_key());
-        let rank = QueueRank::new(priority_fields(i32::MIN, true), (true, Share::NONE), place);
-        let key = *self.paths.entry(queue.path.clone()).or_insert_with(|| {
-            self.queues.insert(QueueEntry {
-                queue: Arc::clone(queue),
-                parent,
-                used: Resources::new(),
-                freed: Time::ZERO,
-                lowest_priority: i32::MAX,
-                has_guarantee,
-                apps: BTreeSet::new(),
-                ceiling: Quota::new(),
-                divisors: Quota::new(),
-                priorities: Priorities::default(),
-                shown: None,
-                rank,
-                active: VecDeque::new(),
-                is_active: false,
-                fresh: BTreeSet::new(),
-                lanes: HashMap::default(),
-                gates: HashMap::default(),
-                closed: BTreeSet::new(),
-                depth,
-                heads: BTreeSet::new(),
-                reopens: false,
-                to_open: BinaryHeap::new(),
-            })
-        });
+
+        let key = *self
+            .paths
+            .entry(queue.path.clone())
+            .or_insert_with(|| self.queues.insert(QueueEntry::new(queue, (parent, depth), place)));
         let entry = &mut self.queues[key];
         (entry.queue, entry.has_guarantee) = (Arc::clone(queue), has_guarantee);
         (entry.divisors, entry.ceiling) = (queue.guaranteed.or(&ceiling), ceiling);
+        entry.position = queue.position;
+        self.guarantees_pools |= queue.guaranteed.pooled().next().is_some();
+        self.remember(key);
         key
     }
 }

@@ -7,7 +7,7 @@ use crate::cluster::rules::Asker;
 use crate::cluster::{NodeView, Overlay, Slot, WhatIf};
 use crate::commit::Placement;
 use crate::demand::Group;
-use crate::model::{NodePolicy, NodeSpec, Ticket, Time, Want};
+use crate::model::{Allowance, NodePolicy, NodeSpec, Ticket, Time, Want};
 use crate::state::AskRecord;
 use crate::sync::{Flag, Guard};
 
@@ -22,6 +22,8 @@ pub(super) struct Attempt<'a, 'w> {
     pub anchor: Option<Shunned>,
     pub seats: Vec<Placement>,
     pub app_generation: u64,
+    /// What the members so far have left of it.
+    pub allowance: Option<Allowance>,
 }
 
 /// A domain that left the later members of a gang too little room, once this member was in it.
@@ -40,13 +42,13 @@ struct Search<'a> {
     policy: NodePolicy,
     /// The reserved nodes that may still have a seat.
     nodes: &'a [Slot],
-    /// A rule has refused a node that had room, so a failure says nothing about room.
+    /// A rule or a pool's limit has refused a node that had room, so a failure says nothing about room.
     was_ruled: bool,
 }
 
 impl Attempt<'_, '_> {
     pub fn seat_group(&mut self, (shape, asks): Group<'_>) -> bool {
-        let Access { nodes, own, ticket, overrides, borrows } = self.access;
+        let Access { nodes, own, ticket, overrides, borrows, .. } = self.access;
         let lent_until = if borrows { self.ends } else { Time::NEVER };
         let want = Want { ticket, overrides, ends: lent_until, ..Want::plain(shape) };
         let mut search = Search { want, own, policy: self.policy, nodes, was_ruled: false };
@@ -57,9 +59,14 @@ impl Attempt<'_, '_> {
         }
         for (seated, ask) in asks.iter().enumerate() {
             let is_open = !self.sleepers.rules_out(shape.id, 1);
-            let slot = match &asker {
-                Some(asker) => self.choose_by_rules(ask, asker, &mut search, is_open),
-                None => search.choose(self.what_if.nodes, ask, is_open, &|_| true),
+            let slot = match (&asker, self.allowance.take()) {
+                (asker, Some(allowance)) => {
+                    self.choose_in_pools((ask, asker.as_ref()), allowance, &mut search, is_open)
+                }
+                (Some(asker), None) => {
+                    self.choose_by_rules((ask, asker), None, &mut search, is_open)
+                }
+                (None, None) => search.choose(self.what_if.nodes, ask, is_open, &|_| true),
             };
             let Some(slot) = slot else {
                 if is_first && !search.was_ruled && !self.sleepers.rules_out(shape.id, seated + 1) {
@@ -86,10 +93,43 @@ impl Attempt<'_, '_> {
             .or(self.anchor.take());
     }
 
+    /// Guaranteed room first, and then any pool in which there is quota.
+    fn choose_in_pools(
+        &mut self,
+        (ask, asker): (&AskRecord, Option<&Asker>),
+        mut allowance: Allowance,
+        search: &mut Search<'_>,
+        is_open: bool,
+    ) -> Option<Slot> {
+        let request = &search.want.shape.request;
+        search.was_ruled |= allowance.bars_any(request);
+        let slot = [true, false]
+            .into_iter()
+            .filter(|first| !first || allowance.guarantees_any(request))
+            .find_map(|first| {
+                let admits = |view: NodeView<'_>| {
+                    let pools = &view.spec.pools;
+                    allowance.bars(pools, request).is_none()
+                        && (!first || allowance.guarantees(pools, request))
+                };
+                match asker {
+                    Some(asker) => {
+                        self.choose_by_rules((ask, asker), Some(&admits), search, is_open)
+                    }
+                    None => search.choose(self.what_if.nodes, ask, is_open, &admits),
+                }
+            });
+        slot.inspect(|slot| {
+            _ = allowance.take(&self.what_if.nodes.index.view(*slot).spec.pools, request)
+        });
+        self.allowance = Some(allowance);
+        slot
+    }
+
     fn choose_by_rules(
         &mut self,
-        ask: &AskRecord,
-        asker: &Asker,
+        (ask, asker): (&AskRecord, &Asker),
+        among: Option<&(dyn Fn(NodeView<'_>) -> bool + Sync)>,
         search: &mut Search<'_>,
         is_open: bool,
     ) -> Option<Slot> {
@@ -101,6 +141,7 @@ impl Attempt<'_, '_> {
         let shunned = Vec::from_iter(self.shunned.iter().filter(|it| it.member == ask.id));
         // What is known of one plain search holds for the next.
         let is_plain = self.seats.is_empty()
+            && among.is_none()
             && shunned.is_empty()
             && ticket == Ticket::MAX
             && overrides.is_empty();
@@ -108,7 +149,8 @@ impl Attempt<'_, '_> {
         let was_ruled = Flag::default();
         was_ruled.set(is_blocked);
         let admits = |view: NodeView<'_>| {
-            let admits = judge.allows(view)
+            let admits = among.is_none_or(|among| among(view))
+                && judge.allows(view)
                 && !shunned.iter().any(|it| it.follower.finds_alike(&it.node, view.spec));
             if !admits && !was_ruled.get() {
                 was_ruled.set(true);

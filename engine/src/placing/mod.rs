@@ -12,7 +12,7 @@ use crate::cluster::rules::DOMAINS_TRIED_MAX;
 use crate::cluster::{Index, NodeView, Slot, WhatIf};
 use crate::commit::Placement;
 use crate::demand::{Demand, Group};
-use crate::model::{GangSpec, NodePolicy, Shape, Ticket, Time};
+use crate::model::{Allowance, GangSpec, NodePolicy, Shape, Ticket, Time};
 use crate::state::{Ask, Phase};
 use crate::sync::Guard;
 
@@ -31,11 +31,19 @@ pub(crate) struct Access<'a> {
     pub overrides: &'a [Ticket],
     /// Whether its estimate may borrow room.
     pub borrows: bool,
+    /// Only if a pool's limit or guarantee bears on it.
+    pub allowance: Option<&'a Allowance>,
 }
 
 impl Access<'_> {
-    pub const OPEN: Self =
-        Self { nodes: &[], own: &[], ticket: Ticket::MAX, overrides: &[], borrows: false };
+    pub const OPEN: Self = Self {
+        nodes: &[],
+        own: &[],
+        ticket: Ticket::MAX,
+        overrides: &[],
+        borrows: false,
+        allowance: None,
+    };
 }
 
 /// The seats that a demand has reserved, as its asks' records have them.
@@ -107,13 +115,14 @@ fn seats_at_most(view: NodeView<'_>, shape: &Shape) -> usize {
     each.min().unwrap_or(0).min(GangSpec::MEMBERS_MAX as i64) as usize
 }
 
-/// `on_failure` sees each packing that fails, with the group that lacks room and how many of it fit.
+/// `on_failure` sees each packing that fails, with the group that lacks room, how many of it fit
+/// and what they leave in pools.
 pub(crate) fn try_packings(
     what_if: &mut WhatIf<'_>,
     sleepers: &mut Sleepers,
     (demand, mut access): (&Demand, Access<'_>),
     now: Time,
-    mut on_failure: impl FnMut(&WhatIf<'_>, Group<'_>, usize),
+    mut on_failure: impl FnMut(&WhatIf<'_>, Group<'_>, (usize, Option<Allowance>)),
 ) -> Option<Vec<Placement>> {
     let mut groups = demand.groups();
     let mut repackings = if groups.len() > 1 { REPACKINGS } else { 0 };
@@ -131,12 +140,13 @@ pub(crate) fn try_packings(
             anchor,
             seats,
             app_generation,
+            allowance: access.allowance.cloned(),
         };
         let failed = groups.iter().position(|group| !attempt.seat_group(*group));
-        let Attempt { seats, anchor, .. } = attempt;
+        let Attempt { seats, anchor, allowance, .. } = attempt;
         let Some(failed) = failed else { return Some(seats) };
         let before: usize = groups[..failed].iter().map(|(_, asks)| asks.len()).sum();
-        on_failure(what_if, groups[failed], seats.len() - before);
+        on_failure(what_if, groups[failed], (seats.len() - before, allowance));
         what_if.undo();
         what_if.rules.iter_mut().for_each(|rules| rules.await_change(demand));
         if let Some(anchor) = anchor.filter(|_| shunned.len() + 1 < DOMAINS_TRIED_MAX) {

@@ -75,6 +75,8 @@ pub(crate) struct Preemptions {
     /// The queues above their maximum: since when, and the version at which they last shed work.
     overdrawn: BTreeMap<Name, (Time, Option<u64>)>,
     pub(super) next_node: usize,
+    /// By the queue that waits for it: when a minimum run time ends that was in the way.
+    pub protected: BTreeMap<Name, Time>,
 }
 
 impl Preemptions {
@@ -83,14 +85,15 @@ impl Preemptions {
     }
 
     pub fn is_due(&self, now: Time) -> bool {
-        self.due.is_some_and(|due| due <= now)
+        self.due.iter().chain(self.protected.values()).any(|due| *due <= now)
             || self.thwarted_at.is_some_and(|version| version != self.version)
     }
 
     pub fn resume_sweep(&mut self, now: Time) {
-        let cooling = self.cool_downs.len();
+        let cooling = self.cool_downs.len() + self.protected.len();
+        self.protected.retain(|_, until| *until > now);
         self.cool_downs.retain(|_, until| *until > now);
-        self.version += u64::from(self.cool_downs.len() < cooling);
+        self.version += u64::from(self.cool_downs.len() + self.protected.len() < cooling);
         self.resting.retain(|_, until| *until > now);
         (self.due, self.thwarted_at) = (None, None);
         if !self.is_sweeping {
@@ -100,6 +103,13 @@ impl Preemptions {
 
     pub fn look_by(&mut self, due: Time) {
         due.bring_forward(&mut self.due);
+    }
+
+    pub(super) fn await_protection(&mut self, queue: &Name, until: Time) {
+        self.protected
+            .entry(queue.clone())
+            .and_modify(|known| *known = until.min(*known))
+            .or_insert(until);
     }
 
     /// Notes a demand that has been parked, and so may come to preempt.
@@ -212,11 +222,21 @@ impl Preemptions {
         self.overdrawn
             .insert(queue.path.clone(), (since, is_due.then_some(self.version).or(tried_at)));
         let victims = is_due.then(|| shed(order, outlook, key, &Guard::pin()))?;
+        outlook
+            .take_protection()
+            .into_iter()
+            .for_each(|until| self.await_protection(&queue.path, until));
         (!victims.is_empty()).then(|| Eviction::of(&victims))
     }
 
     pub fn next_timer(&self) -> Option<Time> {
-        self.due.filter(|_| self.may_plan()).into_iter().chain(self.vetting.next_timer()).min()
+        self.due
+            .iter()
+            .chain(self.protected.values())
+            .copied()
+            .filter(|_| self.may_plan())
+            .chain(self.vetting.next_timer())
+            .min()
     }
 
     /// Whether a demand has waited until `ripe` and is not resting. If not, it is looked at then.

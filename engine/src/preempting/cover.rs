@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{Name, Quota, Resources};
+use crate::model::{Name, Quota, Resources, unpooled};
 
 /// The resources for want of which work is evicted.
 pub(crate) type Short = SmallVec<[Name; 2]>;
@@ -50,8 +50,9 @@ impl Cover {
     /// Processors and memory go along with devices, so where both lack, the devices are short.
     pub fn claim(&self, lacking: &[&str]) -> Option<(Short, bool)> {
         let covers = |name: &str| self.0.iter().find(|(known, _)| *known == name).map(|it| it.1);
-        let is_device =
-            |name: &str| ![Resources::CPU, Resources::MEMORY, Resources::PODS].contains(&name);
+        let is_device = |name: &str| {
+            ![Resources::CPU, Resources::MEMORY, Resources::PODS].contains(&unpooled(name))
+        };
         let by_devices = lacking.iter().any(|name| is_device(name) && covers(name).is_some());
         let short = || lacking.iter().copied().filter(|name| !by_devices || is_device(name));
         let is_indirect = short().all(|name| covers(name).is_none());

@@ -44,7 +44,8 @@ type Offer = (Price, Vec<Arc<Victim>>, Vec<Short>);
 
 impl<'a> PartialPlan<'a, '_> {
     pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Ask]) -> Option<()> {
-        let Search { index, passes, reserved, respects, first_node, .. } = *self.search;
+        let Search { index, passes, reserved, respects, first_node, destination, .. } =
+            *self.search;
         let pinned = shape.required_node().map(|name| index.slot_named(name));
         let want = Want { overrides: passes, ..Want::plain(shape) };
         let member = (&asks[0], shape);
@@ -52,16 +53,18 @@ impl<'a> PartialPlan<'a, '_> {
             self.outlook.effort += index.len();
             return None;
         }
-        let wanted = match self.rules {
-            // Rules may refuse any number of the nodes that have room.
-            Some(_) => index.len() + 1,
-            None => asks.len() + self.sites.len() + respects.len(),
+        let is_plain = self.rules.is_none() && destination.is_anywhere();
+        let wanted = match is_plain {
+            // Rules and pools may refuse any number of the nodes that have room.
+            false => index.len() + 1,
+            true => asks.len() + self.sites.len() + respects.len(),
         };
         let mut first = match pinned {
             Some(slot) => vec![slot?],
             None => self.outlook.roomy_nodes(index, (want, reserved), wanted),
         };
         first.extend(self.sites.keys());
+        first.retain(|slot| destination.admits(shape, &index.view(*slot).spec.pools));
 
         let mut waiting = asks.iter().peekable();
         for &slot in &first {
@@ -113,8 +116,11 @@ impl<'a> PartialPlan<'a, '_> {
                 }
             }
             if offers.is_empty() {
-                let is_plain = self.sites.is_empty() && self.rules.is_none();
-                if is_plain && 2 * others > index.len() && index.narrowed(shape).is_none() {
+                if is_plain
+                    && self.sites.is_empty()
+                    && 2 * others > index.len()
+                    && index.narrowed(shape).is_none()
+                {
                     self.outlook.note_sifted((shape, self.search.rights), seen.drain());
                 }
                 // A spread may now allow nodes that it refused before the last members were seated.
@@ -150,8 +156,11 @@ impl<'a> PartialPlan<'a, '_> {
     /// `false` if even all that may be evicted on a node would not make room.
     #[inline]
     fn may_offer(&mut self, slot: Slot, shape: &Shape, guard: &Guard) -> bool {
-        let Search { order, index, rights, passes, .. } = *self.search;
+        let Search { order, index, rights, passes, destination, .. } = *self.search;
         self.outlook.effort += 1;
+        if !destination.admits(shape, &index.view(slot).spec.pools) {
+            return false;
+        }
         let (capacity, room) = (&index.view(slot).spec.capacity, self.outlook.room(index, slot));
         let kept = || room.holds().iter().filter(|hold| !passes.contains(&hold.ticket));
         let missing: Amounts = std::array::from_fn(|i| {
@@ -201,8 +210,11 @@ impl<'a> PartialPlan<'a, '_> {
         mut rules: Option<&mut RuleCheck<'a, '_>>,
         effort: &mut usize,
     ) -> Option<Offer> {
-        let (&Search { order, index, rights, .. }, guard) = (self.search, &Guard::pin());
-        let site = could_hold(index.view(slot).spec, shape).then(|| self.site(slot))??;
+        let (&Search { order, index, rights, destination, .. }, guard) =
+            (self.search, &Guard::pin());
+        let node = index.view(slot).spec;
+        let site = (could_hold(node, shape) && destination.admits(shape, &node.pools))
+            .then(|| self.site(slot))??;
         let verdict = Some(RuleCheck::verdict(&mut rules, member, site.view, &[]))
             .filter(|it| *it != Verdict::Hopeless)?;
         let (mut victims, mut short) = (Vec::new(), Vec::new());

@@ -8,7 +8,7 @@ use super::evictable::Evictable;
 use super::rights::{self, Outline};
 use super::{Rights, Victim};
 use crate::cluster::{Index, Slot};
-use crate::model::{Name, Resources, Room, Shape, ShapeId, Want, fit};
+use crate::model::{Name, Resources, Room, Shape, ShapeId, Time, Want, fit};
 use crate::order::{AppKey, Order, QueueKey};
 use crate::state::{Account, Ask, AskRecord, Phase};
 use crate::sync::Guard;
@@ -50,6 +50,9 @@ pub(crate) struct Outlook {
     pub proposals_undone: Option<u64>,
     /// Nodes and tasks looked at so far, which measures the work done.
     pub effort: usize,
+    pub now: Time,
+    /// The first end of a minimum run time that has been in a search's way. Workers note it.
+    protection: std::sync::Mutex<Option<Time>>,
 }
 
 impl Outlook {
@@ -58,7 +61,7 @@ impl Outlook {
         let Some(app) = order.key_of(&ask.app).filter(|_| self.leavers.insert(ask.id)) else {
             return;
         };
-        let (entry, request) = (&order.apps[app], &ask.shape(guard).request);
+        let (entry, request) = (&order.apps[app], &ask.charge(guard));
         order
             .lineage(entry.queue)
             .for_each(|queue| self.departures.entry(queue).or_default().grow(request));
@@ -83,6 +86,20 @@ impl Outlook {
 
     pub(super) fn is_exempt(&self, victim: &Victim) -> bool {
         victim.tasks.iter().any(|task| self.exempt.contains(&task.ask.id))
+    }
+
+    pub(super) fn is_protected(&self, victim: &Victim) -> bool {
+        let is_protected = self.now < victim.protected_until;
+        if is_protected {
+            victim
+                .protected_until
+                .bring_forward(&mut self.protection.lock().expect("another worker panicked"));
+        }
+        is_protected
+    }
+
+    pub(super) fn take_protection(&mut self) -> Option<Time> {
+        self.protection.get_mut().expect("a worker panicked").take()
     }
 
     /// Notes a demand that room is held for.

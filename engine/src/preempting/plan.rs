@@ -87,14 +87,14 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
     }
 
     fn is_within_limits(&self) -> bool {
-        let total = self.search.demand.total();
+        let total = &self.search.destination.charge;
         self.limits.iter().all(|(account, used)| account.cap.max.admits(used, total))
     }
 
     /// The resources in which the demand would pass a limit that the victim is under.
     fn over_limits_of(&self, victim: &Victim) -> Vec<&'a str> {
         let (payer, total) =
-            (&self.search.order.apps[victim.app].payer, self.search.demand.total());
+            (&self.search.order.apps[victim.app].payer, &self.search.destination.charge);
         let is_over = |(name, more): &(&str, i64)| {
             let mut limits = self.limits.iter().filter(|(account, _)| payer.has(account));
             limits.any(|(it, used)| {
@@ -164,8 +164,10 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
             });
         }
         for member in displaced {
-            let takes =
-                |slot: &&Slot| changed.get(*slot).unwrap_or(&self.sites[*slot]).takes(member.1);
+            let takes = |slot: &&Slot| {
+                self.search.destination.admits(member.1, &self.sites[*slot].view.spec.pools)
+                    && changed.get(*slot).unwrap_or(&self.sites[*slot]).takes(member.1)
+            };
             let slot = roomy.iter().find(takes)?;
             changed.entry(*slot).or_insert_with(|| self.sites[slot].clone()).members.push(member);
         }

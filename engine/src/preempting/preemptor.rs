@@ -7,7 +7,7 @@ use super::{
     Eviction, Outlook, Preemption, Preemptions, Rights, SPARE_OFFERS, STOP_WITHIN, Search,
 };
 use crate::cluster::rules::RuleCounts;
-use crate::cluster::{Index, Slot};
+use crate::cluster::{Destination, Index, PoolMap, Slot};
 use crate::demand::Demand;
 use crate::limits::Ledger;
 use crate::model::{Config, Ticket, Time};
@@ -25,6 +25,7 @@ pub(crate) struct Preemptor<'a> {
     pub reservations: &'a Reservations,
     pub ledger: &'a Ledger,
     pub index: &'a Index,
+    pub pools: &'a PoolMap,
     pub config: &'a Config,
     pub workers: &'a Workers,
     /// That of the cluster, as [`Waiting`](crate::waiting::Waiting) counts it.
@@ -59,8 +60,9 @@ impl Preemptor<'_> {
         nodes.into_iter().for_each(|slot| outlook.note_node(self.index, slot, guard));
         outlook.exempt(vetting.spared());
         for held in self.reservations.with_purpose(Purpose::Preempting) {
-            outlook.note_promise(self.order, held.app, held.demand.total());
+            outlook.note_promise(self.order, held.app, &held.need);
         }
+        outlook.now = self.now;
         outlook
     }
 
@@ -71,8 +73,17 @@ impl Preemptor<'_> {
         demand: &Demand,
         outlook: &mut Outlook,
     ) -> Option<Decision> {
-        let (Preemption { seats, victims, short }, respects) =
-            self.search(pick, demand, outlook)?;
+        let found = self
+            .destinations(pick, demand)
+            .iter()
+            .find_map(|it| self.search(pick, (demand, it), outlook));
+        let leaf = &self.order.queues[self.order.apps[pick.app].queue].queue.path;
+        outlook
+            .take_protection()
+            .filter(|_| found.is_none())
+            .into_iter()
+            .for_each(|until| self.books.await_protection(leaf, until));
+        let (Preemption { seats, victims, short }, respects) = found?;
         let own = self.reservations.get(demand.id());
         let accounts = self.order.apps[pick.app].payer.accounts.clone();
         let mut nodes: BTreeSet<_> = seats.iter().map(|(.., slot)| *slot).collect();
@@ -104,15 +115,37 @@ impl Preemptor<'_> {
             cool_downs: others.map(|victim| (path(victim.leaf), path(home))).collect(),
             ..Eviction::of(&victims)
         };
-        let claim = Claim { purpose: Purpose::Preempting, plan, accounts, ousts };
+        let claim = Claim {
+            purpose: Purpose::Preempting,
+            need: plan.charge(demand, self.index),
+            plan,
+            accounts,
+            ousts,
+        };
         Some(Decision { claim, eviction, nodes })
+    }
+
+    /// Where victims are sought: in the pools where it has a guarantee first, and then in the others.
+    fn destinations(&self, pick: Pick, demand: &Demand) -> Vec<Destination> {
+        let guaranteed = self.order.guaranteed_in_pools(pick.app).unwrap_or_default();
+        let is_limited = self.order.apps[pick.app].payer.is_pooled;
+        if !is_limited && guaranteed.is_empty() {
+            return vec![Destination::anywhere(demand)];
+        }
+        let is_guaranteed = |it: &Destination| {
+            guaranteed.iter().any(|(name, left)| (1..=left).contains(&it.charge.get(name)))
+        };
+        let (mut first, rest): (Vec<_>, Vec<_>) =
+            self.pools.destinations(self.index, demand).into_iter().partition(is_guaranteed);
+        first.extend(if is_limited { rest } else { vec![Destination::anywhere(demand)] });
+        first
     }
 
     /// Returns the plan, and the reservations that could yield but are left alone.
     fn search(
         &mut self,
         pick: Pick,
-        demand: &Demand,
+        (demand, destination): (&Demand, &Destination),
         outlook: &mut Outlook,
     ) -> Option<(Preemption, Vec<Ticket>)> {
         let is_judged = self.rules.judges(demand);
@@ -134,7 +167,7 @@ impl Preemptor<'_> {
         let reserved = Vec::from_iter(holders.flat_map(|held| &held.nodes).copied());
         let passes: Vec<_> = passed.iter().map(|held| held.ticket).chain(own).collect();
 
-        let asker = (pick.app, demand.total());
+        let asker = (pick.app, &destination.charge);
         let short_at = Search::scope((order, self.ledger, outlook), asker, &passes, guard);
         let rights = if demand.is_pinned() {
             short_at.is_none().then(|| Rights::of_pinned(order, priority))?
@@ -144,7 +177,7 @@ impl Preemptor<'_> {
             let is_spared = |leaf| {
                 !cool_downs.is_empty() && cool_downs.contains_key(&(path(entry.queue), path(leaf)))
             };
-            let asker = (pick.app, priority, demand.total());
+            let asker = (pick.app, priority, &destination.charge);
             Rights::of_demand((order, outlook), asker, short_at, is_spared)?
         };
         outlook.effort += rights.leaves().count();
@@ -156,6 +189,7 @@ impl Preemptor<'_> {
             workers: self.workers,
             app: pick.app,
             demand,
+            destination,
             rights: &rights,
             passes: &passes,
             reserved: &reserved,

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::cover::{Cover, Short};
 use super::evictable::Bounds;
 use super::{Outlook, Victim};
-use crate::model::{INLINE, Name, PreemptionPolicy, Quota, Resources};
+use crate::model::{INLINE, Name, PreemptionPolicy, Quota, Resources, unpooled};
 use crate::order::{AppKey, Order, QueueEntry, QueueKey, ROOT};
 
 /// The leaves that are open to one demand.
@@ -177,7 +177,7 @@ impl Rights {
             short.iter().chain(&losses.judged_in).all(is_kept)
                 && (!is_indirect || keeps_one(guaranteed, &left, &victim.total))
         };
-        guarded.iter().all(keeps_guarantee).then_some(short)
+        (guarded.iter().all(keeps_guarantee) && !outlook.is_protected(victim)).then_some(short)
     }
 
     /// `short` is what [`allow`](Self::allow) gave.
@@ -225,7 +225,8 @@ impl Exposure {
         };
         let is_open = guarded.iter().all(has_surplus);
         let partial = cover.as_ref().filter(|cover| cover.exceeded(&[]).is_some());
-        let claimed = partial.map(|cover| INLINE.map(|name| cover.covered().any(|it| it == name)));
+        let claimed =
+            partial.map(|cover| INLINE.map(|name| cover.covered().any(|it| unpooled(it) == name)));
         is_open.then_some(Self {
             bounds: Bounds { priority_max, surplus, claimed },
             guarded,

@@ -13,7 +13,7 @@ use super::plan::PartialPlan;
 use super::rule_check::RuleCheck;
 use super::{Outlook, Rights, Victim};
 use crate::cluster::rules::RuleCounts;
-use crate::cluster::{Index, Slot};
+use crate::cluster::{Destination, Index, Slot};
 use crate::demand::Demand;
 use crate::limits::Ledger;
 use crate::model::{Resources, Shape, Ticket};
@@ -29,6 +29,7 @@ pub(crate) struct Search<'a> {
     pub workers: &'a Workers,
     pub app: AppKey,
     pub demand: &'a Demand,
+    pub destination: &'a Destination,
     pub rights: &'a Rights,
     /// Its own reservation, and those that could be in its way and can yield.
     pub passes: &'a [Ticket],
@@ -72,7 +73,9 @@ impl<'a> Search<'a> {
         let limits = self.limits(outlook, |ticket| !self.passes.contains(&ticket));
         let counts = |ticket| !self.passes.contains(&ticket) || self.respects.contains(&ticket);
         let is_short = |limits: &[(&Account, Resources)]| {
-            limits.iter().any(|(account, used)| !account.cap.max.admits(used, self.demand.total()))
+            limits
+                .iter()
+                .any(|(account, used)| !account.cap.max.admits(used, &self.destination.charge))
         };
         if !self.respects.is_empty() && is_short(&self.limits(outlook, counts)) {
             return None;

@@ -48,11 +48,16 @@ impl<'a> Site<'a> {
         seated == self.members.len() && fit(self.view.spec, &room, self.want(shape)).is_ok()
     }
 
-    /// The resources for want of which one more member does not fit.
-    pub fn lacking<'s>(&self, shape: &'s Shape) -> Vec<&'s str> {
+    /// The resources for want of which one more member does not fit, also as the node's pools count them.
+    pub fn lacking<'s>(&self, shape: &'s Shape) -> Vec<&'s str>
+    where
+        'a: 's,
+    {
         let (room, want) = (self.filled().0, self.want(shape));
         let names = shape.request.iter().map(|(name, _)| name);
-        names.filter(|name| lacks(self.view.spec, &room, want, name)).collect()
+        let (node, lacking) =
+            (self.view.spec, names.filter(|name| lacks(self.view.spec, &room, want, name)));
+        lacking.flat_map(|name| [name].into_iter().chain(node.pools.meters_of(name))).collect()
     }
 
     /// Takes out the members that no longer fit.

@@ -87,7 +87,7 @@ impl Preemptor<'_> {
         failure: Option<usize>,
         outlook: &Outlook,
     ) -> Next {
-        let leaf = self.order.apps[pick.app].queue;
+        let leaf = self.order.apps[pick.app].line;
         let gate = self.order.gate_named(leaf, name)?;
         let Some(effort) = failure else { return self.first_at(gate, outlook) };
         self.rest(gate, effort);

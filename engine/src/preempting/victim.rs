@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::model::{Devices, Load, Resources, Time};
+use crate::model::{Devices, Load, Pools, Resources, Time};
 use crate::order::{AppKey, Order, QueueKey};
 use crate::state::{Arrival, Ask, Node, Phase, Role};
 use crate::sync::Guard;
@@ -16,13 +16,17 @@ pub(crate) struct Victim {
     pub app: AppKey,
     pub leaf: QueueKey,
     pub tasks: SmallVec<[Task; 1]>,
+    /// As it is charged, in pools too.
     pub total: Resources,
+    /// When the last of its tasks has had its minimum run time.
+    pub protected_until: Time,
 }
 
 pub(crate) struct Task {
     pub ask: Ask,
     pub node: Arc<Node>,
     request: Resources,
+    pools: Pools,
     devices: Devices,
     rank: VictimRank,
 }
@@ -32,6 +36,8 @@ pub(crate) struct Task {
 pub(crate) struct VictimRank {
     pub worth: Worth,
     pub priority: i32,
+    /// The last to start loses the least work.
+    started: Reverse<Time>,
     created: Reverse<Time>,
     id: Reverse<u64>,
 }
@@ -75,11 +81,19 @@ impl Task {
                 is_in_gang,
             },
             priority: ask.priority,
+            started: Reverse(seat.since),
             created: Reverse(ask.created),
             id: Reverse(ask.id),
         };
         let (ask, node, request) = (ask.clone(), Arc::clone(&seat.node), shape.request.clone());
-        Some(Self { ask, node, request, devices: seat.devices.clone(), rank })
+        Some(Self {
+            ask,
+            node,
+            request,
+            pools: seat.pools.clone(),
+            devices: seat.devices.clone(),
+            rank,
+        })
     }
 
     pub(super) fn load(&self) -> Load<'_> {
@@ -106,8 +120,13 @@ impl Victim {
         let priority = tasks.iter().map(|task| task.rank.priority).max()?;
         let mut rank = VictimRank { priority, ..tasks.iter().map(|task| task.rank).max()? };
         rank.worth.is_guaranteed = order.queues[order.apps[app].queue].has_guarantee;
-        let total = tasks.iter().fold(Resources::new(), |sum, task| sum.plus(&task.request));
-        Some(Self { rank, app, leaf: order.apps[app].queue, tasks, total })
+        let total = tasks
+            .iter()
+            .fold(Resources::new(), |sum, task| sum.plus(&task.pools.charge(&task.request)));
+        let leaf = order.apps[app].queue;
+        let protected_until = tasks.iter().map(|task| task.rank.started.0).max()?
+            + order.queues[leaf].queue.min_run_time();
+        Some(Self { rank, app, leaf, tasks, total, protected_until })
     }
 
     /// Tells victims apart.

@@ -10,7 +10,7 @@ use super::patience::{Idling, Patience};
 use crate::cluster::{Index, NodeView, Slot};
 use crate::demand::Demand;
 use crate::limits::Ledger;
-use crate::model::{ShapeId, Ticket, Time};
+use crate::model::{Resources, ShapeId, Ticket, Time};
 use crate::order::{AppKey, LaneName, Order, Pick};
 use crate::placing::OwnSeats;
 use crate::state::Account;
@@ -52,6 +52,8 @@ pub(crate) struct Reservation {
     pub purpose: Purpose,
     pub app: AppKey,
     pub demand: Demand,
+    /// What it will be charged, in its pools too.
+    pub need: Resources,
     /// By ask id.
     pub seats: Vec<(u64, Slot)>,
     /// The same, each once.

@@ -10,13 +10,13 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::patience::NEGLIGIBLE;
-use super::plan::{NoPlan, Request, plan_reservation};
+use super::plan::{NoPlan, Request, plan_reservation, shortfall};
 use super::{Plan, Purpose, RESERVATIONS_MAX, Reservation, Reservations};
 use crate::cluster::Index;
 use crate::cluster::rules::RuleCounts;
 use crate::demand::Demand;
-use crate::limits::Ledger;
-use crate::model::{Ticket, Time, could_hold};
+use crate::limits::{Ledger, Standing};
+use crate::model::{Allowance, Quota, Resources, Ticket, Time, could_hold};
 use crate::order::{Lane, LaneKey, Order, Pick};
 use crate::state::{Account, Charge};
 use crate::sync::Guard;
@@ -41,6 +41,8 @@ type Tickets = SmallVec<[Ticket; RESERVATIONS_MAX]>;
 pub(crate) struct Claim {
     pub purpose: Purpose,
     pub plan: Plan,
+    /// The quota, in pools too.
+    pub need: Resources,
     pub accounts: Vec<Arc<Account>>,
     /// The reservations that give way to it.
     pub ousts: Tickets,
@@ -85,6 +87,8 @@ pub(crate) struct Contest<'a> {
     pub index: &'a Index,
     pub waiting: &'a Waiting,
     pub workers: &'a Workers,
+    /// What the demand is charged on any nodes.
+    pub least: Resources,
     pub now: Time,
 }
 
@@ -140,7 +144,9 @@ impl Contest<'_> {
             return Verdict::Stands(Some(until));
         }
         let claim = match obstacle {
-            Obstacle::Limits(accounts) => self.claim_quota(pick, lane, demand, accounts),
+            Obstacle::Limits(accounts) => {
+                self.claim_quota((pick, lane), demand, self.least.clone(), accounts)
+            }
             Obstacle::Nodes => self.claim_nodes(pick, lane, demand),
         };
         claim.map_or(Verdict::HoldsNothing, Verdict::Claims)
@@ -178,7 +184,11 @@ impl Contest<'_> {
             full = self.reservations.ordinary().count() >= RESERVATIONS_MAX;
         }
         let passes = |ticket| demand.is_pinned() || ousts.contains(&ticket);
-        let plan = self.plan(lane, demand, &passes)?;
+        let allowance = self.allowance(pick, demand);
+        let plan = match self.plan(lane, demand, (&passes, allowance.as_ref())) {
+            Err(NoPlan::OverQuota) => return self.claim_quota_in_a_pool((pick, lane), demand),
+            plan => plan.ok()?,
+        };
         if !is_holder && !demand.is_pinned() && plan.start.is_none() && !self.can_afford(demand) {
             return None;
         }
@@ -198,12 +208,58 @@ impl Contest<'_> {
             false => (Purpose::Nodes, self.order.apps[pick.app].payer.accounts.clone()),
         };
         let has_lapsed = self.order.lanes[lane].lapsed.is_some() && !is_holder;
-        (plan.has_moved_on || !has_lapsed).then_some(Claim {
+        (plan.has_moved_on || !has_lapsed).then(|| Claim {
             purpose,
+            need: plan.charge(demand, self.index),
             plan,
             accounts,
             ousts: ousted,
         })
+    }
+
+    fn allowance(&mut self, pick: Pick, demand: &Demand) -> Option<Allowance> {
+        let payer = Some(&self.order.apps[pick.app].payer).filter(|payer| payer.is_pooled)?;
+        let yielding =
+            self.reservations.yielding_to((self.order, self.ledger), pick, demand, false);
+        let ticket = self.reservations.get(demand.id()).map_or(Ticket::MAX, |own| own.ticket);
+        let standing =
+            Standing { ticket, overrides: &|held| yielding.contains(&held), ..Standing::NONE };
+        let left = payer
+            .accounts
+            .iter()
+            .fold(Quota::new(), |left, it| self.ledger.left_in_pools(it, standing, left));
+        Some(Allowance { left, ..Allowance::default() })
+    }
+
+    /// Gathers quota where the demand has begun to, or else where it lacks the least. Otherwise smaller
+    /// work could keep every pool's quota busy for ever.
+    fn claim_quota_in_a_pool(
+        &mut self,
+        (pick, lane): (Pick, LaneKey),
+        demand: &Demand,
+    ) -> Option<Claim> {
+        let accounts = self.order.apps[pick.app].payer.accounts.clone();
+        let held = self.reservations.get(demand.id()).map(|own| own.need.clone());
+        let options =
+            self.waiting.pools.destinations(self.index, demand).into_iter().filter_map(|it| {
+                let could_ever = accounts
+                    .iter()
+                    .all(|account| account.cap.max.admits(&Resources::new(), &it.charge));
+                let lacks = |account: &Arc<Account>| {
+                    shortfall(&self.ledger.used(account).resources, &it.charge, |name| {
+                        account.cap.max.get(name)
+                    })
+                };
+                let missing: f64 = accounts.iter().map(lacks).sum();
+                (could_ever && missing > 0.0)
+                    .then(|| (held.as_ref() != Some(&it.charge), missing.to_bits(), it.charge))
+            });
+        let (.., need) = options.min_by_key(|(is_new, missing, _)| (*is_new, *missing))?;
+        let limiting = accounts
+            .into_iter()
+            .filter(|it| it.cap.max.pooled().any(|(name, _)| need.get(name) > 0))
+            .collect();
+        self.claim_quota((pick, lane), demand, need, limiting)
     }
 
     /// Whether one more reservation may idle room without knowing for how long.
@@ -216,12 +272,12 @@ impl Contest<'_> {
 
     fn claim_quota(
         &mut self,
-        pick: Pick,
-        lane: LaneKey,
+        (pick, lane): (Pick, LaneKey),
         demand: &Demand,
+        need: Resources,
         accounts: Vec<Arc<Account>>,
     ) -> Option<Claim> {
-        let (charge, gated) = self.order.apps[pick.app].bill(demand.total());
+        let (charge, gated) = self.order.apps[pick.app].bill(&need);
         let slot_only = Charge { slots: charge.slots, ..Default::default() };
         let could_ever = |account: &Arc<Account>| {
             account.cap.admits(self.ledger.used(account), &slot_only, gated)
@@ -254,19 +310,19 @@ impl Contest<'_> {
             .and_then(|own| own.planned)
             .is_none_or(|planned| planned.layout != self.waiting.layout)
         {
-            self.plan(lane, demand, &|_| true)?;
+            self.plan(lane, demand, (&|_| true, None)).ok()?;
         }
         let plan =
             Plan { seats: Vec::new(), start: Some(Time::ZERO), missing: 0.0, has_moved_on: true };
-        Some(Claim { purpose: Purpose::Quota, plan, accounts, ousts })
+        Some(Claim { purpose: Purpose::Quota, plan, need, accounts, ousts })
     }
 
     fn plan(
         &mut self,
         lane: LaneKey,
         demand: &Demand,
-        passes: &(dyn Fn(Ticket) -> bool + Sync),
-    ) -> Option<Plan> {
+        (passes, allowance): (&(dyn Fn(Ticket) -> bool + Sync), Option<&Allowance>),
+    ) -> Result<Plan, NoPlan> {
         let guard = &Guard::pin();
         if let Some(own) = self.reservations.get_mut(demand.id()) {
             own.find_seats(self.index, guard);
@@ -279,6 +335,7 @@ impl Contest<'_> {
             lapsed: own.map_or(self.order.lanes[lane].lapsed, |own| own.lapsed),
             freed: &self.waiting.freed[self.waiting.freed.len().saturating_sub(RESERVATIONS_MAX)..],
             timed: self.waiting.timed,
+            allowance,
             visited: &self.waiting.visited,
             workers: self.workers,
             stays_if_before: if demand.is_pinned() {
@@ -290,8 +347,10 @@ impl Contest<'_> {
         };
         // With one node to choose from, it waits there for whatever is in its way, or evicts it.
         let rules = self.rules.as_deref_mut().filter(|_| !demand.is_pinned());
-        match plan_reservation(self.index, rules, &request) {
-            Ok(plan) => return Some(plan),
+        let plan = plan_reservation(self.index, rules, &request);
+        match plan {
+            Ok(_) => {}
+            Err(NoPlan::OverQuota) => self.reservations.excuse_contender(),
             Err(NoPlan::Hopeless) => self.order.lanes[lane].hopeless_in = Some(self.waiting.layout),
             Err(NoPlan::Stuck) => {
                 self.order.lanes[lane].stuck_at =
@@ -306,7 +365,7 @@ impl Contest<'_> {
                 self.reservations.excuse_contender();
             }
         }
-        None
+        plan
     }
 
     fn could_use(&self, demand: &Demand, held: &Reservation) -> bool {

@@ -10,7 +10,8 @@ use crate::cluster::rules::{Asker, RuleCounts};
 use crate::cluster::{Index, NodeView, Slot};
 use crate::demand::Demand;
 use crate::model::{
-    Devices, Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold, fit,
+    Allowance, Devices, Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold,
+    fit,
 };
 use crate::state::Ask;
 use crate::sync::{Counter, Guard};
@@ -40,6 +41,8 @@ pub(crate) struct Request<'a> {
     pub timed: bool,
     /// Whether nodes are on their way, so that some members may go without a seat.
     pub partial: bool,
+    /// Only if it has a limit in a pool.
+    pub allowance: Option<&'a Allowance>,
     pub workers: &'a Workers,
     pub visited: &'a Counter,
     /// A task without an estimate that started before this is not expected to end.
@@ -66,6 +69,19 @@ pub(crate) enum NoPlan {
     Contested,
     /// Rules refuse it the nodes that it needs, as other tasks now lie.
     RuledOut,
+    /// It has too little quota in the pools whose nodes it could use.
+    OverQuota,
+}
+
+impl Plan {
+    /// What the demand is charged on these seats.
+    pub fn charge(&self, demand: &Demand, index: &Index) -> Resources {
+        let mut charge = demand.total().clone();
+        self.seats.iter().for_each(|(_, shape, slot)| {
+            index.view(*slot).spec.pools.add_to(&mut charge, &shape.request)
+        });
+        charge
+    }
 }
 
 /// The asks that have reserved each node.
@@ -142,7 +158,7 @@ fn arrange(
 ) -> Result<Plan, NoPlan> {
     let mut plan = Plan { seats: Vec::new(), start: None, missing: 0.0, has_moved_on: false };
     let mut taken: HashMap<Slot, Vec<&Shape>> = HashMap::default();
-    let mut last = Time::ZERO;
+    let (mut last, mut allowance) = (Time::ZERO, request.allowance.cloned());
     let groups = request.demand.groups();
     for (number, &(shape, asks)) in groups.iter().enumerate() {
         let mut held = Held::with_capacity_and_hasher(request.current.len(), Default::default());
@@ -169,6 +185,19 @@ fn arrange(
                 offers.sort_unstable_by_key(|o| (o.free_at > by, o.is_new, Reverse(o.free_at), *o))
             }
             None => offers.sort_unstable(),
+        }
+        if let Some(allowance) = &mut allowance {
+            let (all, mut wanted) = (offers.len(), asks.len());
+            offers.retain(|offer| {
+                let pools = &index.view(offer.slot).spec.pools;
+                let is_taken = wanted > 0 && allowance.take(pools, &shape.request);
+                wanted -= usize::from(is_taken);
+                // Rules pick among the spare ones. The start checks the quota again.
+                is_taken || (wanted == 0 && allowance.bars(pools, &shape.request).is_none())
+            });
+            if offers.len() < asks.len().min(all) {
+                return Err(NoPlan::OverQuota);
+            }
         }
         if let Some((rules, asker)) = rules.as_deref_mut().zip(asker.as_ref()) {
             let seats = offers.iter().map(|offer| (*offer, index.view(offer.slot))).collect();
@@ -219,12 +248,20 @@ fn offers(
     let mut is_stuck = false;
     let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
     // Members may rule out each other's seats, so no sample is sure to be enough.
-    let is_sampled = judge.is_none() || count == 1;
+    let is_sampled = (judge.is_none() && request.allowance.is_none()) || count == 1;
+    let mut was_barred = false;
     let mut candidates =
         known.chain(index.candidates(shape).map(|slot| (slot, false))).filter(|(slot, _)| {
             request.visited.set(request.visited.get() + 1);
             let view = index.view(*slot);
             if !could_hold(view.spec, shape) || !seen.insert(*slot) {
+                return false;
+            }
+            if request
+                .allowance
+                .is_some_and(|it| it.bars(&view.spec.pools, &shape.request).is_some())
+            {
+                was_barred = true;
                 return false;
             }
             let objection =
@@ -272,6 +309,7 @@ fn offers(
         enough if enough >= count => Ok(offers),
         _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
         some if request.partial || some + contested >= count => Err(NoPlan::Contested),
+        _ if was_barred => Err(NoPlan::OverQuota),
         _ if was_ruled => Err(NoPlan::RuledOut),
         _ if is_stuck => Err(NoPlan::Stuck),
         _ => Err(NoPlan::Hopeless),
@@ -417,7 +455,7 @@ pub(crate) fn leaving_by(view: NodeView<'_>, start: Option<Time>, guard: &Guard)
 pub(crate) fn quota_hold(
     (ticket, need): (Ticket, &Resources),
     (used, limit): (&Resources, &Quota),
-    mut ending: Vec<(Time, &Resources)>,
+    mut ending: Vec<(Time, Resources)>,
     nodes_at: Option<Time>,
 ) -> Hold {
     ending.sort_by_key(|(ends, _)| *ends);
@@ -428,7 +466,7 @@ pub(crate) fn quota_hold(
             Some(at) if ends <= at || !admits(&leaving) => start = Some(at.max(ends)),
             _ => break,
         }
-        leaving = leaving.plus(request);
+        leaving = leaving.plus(&request);
     }
     let start = start.filter(|_| admits(&leaving));
     Hold { ticket, need: need.clone(), start, leaving: start.map(|_| leaving).unwrap_or_default() }

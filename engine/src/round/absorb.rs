@@ -132,6 +132,9 @@ impl Planner {
             self.rules.follow_node(node, record);
             self.preemptions.follow_foreign(node, record, self.now);
         }
+        if refreshed.reshaped && self.shared.journals.has_pools.get() {
+            self.follow_pools_on(node, guard);
+        }
         found.reshaped |= refreshed.reshaped;
         found.relief |= refreshed.reshaped || refreshed.opened.is_some();
         if node.is_gone() {
@@ -200,6 +203,9 @@ impl Planner {
         if !is_new {
             self.wake(&ask.app.record.load(guard).payer.accounts);
             self.note_leaving(&ask, state, guard);
+            if self.shared.journals.has_pools.get() {
+                self.follow_pools(&ask, guard);
+            }
         }
         self.waiting.timed |= ask.estimate().is_some();
         if !is_new {

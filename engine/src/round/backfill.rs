@@ -24,7 +24,7 @@ impl Planner {
     /// for all the room that is left, and not only for what is reserved.
     pub(super) fn backfill_behind(&mut self, holder: u64) {
         if let Some(held) = self.reservations.get(holder).filter(|held| held.start.is_some())
-            && self.order.serves_only_in_turn(self.order.apps[held.app].queue)
+            && self.order.serves_only_in_turn(self.order.apps[held.app].line)
         {
             let (priority, estimates) = (held.demand.priority(), &self.order.estimates);
             let may_fit = |(_, (_, demand)): (_, &(_, Demand))| {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::pools::is_free_to_roam;
 use crate::cluster::rules::{Concern, RuleCounts};
 use crate::cluster::{NodeView, Overlay};
 use crate::demand::Demand;
@@ -85,6 +86,9 @@ impl Draw<'_> {
     #[inline]
     fn ask_in_run(&mut self, pick: Pick, drawn: &mut Vec<Drawn>) -> bool {
         let shape = &self.order.in_run(pick).expect("it is in a run").submitted_shape;
+        if !is_free_to_roam((self.order, self.ledger), pick.app, &shape.request) {
+            return false;
+        }
         let (entry, ends) = (&self.order.apps[pick.app], Time::NEVER);
         let books = (&mut *self.ledger, &mut self.waiting.sleepers, self.nodes.as_deref_mut());
         let Some(seat) = admit(books, entry, shape, ends) else { return false };
@@ -96,6 +100,9 @@ impl Draw<'_> {
 
     fn demand(&mut self, pick: Pick, drawn: &mut Vec<Drawn>) -> bool {
         let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
+        if !is_free_to_roam((self.order, self.ledger), pick.app, demand.total()) {
+            return false;
+        }
         let Demand::Ask(ask, shape) = demand else { return self.gang(pick, drawn) };
         let (concern, ends) = (self.rules.concern(ask, shape), ask.ends(self.now));
         if concern == Concern::Judged || self.reservations.get(ask.id).is_some() {

@@ -8,7 +8,7 @@ use super::Planner;
 
 use crate::commit::Placement;
 use crate::demand::Demand;
-use crate::model::{Ticket, Time};
+use crate::model::{Resources, Ticket, Time};
 use crate::order::{Awaits, Pick};
 use crate::reserving::{
     self, Claim, Contest, Idling, Obstacle, Plan, Planned, Purpose, Reservation, Verdict,
@@ -30,6 +30,12 @@ impl Planner {
         if demand.is_gang() {
             self.start_gang_timer(pick, &demand);
         }
+        if self.order.apps[pick.app].payer.is_paused() {
+            if self.revoke(demand.id()) {
+                self.absorb();
+            }
+            return;
+        }
         if purpose == Some(Purpose::Preempting) {
             if !self.awaits_victims(&demand, &obstacle) {
                 self.give_up_preempting(&demand);
@@ -45,10 +51,20 @@ impl Planner {
         }
         self.flush();
         let is_judged = self.prepare_rules(&demand);
+        let least = self.least_charge(pick.app, &demand);
         let Self { reservations, order, ledger, rules, nodes, waiting, workers, .. } = self;
         let (rules, index) = (is_judged.then_some(rules), &nodes.index);
-        let mut contest =
-            Contest { reservations, order, ledger, rules, index, waiting, workers, now: self.now };
+        let mut contest = Contest {
+            reservations,
+            order,
+            ledger,
+            rules,
+            index,
+            waiting,
+            workers,
+            least,
+            now: self.now,
+        };
         let changed = match contest.judge(pick, &demand, obstacle) {
             Verdict::Stands(until) => return self.look_again(awaits, until.unwrap_or(Time::NEVER)),
             Verdict::Claims(claim) => self.hold(pick, &demand, claim),
@@ -71,7 +87,11 @@ impl Planner {
         obstacle: &Obstacle,
         holds: Option<Purpose>,
     ) -> Awaits {
-        let Obstacle::Limits(accounts) = obstacle else { return Awaits::Nodes };
+        let payer = &self.order.apps[pick.app].payer;
+        let Obstacle::Limits(accounts) = obstacle else {
+            // Which nodes it may use depends on its own limits, so it speaks for no other payer.
+            return if payer.is_pooled { Awaits::Both(payer.id) } else { Awaits::Nodes };
+        };
         // The limit that the fewest others share, so that it keeps none of them from its turn.
         let account =
             accounts.iter().min_by_key(|it| it.cap.subject.is_none()).expect("one blocks");
@@ -96,7 +116,7 @@ impl Planner {
 
     /// Makes or updates a reservation. Returns whether anything changed.
     pub(super) fn hold(&mut self, pick: Pick, demand: &Demand, claim: Claim) -> bool {
-        let Claim { purpose, plan, accounts, ousts } = claim;
+        let Claim { purpose, plan, need, accounts, ousts } = claim;
         let lane = pick.lane.expect("a holder is parked");
         let own = self.reservations.get(demand.id());
         let ticket = own.map_or_else(|| self.shared.journals.ids(1), |own| own.ticket);
@@ -105,9 +125,10 @@ impl Planner {
         let (mut best, was) =
             own.map_or(((f64::MAX, self.now), None), |own| (own.best, Some(own.start)));
         let idling = own.map_or_else(Idling::default, |own| own.idling);
+        let own_need = self.reservations.get(demand.id()).map(|own| own.need.clone());
         let contested = own.is_some_and(|own| own.contested);
 
-        let (quota, missing) = self.quota_holds((ticket, demand), &accounts, plan.start);
+        let (quota, missing) = self.quota_holds((ticket, demand, &need), &accounts, plan.start);
         let (missing, start) = match purpose {
             Purpose::Quota => {
                 (missing, quota.iter().map(|(_, held)| held.hold.start).reduce(latest).flatten())
@@ -145,6 +166,9 @@ impl Planner {
         if requoted {
             self.shared.act(|op| op.hold_quota(ticket, before, &quota));
             before.iter().for_each(|account| self.order.wake(account.id));
+            if has_pools(before) && own_need.is_some_and(|old| !old.within(&need)) {
+                self.order.reopen();
+            }
         }
         let moved = self.take_seats(ticket, demand, &plan);
         let (seats, nodes, demand) = (Vec::new(), Vec::new(), demand.clone());
@@ -154,6 +178,7 @@ impl Planner {
             purpose,
             app,
             demand,
+            need,
             seats,
             nodes,
             accounts,
@@ -223,7 +248,7 @@ impl Planner {
     /// The demand's holds on these accounts, and how far it is from fitting them.
     fn quota_holds(
         &mut self,
-        (ticket, demand): (Ticket, &Demand),
+        (ticket, demand, need): (Ticket, &Demand, &Resources),
         accounts: &[Arc<Account>],
         nodes_at: Option<Time>,
     ) -> (Vec<(Arc<Account>, QuotaHold)>, f64) {
@@ -232,13 +257,14 @@ impl Planner {
         let holds = limited.map(|account| {
             let apps = self.order.charged_to(account);
             let asks = apps.flat_map(|entry| entry.app.ask_records(guard));
-            let ending = asks
-                .filter_map(|ask| Some((ask.seat.load(guard)?.ends, &ask.shape(guard).request)));
-            let ending = ending.filter(|(ends, _)| *ends < Time::NEVER).collect();
+            let ending = asks.filter_map(|ask| Some((ask.seat.load(guard)?.ends, ask)));
+            let ending = ending
+                .filter(|(ends, _)| *ends < Time::NEVER)
+                .map(|(ends, ask)| (ends, ask.charge(guard)))
+                .collect();
             let (used, max) = (&self.ledger.used(account).resources, &account.cap.max);
-            missing += reserving::shortfall(used, demand.total(), |name| max.get(name));
-            let hold =
-                reserving::quota_hold((ticket, demand.total()), (used, max), ending, nodes_at);
+            missing += reserving::shortfall(used, need, |name| max.get(name));
+            let hold = reserving::quota_hold((ticket, need), (used, max), ending, nodes_at);
             (
                 Arc::clone(account),
                 QuotaHold { hold, demand: demand.id(), holder: demand.lead().reference() },
@@ -308,6 +334,9 @@ impl Planner {
             self.shared.act(|op| op.hold_quota(held.ticket, &held.accounts, &[]));
         }
         self.wake(&held.accounts);
+        if has_pools(&held.accounts) {
+            self.reopen();
+        }
         Some(held.purpose)
     }
 }
@@ -315,4 +344,9 @@ impl Planner {
 /// The later of two starts, where `None` is later than any.
 fn latest(a: Option<Time>, b: Option<Time>) -> Option<Time> {
     Some(a?.max(b?))
+}
+
+/// Those that wait for quota in one of several pools wait at the gates for nodes.
+fn has_pools(accounts: &[Arc<Account>]) -> bool {
+    accounts.iter().any(|account| account.cap.max.pooled().next().is_some())
 }

@@ -12,6 +12,7 @@ mod gangs;
 mod holders;
 mod lifecycle;
 mod pass;
+mod pools;
 mod preemption;
 mod progress;
 mod rules;
@@ -34,7 +35,7 @@ use crate::cluster::{Index, Overlay};
 use crate::explain::{Explainer, Preempting};
 use crate::gangs::Gangs;
 use crate::limits::Ledger;
-use crate::model::{Resources, Time};
+use crate::model::{Resources, Time, UsageHistory};
 use crate::order::{AppKey, Order};
 use crate::preempting::Preemptions;
 use crate::reserving::{Purpose, Reservations};
@@ -140,6 +141,7 @@ impl Planner {
     /// Reads the marks and places nothing.
     pub fn catch_up(&mut self) -> Progress {
         (self.now, self.progress) = (self.shared.journals.now(), Progress::default());
+        self.order.advance_history(self.now);
         self.reservations.patience.learn(self.shared.journals.longest_run());
         self.progress.more = self.absorb();
         if self.shared.journals.marks.totals(&Guard::pin()).unread > 0 {
@@ -155,11 +157,14 @@ impl Planner {
         let (index, rules) = (self.nodes.index.clone(), self.rules.publish());
         let demands =
             self.reservations.with_purpose(Purpose::Preempting).map(|held| held.demand.id());
-        let preempting =
-            Preempting { is_paused: self.preemptions.is_paused(), demands: demands.collect() };
+        let preempting = Preempting {
+            is_paused: self.preemptions.is_paused(),
+            demands: demands.collect(),
+            protected: self.preemptions.protected.clone(),
+        };
         Published {
             index,
-            explainer: Explainer::new(preempting),
+            explainer: Explainer::new(preempting, self.order.decayed_shares()),
             rules,
             held: self.is_held(),
             at: self.now,
@@ -184,6 +189,14 @@ impl Planner {
     /// What the queue's subtree holds, as of the last round.
     pub fn queue_usage(&self, path: &str) -> Option<Resources> {
         self.order.queue_at(path).map(|entry| entry.used.clone())
+    }
+
+    pub fn export_history(&self) -> UsageHistory {
+        self.order.export_history()
+    }
+
+    pub fn import_history(&mut self, history: &UsageHistory) {
+        self.order.import_history(history, &self.tree);
     }
 
     fn is_held(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Planner;
+use super::pools::allowance;
 use super::staged::commit_whole;
 
 use crate::cluster::{Slot, WhatIf};
@@ -68,6 +69,7 @@ impl Planner {
         let demand = self.order.demand(pick).clone();
         self.waiting.tried += 1;
         let is_judged = self.prepare_rules(&demand);
+        self.settle_pools(pick.app);
         let (entry, ends) = (&self.order.apps[pick.app], demand.ends(self.now));
         let overrides =
             self.reservations.yielding_to((&self.order, &self.ledger), pick, &demand, true);
@@ -76,7 +78,7 @@ impl Planner {
         let lent_until = if borrows { ends } else { Time::NEVER };
         let standing =
             Standing { ticket, overrides: &|t| overrides.contains(&t), ends: lent_until };
-        let (charge, gated) = entry.bill(demand.total());
+        let (charge, gated) = entry.bill(&self.least_charge(pick.app, &demand));
         let over = |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
         let blocking: Vec<_> = entry.payer.accounts.iter().filter(over).cloned().collect();
         if !blocking.is_empty() {
@@ -89,7 +91,15 @@ impl Planner {
             own_nodes.iter().chain(others.flat_map(|other| &other.nodes)).copied().collect()
         };
         let nodes = nodes_of(&|other| other.start.is_some_and(|start| lent_until <= start));
-        let access = Access { nodes: &nodes, own: seats, ticket, overrides: &[], borrows };
+        let allowance = allowance((&self.order, &mut self.ledger), pick.app, standing);
+        let access = Access {
+            nodes: &nodes,
+            own: seats,
+            ticket,
+            overrides: &[],
+            borrows,
+            allowance: allowance.as_ref(),
+        };
         let mut seat = |access: Access<'_>| {
             let what_if = WhatIf::on(&mut self.nodes, is_judged.then_some(&mut self.rules));
             seat_all(what_if, &mut self.waiting.sleepers, &demand, access, self.now)

@@ -5,6 +5,7 @@
 //! What the round itself ends is read at once too, because its mark may come after the next verdict.
 
 use super::Planner;
+use super::pools::is_free_to_roam;
 use super::staged::commit_separate;
 use crate::cluster::WhatIf;
 use crate::cluster::rules::Asker;
@@ -36,6 +37,7 @@ impl Planner {
         if demand.is_gang()
             || !self.rules.judges(demand)
             || self.reservations.get(demand.id()).is_some()
+            || !is_free_to_roam((&self.order, &mut self.ledger), pick.app, demand.total())
             || !self.ledger.admits(&entry.payer, (charge, *gated), Standing::NONE)
         {
             return false;

@@ -18,7 +18,7 @@ impl Planner {
         let mut asks = Vec::new();
         for (app, demand) in self.order.parked().filter(|(_, demand)| !demand.is_pinned()) {
             let (entry, own) = (&self.order.apps[app], self.reservations.get(demand.id()));
-            let (mut charge, mut gated) = entry.bill(demand.total());
+            let (mut charge, mut gated) = entry.bill(&self.least_charge(app, demand));
             if entry.needs_slot && admitted.contains(&app) {
                 (charge.slots, gated) = (0, false);
             }

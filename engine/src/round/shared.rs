@@ -14,7 +14,7 @@ use foldhash::fast::RandomState;
 use crate::commit::Operation;
 use crate::model::{AppSpec, Config, Event, EventKind, Name, Resources, Subject};
 use crate::state::queues::QueueTree;
-use crate::state::{Account, App, Cap, Journals, Mark, Node, Payer, Shapes};
+use crate::state::{Account, App, Cap, Journals, Mark, Node, Payer, PoolTable, Shapes};
 use crate::sync::{Counter, Guard, Mutex};
 
 pub(crate) struct Shared {
@@ -22,6 +22,8 @@ pub(crate) struct Shared {
     pub shapes: Shapes,
     /// Replaced only under the directory's lock.
     pub tree: ArcSwap<QueueTree>,
+    /// Replaced only between rounds.
+    pub pools: ArcSwap<PoolTable>,
     pub directory: Mutex<Directory>,
     pub apps: DashMap<Name, Arc<App>, RandomState>,
     pub nodes: DashMap<Name, Arc<Node>, RandomState>,
@@ -161,7 +163,9 @@ impl Directory {
         let ids = accounts.iter().map(|account| account.id).collect();
         let known = self.payers.entry((ids, group.clone())).or_default();
         known.upgrade().unwrap_or_else(|| {
-            let payer = Arc::new(Payer { id: journals.ids(1), accounts, group });
+            let is_pooled =
+                accounts.iter().any(|account| account.cap.max.pooled().next().is_some());
+            let payer = Arc::new(Payer { id: journals.ids(1), accounts, group, is_pooled });
             *known = Arc::downgrade(&payer);
             payer
         })

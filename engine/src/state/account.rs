@@ -52,13 +52,19 @@ pub(crate) struct Cap {
     pub subject: Option<Subject>,
     pub max: Quota,
     pub max_applications: Option<u64>,
+    pub is_paused: bool,
 }
 
 impl Cap {
+    /// Lowers `left` to what this leaves in each pool.
+    pub fn left_in_pools(&self, used: &Resources, left: Quota) -> Quota {
+        self.max.pooled().fold(left, |left, (name, max)| left.capped(name, max - used.get(name)))
+    }
     /// `gated` is whether the slots are for an app that has never run; others are never refused.
     #[inline]
     pub fn admits(&self, used: &Charge, charge: &Charge, gated: bool) -> bool {
         self.max.admits(&used.resources, &charge.resources)
+            && !self.is_paused
             && !(gated && self.max_applications.is_some_and(|max| used.slots + charge.slots > max))
     }
 }
@@ -185,11 +191,17 @@ pub(crate) struct Payer {
     pub accounts: Vec<Arc<Account>>,
     /// The one group whose limits apply.
     pub group: Option<Name>,
+    /// One of its limits is for a pool, so the node decides whether it holds.
+    pub is_pooled: bool,
 }
 
 impl Payer {
     pub fn has(&self, account: &Account) -> bool {
         self.accounts.iter().any(|own| own.id == account.id)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.accounts.iter().any(|account| account.cap.is_paused)
     }
 
     pub fn caps_applications(&self) -> bool {

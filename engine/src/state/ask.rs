@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use super::word::AskWord;
 use super::{App, Node};
-use crate::model::{AskRef, AskSpec, Binding, Devices, Identity, Load, Name, Shape, Ticket, Time};
+use crate::model::{
+    AskRef, AskSpec, Binding, Devices, Identity, Load, Name, Pools, Resources, Shape, Ticket, Time,
+};
 use crate::sync::{Counter, Flag, Guard, SwapOption};
 
 /// The one record of an ask. Its allocation or reservation is a state of this record.
@@ -47,8 +49,11 @@ pub(crate) enum Role {
     Placeholder(u32),
 }
 
+#[derive(Clone)]
 pub(crate) struct Seat {
     pub node: Arc<Node>,
+    /// Those in which it is charged. They follow the node's in the next round.
+    pub pools: Pools,
     pub devices: Devices,
     pub since: Time,
     /// When its estimate ends.
@@ -102,6 +107,14 @@ impl AskRecord {
     #[inline]
     pub fn shape<'g>(&'g self, guard: &'g Guard) -> &'g Arc<Shape> {
         self.resized.load(guard).unwrap_or(&self.submitted_shape)
+    }
+
+    /// What it is charged where it runs.
+    pub fn charge(&self, guard: &Guard) -> Resources {
+        self.seat
+            .load(guard)
+            .map_or(Pools::NONE, |seat| &seat.pools)
+            .charge(&self.shape(guard).request)
     }
 
     pub fn set_shape(&self, shape: Arc<Shape>, guard: &Guard) {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{App, Ask, Asks, LogEntry, Node};
 use crate::model::Time;
-use crate::sync::{AtomicU64, Counter, Guard, Journal, Ordering, Totals};
+use crate::sync::{AtomicU64, Counter, Flag, Guard, Journal, Ordering, Totals};
 
 /// Tells the round to look at a record again. It says where to look, never what it will find, so
 /// marks may be repeated, late or out of order. A mark is posted after the change, refund included.
@@ -44,6 +44,8 @@ pub(crate) struct Journals {
     pub engine: u64,
     pub log: Journal<LogEntry>,
     pub marks: Journal<Marks>,
+    /// Set for good before the first node is in a pool. Until then no commit looks for one.
+    pub has_pools: Flag,
     backlog_max: usize,
     waker: Option<Waker>,
     activity: CachePadded<AtomicU64>,
@@ -61,6 +63,7 @@ impl Journals {
             engine: ENGINES.add(1),
             log: Journal::new(),
             marks: Journal::new(),
+            has_pools: Flag::default(),
             backlog_max,
             waker,
             activity: CachePadded::new(AtomicU64::new(0)),

@@ -1,6 +1,7 @@
 //! The engine as an embedder calls it: recovery, proposals, blocks of asks and mistakes.
 
 mod devices;
+mod history;
 mod mistakes;
 mod proposals;
 mod submissions;

@@ -88,6 +88,38 @@ pub fn config(rng: &mut StdRng) -> Config {
     config
 }
 
+/// The pools of a configuration that has any, with the zone of their nodes. They overlap.
+pub const POOLS: [(&str, Option<&str>); 3] =
+    [("east", Some("east")), ("west", Some("west")), ("all", None)];
+
+/// Adds pools with limits and guarantees in them, half-lives, minimum run times and pauses.
+pub fn share_gpus(rng: &mut StdRng, config: &mut Config) {
+    let pool = |(name, zone): (&str, Option<&str>)| {
+        let operator = zone.map_or(Operator::Exists, |zone| Operator::In(vec![zone.into()]));
+        Pool::new(name, vec![Requirement { key: "zone".into(), operator }])
+    };
+    config.pools = POOLS.map(pool).into();
+    let pooled = |rng: &mut StdRng, quota: &mut Quota, chance| {
+        while rng.random_bool(chance) {
+            let (resource, most) =
+                *[("cpu", 12), ("cpu", 12), (Resources::GPU, 3)].choose(rng).unwrap();
+            let name = format!("{resource}@{}", POOLS.choose(rng).unwrap().0);
+            *quota = quota.clone().with(&name, rng.random_range(0..=most) * 1000);
+        }
+    };
+    config.root.properties.half_life = sometimes(rng, 0.5, |rng| seconds(rng, 300));
+    let mut queues = Vec::from_iter(&mut config.root.children);
+    while let Some(queue) = queues.pop() {
+        pooled(rng, &mut queue.max, 0.4);
+        pooled(rng, &mut queue.guaranteed, 0.3);
+        queue.limits.iter_mut().for_each(|limit| pooled(rng, &mut limit.max, 0.4));
+        queue.properties.half_life = sometimes(rng, 0.2, |rng| seconds(rng, 300));
+        queue.properties.min_run_time = sometimes(rng, 0.3, |rng| seconds(rng, 60));
+        queue.properties.paused = sometimes(rng, 0.1, |rng| rng.random_bool(0.7));
+        queues.extend(&mut queue.children);
+    }
+}
+
 pub fn capacity(rng: &mut StdRng) -> Resources {
     let gpus = sometimes(rng, 0.4, |rng| rng.random_range(1..=4)).unwrap_or(0);
     amounts(rng.random_range(4..=10), rng.random_range(8..=20)).with(Resources::GPU, gpus * 1000)

@@ -10,7 +10,7 @@ use std::time::Duration;
 use longshore_engine::*;
 use rand::prelude::*;
 
-use crate::cluster::{Cluster, is_within, lineage, named, seats, sum};
+use crate::cluster::{Cluster, Task, is_within, lineage, named, seats, sum};
 use crate::{assert_common, draw, for_each_seed};
 
 const CONFIRM_WITHIN: Duration = Duration::from_secs(20);
@@ -27,6 +27,7 @@ struct Driver<'r> {
     config: Config,
     two_steps: bool,
     threads: usize,
+    shares_gpus: bool,
     nodes: BTreeMap<Name, NodeSpec>,
     apps: BTreeMap<Name, AppSpec>,
     /// The live asks, each with how long it runs.
@@ -37,19 +38,40 @@ struct Driver<'r> {
     met: BTreeSet<&'static str>,
 }
 
+fn draw_config(rng: &mut StdRng, shares_gpus: bool) -> Config {
+    let mut config = draw::config(rng);
+    if shares_gpus && rng.random_bool(0.9) {
+        draw::share_gpus(rng, &mut config);
+    }
+    config
+}
+
 fn start(config: &Config, two_steps: bool, threads: usize) -> Cluster {
     let builder = Engine::builder(config.clone()).threads(threads).held();
     Cluster::new(if two_steps { builder.two_step_releases(CONFIRM_WITHIN) } else { builder })
 }
 
 impl<'r> Driver<'r> {
-    fn new(rng: &'r mut StdRng) -> Self {
-        let (config, two_steps) = (draw::config(rng), rng.random());
+    fn new(rng: &'r mut StdRng, shares_gpus: bool) -> Self {
+        let (config, two_steps) = (draw_config(rng, shares_gpus), rng.random());
         let threads = if rng.random_bool(0.1) { 2 } else { 1 };
         let cluster = start(&config, two_steps, threads);
         cluster.engine.set_held(false);
         let (nodes, apps, asks, agenda, met) = Default::default();
-        Self { rng, cluster, config, two_steps, threads, nodes, apps, asks, agenda, names: 0, met }
+        Self {
+            rng,
+            cluster,
+            config,
+            two_steps,
+            threads,
+            shares_gpus,
+            nodes,
+            apps,
+            asks,
+            agenda,
+            names: 0,
+            met,
+        }
     }
 
     fn name(&mut self, kind: &str) -> String {
@@ -103,6 +125,10 @@ impl<'r> Driver<'r> {
         let Some(node) = self.any_node() else { return };
         let (spec, mut update) = (self.nodes.get_mut(node.name()).unwrap(), NodeUpdate::default());
         match self.rng.random() {
+            _ if self.shares_gpus && self.rng.random() => {
+                spec.labels = draw::node(self.rng, String::new()).labels;
+                update.labels = Some(spec.labels.clone());
+            }
             true => spec.capacity = draw::capacity(self.rng),
             false => spec.schedulable ^= true,
         }
@@ -223,7 +249,7 @@ impl<'r> Driver<'r> {
     }
 
     fn reload(&mut self) {
-        self.config = draw::config(self.rng);
+        self.config = draw_config(self.rng, self.shares_gpus);
         self.cluster.engine.reload(self.config.clone()).unwrap();
     }
 
@@ -246,6 +272,7 @@ impl<'r> Driver<'r> {
         let old = std::mem::replace(&mut self.cluster, new);
         let engine = &self.cluster.engine;
         engine.advance_to(now);
+        engine.import_history(&old.engine.export_history()).unwrap();
         self.nodes.values().for_each(|node| drop(engine.add_node(node.clone()).unwrap()));
         for app in self.apps.values_mut() {
             app.recovered = true;
@@ -303,6 +330,7 @@ impl<'r> Driver<'r> {
                 EventKind::AppState { state: AppState::Failing, .. } => "hard timeout",
                 EventKind::AppState { state: AppState::Resuming, .. } => "soft timeout",
                 EventKind::Reserved { .. } => "reservation",
+                EventKind::AskRepooled { .. } => "change of pools",
                 _ => continue,
             };
             self.met.insert(met);
@@ -347,11 +375,42 @@ impl<'r> Driver<'r> {
         all.filter(|(name, _)| !self.cluster.running.contains_key(name))
     }
 
-    fn assert_nothing_waits_idly(&self) {
+    fn assert_nothing_waits_idly(&mut self) {
         let snapshot = self.cluster.engine.snapshot();
-        for (name, _) in self.waiting() {
+        for name in &Vec::from_iter(self.waiting().map(|(name, _)| name.clone())) {
             let why = snapshot.explain(&self.cluster.handle(name).unwrap());
-            assert!(why.is_some_and(|why| why.wait != Wait::Turn), "{name:?} fits, and waits");
+            assert!(
+                why.as_ref().is_some_and(|why| why.wait != Wait::Turn),
+                "{name:?} fits, and waits"
+            );
+            self.met.extend(why.and_then(|why| match (why.wait, why.guarantee) {
+                (Wait::Paused { .. }, _) => Some("pause"),
+                (_, Some(Unclaimed::Protected { .. })) => Some("minimum run time"),
+                (Wait::Nodes { nodes, .. }, _) if !nodes.at_limit.is_empty() => {
+                    Some("limit in one of its pools")
+                }
+                _ => None,
+            }));
+        }
+        let used = self.cluster.engine.queue_usage("root").unwrap();
+        for (pool, zone) in draw::POOLS.iter().filter(|_| !self.config.pools.is_empty()) {
+            let is_inside = |task: &&Task| {
+                zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone)
+            };
+            // A victim stays where it was counted when it was told to go.
+            let inside =
+                sum(self.cluster.running.values().filter(is_inside).map(|task| &task.request));
+            if !self.cluster.running.keys().any(|ask| {
+                self.cluster
+                    .handle(ask)
+                    .is_some_and(|it| !matches!(it.status(), AskStatus::Running(_)))
+            }) {
+                assert_eq!(
+                    used.get(&format!("{}@{pool}", Resources::GPU)),
+                    inside.get(Resources::GPU),
+                    "in {pool}"
+                );
+            }
         }
         for node in snapshot.nodes() {
             let tasks = self.cluster.running.values().filter(|task| task.node == node.spec.name);
@@ -372,6 +431,11 @@ impl<'r> Driver<'r> {
                 asks.iter().filter_map(|(_, constraints, _)| constraints.as_ref());
             node.schedulable && constraints.all(|constraints| constraints.selects(node))
         };
+        // In whichever pools it runs.
+        let charge = draw::POOLS.iter().flat_map(|(pool, _)| {
+            total.iter().map(move |(name, amount)| (format!("{name}@{pool}"), amount))
+        });
+        let total = charge.fold(total.clone(), |all, (name, amount)| all.with(&name, amount));
         let nothing = &Resources::new();
         let seats =
             self.nodes.values().filter(is_open).map(|n| seats(&n.capacity, nothing, &largest));
@@ -408,8 +472,9 @@ impl<'r> Driver<'r> {
                 && (groups.is_empty() || self.could_run(app, &groups));
             let why = self.cluster.engine.snapshot().explain(&self.cluster.handle(name).unwrap());
             // An app that waits for the impossible keeps its slot.
-            let lacks_a_slot =
-                why.as_ref().is_some_and(|why| matches!(why.wait, Wait::Applications { .. }));
+            let lacks_a_slot = why.as_ref().is_some_and(|why| {
+                matches!(why.wait, Wait::Applications { .. } | Wait::Paused { .. })
+            });
             assert!(!is_possible || lacks_a_slot, "{name:?} could run, but {}", why.unwrap());
         }
     }
@@ -437,24 +502,41 @@ impl<'r> Driver<'r> {
     }
 }
 
+fn run(rng: &mut StdRng, shares_gpus: bool) -> BTreeSet<&'static str> {
+    let mut driver = Driver::new(rng, shares_gpus);
+    (0..4).for_each(|_| driver.add_node());
+    for _ in 0..driver.rng.random_range(10..80) {
+        driver.act();
+        if driver.rng.random_bool(0.7) {
+            let next = driver.now() + draw::seconds(driver.rng, 15);
+            driver.run_until(next);
+            driver.cluster.engine.advance_to(next);
+        }
+    }
+    driver.drain();
+    driver.assert_only_the_impossible_waits();
+    driver.remove_everything();
+    driver.met
+}
+
+#[test]
+fn pools_histories_run_times_and_pauses_change_none_of_that() {
+    let runs = for_each_seed("pools_histories", 400, |rng| run(rng, true));
+    for case in [
+        "change of pools",
+        "limit in one of its pools",
+        "pause",
+        "minimum run time",
+        "preemption",
+        "swap",
+    ] {
+        assert_common(case, runs.iter().filter(|met| met.contains(case)).count(), runs.len());
+    }
+}
+
 #[test]
 fn faults_break_no_promise_and_leave_no_work_stuck() {
-    let runs = for_each_seed("faults_break", 400, |rng| {
-        let mut driver = Driver::new(rng);
-        (0..4).for_each(|_| driver.add_node());
-        for _ in 0..driver.rng.random_range(10..80) {
-            driver.act();
-            if driver.rng.random_bool(0.7) {
-                let next = driver.now() + draw::seconds(driver.rng, 15);
-                driver.run_until(next);
-                driver.cluster.engine.advance_to(next);
-            }
-        }
-        driver.drain();
-        driver.assert_only_the_impossible_waits();
-        driver.remove_everything();
-        driver.met
-    });
+    let runs = for_each_seed("faults_break", 400, |rng| run(rng, false));
     let cases = [
         "swap",
         "preemption",

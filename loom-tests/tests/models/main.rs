@@ -10,6 +10,7 @@ mod gangs;
 mod gpus;
 mod limits;
 mod pairs;
+mod pools;
 mod proposals;
 mod reservations;
 mod rounds;

@@ -1,10 +1,10 @@
 //! The `allocated` event: the one place where the engine can overcommit or split a gang.
 
-use longshore_engine::{AppState, Name, Resources};
+use longshore_engine::{AppState, Name, Pools, Resources};
 
 use super::AppAudit;
 use crate::books::accounts::Growth;
-use crate::books::app::{Allocation, Ask, Notice};
+use crate::books::app::{Allocation, Ask, Notice, charge};
 use crate::books::devices::named_devices;
 use crate::books::ledger::growing;
 use crate::violation::broken;
@@ -19,6 +19,7 @@ pub(super) struct Allocated<'a> {
     pub replaces: Option<&'a Name>,
     pub devices: &'a [u16],
     pub recovered: bool,
+    pub pools: &'a Pools,
     pub in_batch: bool,
 }
 
@@ -54,6 +55,8 @@ impl AppAudit<'_> {
             devices: devices.clone(),
             placeholder: *placeholder,
             notice: None,
+            pools: event.pools.clone(),
+            started: (!recovered).then_some(self.cluster.queues.now),
         });
         let placed = Ask {
             request: (*request).clone(),
@@ -75,10 +78,20 @@ impl AppAudit<'_> {
             let is_here = |old: &&Ask| old.allocation.as_ref().is_some_and(|old| old.node == node);
             let freed_here = replaced.as_ref().filter(is_here).map(|old| &old.request);
             let what = format_args!("{id}/{ask} takes node {}", node.name);
+            if freed_here.is_none() && live.pools != *event.pools {
+                broken!(
+                    self.findings,
+                    NoOvercommit,
+                    "{what} and counts in the pools {:?}, not in its {:?}",
+                    event.pools,
+                    live.pools
+                );
+            }
             live.check(request, freed_here, (&devices, &before), what, self.findings);
         }
-        let freed = replaced.as_ref().map(|old| &old.request);
-        let growth = Growth { app: id, ask, request, freed, needs_slot };
+        let (request, freed) =
+            (&charge(request, event.pools.names()), replaced.as_ref().map(Ask::charge));
+        let growth = Growth { app: id, ask, request, freed: freed.as_deref(), needs_slot };
         self.cluster.queues.check(self.app.queue, &self.app.owner, &growth, self.findings);
     }
 
@@ -108,6 +121,9 @@ impl AppAudit<'_> {
         let (id, ask) = (self.id, event.ask);
         if self.app.state == AppState::Failing {
             broken!(self.findings, LegalStates, "{id}/{ask} is allocated while its app is Failing");
+        }
+        if event.replaces.is_none() && self.cluster.queues.is_paused(self.app.queue) {
+            broken!(self.findings, NoOvercommit, "{id}/{ask} starts while its queue is paused");
         }
         if let Some(gang) = &self.app.gang
             && !event.placeholder

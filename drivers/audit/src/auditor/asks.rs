@@ -1,6 +1,6 @@
 //! Everything that happens to an ask, apart from its allocation.
 
-use longshore_engine::{Name, ReleaseReason, Resources};
+use longshore_engine::{Name, Pools, ReleaseReason, Resources};
 
 use super::AppAudit;
 use crate::books::app::{Allocation, Ask, Notice};
@@ -39,6 +39,19 @@ impl AppAudit<'_> {
             }
             None => self.report_ask("ask_resized", name, "is not live"),
         }
+    }
+
+    pub(super) fn repool(&mut self, name: &Name, pools: &Pools) {
+        let Some(mut ask) = self.app.take(name, self.cluster) else {
+            return self.report_ask("ask_repooled", name, "is not live");
+        };
+        self.note_end(&ask);
+        self.cluster.upsets += 1;
+        match &mut ask.allocation {
+            Some(allocation) => allocation.pools = pools.clone(),
+            None => self.report_ask("ask_repooled", name, "is pending"),
+        }
+        self.app.insert(name, ask, self.cluster);
     }
 
     pub(super) fn withdraw(&mut self, name: &str) {
@@ -96,7 +109,7 @@ impl AppAudit<'_> {
             let now = self.cluster.queues.now;
             self.cluster
                 .queues
-                .with_guarantees(self.app.queue, |it| it.note_end(&ask.request, now));
+                .with_guarantees(self.app.queue, |it| it.note_end(&ask.charge(), now));
         }
     }
 

@@ -100,8 +100,12 @@ impl Auditor {
             }
             Kind::QueueUpdated { limits, .. } => queues.update(limits, findings),
             Kind::QueueRemoved { queue, .. } => queues.remove(queue, findings),
-            Kind::NodeAdded { node, capacity, .. } => nodes.add(node, capacity, findings),
-            Kind::NodeUpdated { node, capacity, .. } => nodes.update(node, capacity, findings),
+            Kind::NodeAdded { node, capacity, pools, .. } => {
+                nodes.add(node, (capacity, pools), findings)
+            }
+            Kind::NodeUpdated { node, capacity, pools, .. } => {
+                nodes.update(node, (capacity, pools), findings)
+            }
             Kind::NodeRemoved { node, .. } => nodes.remove(node, findings),
             Kind::ForeignAdded { node, name, request, devices, .. } => {
                 nodes.add_foreign(node, name, request, devices, findings);
@@ -125,6 +129,9 @@ impl Auditor {
             Kind::AskResized { app, ask, request, .. } => {
                 self.on(app, "ask_resized", |on| on.resize(ask, request));
             }
+            Kind::AskRepooled { app, ask, pools, .. } => {
+                self.on(app, "ask_repooled", |on| on.repool(ask, pools))
+            }
             Kind::AskRemoved { app, ask, .. } => self.on(app, "ask_removed", |on| on.withdraw(ask)),
             Kind::Allocated {
                 app,
@@ -136,6 +143,7 @@ impl Auditor {
                 replaces,
                 devices,
                 recovered,
+                pools,
                 ..
             } => {
                 let allocated = Allocated {
@@ -147,6 +155,7 @@ impl Auditor {
                     replaces: replaces.as_ref(),
                     devices,
                     recovered: *recovered,
+                    pools,
                     in_batch: event.batch.is_some(),
                 };
                 self.on(app, "allocated", |on| on.allocate(&allocated));

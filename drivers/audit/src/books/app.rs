@@ -1,8 +1,10 @@
 //! A live app and its asks. Every charge and refund goes through [`App::post`], so the books of
 //! nodes and queues always equal the sum of the allocations recorded here.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
-use longshore_engine::{AppState, Name, Resources};
+use longshore_engine::{AppState, Name, Pools, Resources, Time};
 
 use super::accounts::{Account, Owner};
 use super::forget;
@@ -73,6 +75,26 @@ pub(crate) struct Allocation {
     pub devices: Box<[u16]>,
     pub placeholder: bool,
     pub notice: Option<Notice>,
+    pub pools: Pools,
+    /// Not known of a recovered one.
+    pub started: Option<Time>,
+}
+
+impl Ask {
+    /// What it counts as in queues: its request, and the same again in each of its pools.
+    pub fn charge(&self) -> Cow<'_, Resources> {
+        charge(&self.request, self.allocation.as_ref().map_or(&[], |it| it.pools.names()))
+    }
+}
+
+pub(crate) fn charge<'a>(request: &'a Resources, pools: &[Name]) -> Cow<'a, Resources> {
+    let mut charge = Cow::Borrowed(request);
+    for (pool, (name, amount)) in
+        pools.iter().flat_map(|pool| request.iter().map(move |it| (pool, it)))
+    {
+        charge.to_mut().set(&format!("{name}@{pool}"), amount);
+    }
+    charge
 }
 
 /// The engine's word that an allocation is to go.
@@ -190,11 +212,12 @@ impl App {
                 node.leaving.post(entry, &ask.request);
             }
         }
+        let charge = ask.charge();
         if is_leaving {
-            cluster.queues.with_guarantees(self.queue, |it| it.leaving.post(entry, &ask.request));
+            cluster.queues.with_guarantees(self.queue, |it| it.leaving.post(entry, &charge));
         }
-        self.account.held.post(entry, &ask.request);
-        cluster.queues.post(self.queue, &self.owner, |sum| sum.held.post(entry, &ask.request));
+        self.account.held.post(entry, &charge);
+        cluster.queues.post(self.queue, &self.owner, |sum| sum.held.post(entry, &charge));
     }
 }
 

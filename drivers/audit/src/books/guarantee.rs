@@ -13,6 +13,8 @@ const PLAN_AGE_MAX: Duration = Duration::from_secs(30);
 pub(crate) struct Guarantee {
     amounts: Quota,
     changed: Option<Time>,
+    /// Its minimum run time, the shortest that it has had lately, and when that changed.
+    min_run_time: (Duration, Duration, Time),
     /// What it holds in tasks that are being preempted.
     pub leaving: Ledger,
     /// What ended by itself since `window`, and in the window before that.
@@ -25,6 +27,19 @@ impl Guarantee {
         if self.amounts != *amounts {
             (self.amounts, self.changed) = (amounts.clone(), (!is_new_queue).then_some(now));
         }
+    }
+
+    pub fn set_min_run_time(&mut self, span: Duration, is_new_queue: bool, now: Time) {
+        if span != self.min_run_time.0 {
+            self.min_run_time =
+                (span, if is_new_queue { span } else { span.min(self.min_run_time(now)) }, now);
+        }
+    }
+
+    /// The least that any plan which is still open may have known.
+    pub fn min_run_time(&self, now: Time) -> Duration {
+        let (present, shortest, changed) = self.min_run_time;
+        if now.since(changed) > PLAN_AGE_MAX { present } else { shortest }
     }
 
     pub fn note_end(&mut self, request: &Resources, now: Time) {

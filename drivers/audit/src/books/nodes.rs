@@ -3,7 +3,7 @@
 use std::fmt;
 
 use foldhash::HashMap;
-use longshore_engine::{Name, Resources};
+use longshore_engine::{Name, Pools, Resources};
 
 use super::devices::{DeviceUse, Devices, named_devices};
 use super::forget;
@@ -28,6 +28,7 @@ pub(crate) struct NodeRef {
 pub(crate) struct Node {
     incarnation: u64,
     capacity: Resources,
+    pub pools: Pools,
     pub allocated: Ledger,
     allocations: u64,
     pub reservations: u64,
@@ -67,18 +68,33 @@ impl Nodes {
         NodeRef { name: name.clone(), incarnation }
     }
 
-    pub fn add(&mut self, name: &Name, capacity: &Resources, findings: &mut Findings) {
+    pub fn add(
+        &mut self,
+        name: &Name,
+        (capacity, pools): (&Resources, &Pools),
+        findings: &mut Findings,
+    ) {
         if self.live.contains_key(name) {
             return broken!(findings, NoOrphans, "node {name} is added while it is live");
         }
         self.added += 1;
-        let node = Node { incarnation: self.added, capacity: capacity.clone(), ..Node::default() };
+        let node = Node {
+            incarnation: self.added,
+            capacity: capacity.clone(),
+            pools: pools.clone(),
+            ..Node::default()
+        };
         self.live.insert(name.clone(), node);
     }
 
-    pub fn update(&mut self, name: &str, capacity: &Resources, findings: &mut Findings) {
+    pub fn update(
+        &mut self,
+        name: &str,
+        (capacity, pools): (&Resources, &Pools),
+        findings: &mut Findings,
+    ) {
         if let Some(node) = self.named(name, "node_updated", findings) {
-            node.capacity = capacity.clone();
+            (node.capacity, node.pools) = (capacity.clone(), pools.clone());
             node.history.upsets += 1;
         }
     }

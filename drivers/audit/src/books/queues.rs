@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use longshore_engine::{Config, Name, QueueLimits, Time};
@@ -35,11 +36,20 @@ struct Queue {
     apps: u64,
     accounts: Accounts,
     guarantee: Guarantee,
+    is_paused: bool,
 }
 
 impl Queues {
     pub fn path(&self, queue: QueueId) -> &Name {
         &self.all[queue.0].path
+    }
+
+    pub fn is_paused(&self, queue: QueueId) -> bool {
+        self.all[queue.0].is_paused
+    }
+
+    pub fn min_run_time(&self, queue: QueueId) -> Duration {
+        self.all[queue.0].guarantee.min_run_time(self.now)
     }
 
     pub fn allocated(&self, path: &str, resource: &str) -> Option<i128> {
@@ -167,6 +177,12 @@ impl Queues {
         let is_new = !self.by_path.contains_key(&limits.queue);
         let id = self.ensure(&limits.queue);
         self.all[id.0].guarantee.set(&limits.guaranteed, is_new, self.now);
+        self.all[id.0].guarantee.set_min_run_time(
+            limits.min_run_time.unwrap_or_default(),
+            is_new,
+            self.now,
+        );
+        self.all[id.0].is_paused = limits.paused;
         self.all[id.0].accounts.set_limits(limits);
         id
     }

@@ -8,6 +8,7 @@ mod limits;
 mod log;
 mod nodes;
 mod orphans;
+mod pools;
 mod preemption;
 mod reading;
 mod restarts;

@@ -51,3 +51,12 @@ fn freed_room_is_not_given_away_and_freed_again() {
     freed.run(allocated("t4", cpu(1))).then([evicted("t1")]).breaks(JustPreemption, again);
     freed.run(allocated("t4", cpu(1)).recovered()).then([evicted("t1")]).passes();
 }
+
+#[test]
+fn a_victim_has_had_its_minimum_run_time() {
+    let queues = json!([{"queue": "root"}, {"queue": "root.q", "min_run_time": 600}]);
+    let running = log([config(queues), node(cpu(4)), app()]).run(allocated("t", cpu(1)));
+    running.then([about("preempting", "t").with("t", 600)]).passes();
+    let early = "a/t is evicted after 599s, within its minimum run time of 600s";
+    running.then([about("preempting", "t").with("t", 599)]).breaks(JustPreemption, early);
+}

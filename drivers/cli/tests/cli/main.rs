@@ -15,5 +15,6 @@ mod listening;
 mod output;
 mod packing;
 mod report;
+mod sharing;
 mod simulate;
 mod support;

@@ -15,6 +15,7 @@ mod pods;
 mod preemption;
 mod recovery;
 mod shadow;
+mod sharing;
 mod support;
 mod takeover;
 mod volumes;

@@ -1,5 +1,7 @@
 //! Decides what a departure from YuniKorn's reading amounts to.
 
+use longshore_engine::Pool;
+
 use crate::report::{Problem, Report};
 use crate::tree::Node;
 
@@ -18,11 +20,13 @@ pub(crate) struct Judge<'a> {
     pub(super) report: &'a mut Report,
     /// `None` for a configuration that was never YuniKorn's, such as one inside a scenario.
     dialect: Option<Dialect>,
+    /// Those of the partition that is being read.
+    pub(super) pools: Vec<Pool>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(report: &'a mut Report, dialect: Option<Dialect>) -> Self {
-        Self { report, dialect }
+        Self { report, dialect, pools: Vec::new() }
     }
 
     /// Something whose meaning is plain, but that YuniKorn does not have.

@@ -5,6 +5,7 @@ mod judge;
 mod limits;
 mod partition;
 mod placement;
+mod pools;
 mod properties;
 mod queue;
 mod quotas;

@@ -69,7 +69,7 @@ fn partition(node: &Node, judge: &mut Judge<'_>) -> Config {
     if config.placement_rules.iter().any(|rule| rule.create) {
         tree.inherited_by_dynamic_queues.into_iter().for_each(|problem| judge.differs(problem));
     }
-    config.root = tree.root;
+    (config.root, config.pools) = (tree.root, std::mem::take(&mut judge.pools));
     node_policy(node, &mut config, judge);
     if let Some(switches) =
         judge.section(node, "preemption", &["enabled", "quotapreemptionenabled"])

@@ -1,10 +1,12 @@
-//! A queue's `properties`. A bad value acts as the default, with a warning.
+//! A queue's `properties`. A bad value of one that YuniKorn has acts as the default, with a
+//! warning, as it does there. That of any other is an error.
 
 use std::time::Duration;
 
 use longshore_engine::{AppOrder, PreemptionPolicy, QueueProperties};
 
 use super::judge::Judge;
+use super::pools;
 use crate::report::{Parsed, quoted};
 use crate::scalar::suggestion;
 use crate::tree::Node;
@@ -17,7 +19,13 @@ const PREEMPTION_POLICY: &str = "preemption.policy";
 const PREEMPTION_DELAY: &str = "preemption.delay";
 const WITHIN_QUEUE: &str = "preemption.withinqueue";
 const QUOTA_DELAY: &str = "quota.preemption.delay";
-const KNOWN: [&str; 8] = [
+const MIN_RUN_TIME: &str = "preemption.minruntime";
+const HALF_LIFE: &str = "fairshare.halflife";
+const PAUSED: &str = "queue.paused";
+const KNOWN: [&str; 11] = [
+    MIN_RUN_TIME,
+    HALF_LIFE,
+    PAUSED,
     SORT_POLICY,
     SORT_PRIORITY,
     PRIORITY_POLICY,
@@ -31,7 +39,7 @@ const KNOWN: [&str; 8] = [
 const SWITCH: [(&str, bool); 2] = [("enabled", true), ("disabled", false)];
 const DEFAULT_PREEMPTION_DELAY: Duration = Duration::from_secs(30);
 
-pub(super) fn properties(owner: &Node, judge: &mut Judge<'_>) -> QueueProperties {
+pub(super) fn properties(owner: &Node, is_root: bool, judge: &mut Judge<'_>) -> QueueProperties {
     let mut all = QueueProperties::default();
     for entry in judge.report.or_default(owner.map("properties").and_then(Node::entries)) {
         let joined =
@@ -68,6 +76,20 @@ pub(super) fn properties(owner: &Node, judge: &mut Judge<'_>) -> QueueProperties
                     judge.extension(entry.problem(format!("YuniKorn ignores `{WITHIN_QUEUE}`")));
                 }
             }
+            MIN_RUN_TIME => all.min_run_time = own(entry, span(entry, text), judge),
+            HALF_LIFE => all.half_life = own(entry, span(entry, text), judge),
+            PAUSED => {
+                all.paused = own(entry, entry.choice(&[("true", true), ("false", false)]), judge)
+            }
+            pool if pool.starts_with(pools::PREFIX) => {
+                if !is_root {
+                    judge.report.error(
+                        entry
+                            .problem("a pool belongs to the whole partition")
+                            .fix("move it to the properties of root"),
+                    );
+                }
+            }
             "application.unschedasks.backoff" | "application.unschedasks.backoff.delay" => {
                 let cause = format!(
                     "`{}` has no effect: asks that cannot run hold up no others",
@@ -102,6 +124,9 @@ pub fn written_properties(all: &QueueProperties) -> Vec<(String, String)> {
         (PREEMPTION_DELAY, all.preemption_delay.map(span)),
         (WITHIN_QUEUE, all.preempt_by_priority.map(switch)),
         (QUOTA_DELAY, all.quota_preemption_delay.map(span)),
+        (MIN_RUN_TIME, all.min_run_time.map(span)),
+        (HALF_LIFE, all.half_life.map(span)),
+        (PAUSED, all.paused.map(|it| it.to_string())),
     ];
     each.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }
@@ -120,6 +145,23 @@ pub(super) fn inherited_keys(queue: &Node) -> impl Iterator<Item = &Node> {
             _ => false,
         }
     })
+}
+
+/// A property that YuniKorn does not have.
+fn own<T>(entry: &Node, value: Parsed<T>, judge: &mut Judge<'_>) -> Option<T> {
+    judge.extension(entry.problem(format!("YuniKorn ignores `{}`", entry.key)));
+    judge.report.ok(value)
+}
+
+/// Zero switches it off. Any other number needs its unit, as 168 may mean hours.
+fn span(entry: &Node, text: &str) -> Parsed<Duration> {
+    let span = entry.duration()?;
+    match span.is_zero() || text.trim().ends_with(char::is_alphabetic) {
+        true => Ok(span),
+        false => Err(entry
+            .problem(format!("`{}` must have a unit", entry.key))
+            .fix("write it as in 10m or 168h")),
+    }
 }
 
 fn or<T>(default: T, value: Parsed<T>, judge: &mut Judge<'_>) -> T {

@@ -7,6 +7,7 @@ use longshore_engine::{Config, Name, QueueConfig, QueueTemplate, Quota};
 use super::access::acl;
 use super::judge::Judge;
 use super::limits::{self, Scope};
+use super::pools;
 use super::properties::{inherited_keys, properties};
 use super::quotas::{Bounds, bounds, excess, max_applications};
 use crate::report::{Problem, quoted};
@@ -41,8 +42,14 @@ pub(super) fn tree(partition: &Node, judge: &mut Judge<'_>) -> Tree {
     let is_root = |node: &Node| node.text_at("name").is_ok_and(|n| n.eq_ignore_ascii_case("root"));
     let mut reader = Reader { judge, partition, inherited_by_dynamic_queues: Vec::new() };
     let root = match reader.judge.report.or_default(partition.maps("queues")) {
-        [root] if is_root(root) => reader.queue(root, None).0,
-        listed => reader.inserted_root(listed),
+        [root] if is_root(root) => {
+            pools::read(Some(root), reader.judge);
+            reader.queue(root, None).0
+        }
+        listed => {
+            pools::read(None, reader.judge);
+            reader.inserted_root(listed)
+        }
     };
     Tree { root, inherited_by_dynamic_queues: reader.inherited_by_dynamic_queues }
 }
@@ -77,7 +84,7 @@ impl Reader<'_, '_> {
         let bounds = bounds(node, self.judge);
         (queue.max, queue.guaranteed) = (bounds.max.clone(), bounds.guaranteed.clone());
         queue.max_applications = max_applications(node, self.judge);
-        queue.properties = properties(node, self.judge);
+        queue.properties = properties(node, above.is_none(), self.judge);
         queue.submit_acl = acl(node, "submitacl", self.judge);
         queue.admin_acl = acl(node, "adminacl", self.judge);
         let listed = self.judge.report.or_default(node.maps("queues"));
@@ -161,7 +168,7 @@ impl Reader<'_, '_> {
         }
         (template.max, template.guaranteed) = (bounds.max, bounds.guaranteed);
         template.max_applications = max_applications(node, self.judge);
-        template.properties = properties(node, self.judge);
+        template.properties = properties(node, false, self.judge);
         if !is_parent {
             let problem = node.problem("`childtemplate` has no effect on a leaf");
             self.judge.report.warn(problem.fix("add `parent: true`"));

@@ -44,14 +44,18 @@ pub(super) fn quota(map: &Node, judge: &mut Judge<'_>) -> Quota {
     for entry in judge.report.or_default(amounts(map)) {
         let Some((name, amount)) = judge.report.ok(amount(entry)) else { continue };
         let text = entry.text().unwrap_or_default().trim();
-        if Resources::scale(name) == 1 && text.ends_with(['m', 'u', 'n']) {
+        let is_pooled = super::pools::check(entry, judge);
+        if Resources::scale(name) == 1
+            && !name.starts_with("vcore@")
+            && text.ends_with(['m', 'u', 'n'])
+        {
             let cause = format!("{}: {} is in fractions of a unit", quoted(name), quoted(text));
             judge
                 .report
                 .error(entry.problem(cause).fix("`m` means thousandths; use M or Mi for millions"));
         } else if entry.key == "cpu" {
             judge.differs(cpu_is_not_vcore(entry));
-        } else if !is_yunikorn_quantity(&entry.key, text) {
+        } else if !is_pooled && !is_yunikorn_quantity(&entry.key, text) {
             let problem = entry.problem(format!("YuniKorn refuses the quantity {}", quoted(text)));
             judge
                 .extension(problem.fix("write a whole number with a suffix, as in 1500m or 512Mi"));

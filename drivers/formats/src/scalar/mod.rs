@@ -3,6 +3,7 @@
 mod decimal;
 mod duration;
 mod quantity;
+mod selector;
 mod suggest;
 
 use std::fmt;
@@ -11,6 +12,7 @@ pub(crate) use decimal::Decimal;
 pub use duration::parse_duration;
 pub use quantity::parse_quantity;
 pub(crate) use quantity::{canonical_resource, is_yunikorn_quantity};
+pub use selector::parse_selector;
 pub(crate) use suggest::suggestion;
 
 use crate::diagnostic::printable;

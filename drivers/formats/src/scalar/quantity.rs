@@ -1,6 +1,6 @@
 //! Amounts of a resource, in the forms of Kubernetes and YuniKorn.
 
-use longshore_engine::Resources;
+use longshore_engine::{Pool, Resources};
 
 use super::{Decimal, InvalidValue};
 
@@ -36,7 +36,7 @@ const SUFFIXES: [(&str, u64, i32); 16] = [
 /// assert!(parse_quantity("pods", "1.5").is_err());
 /// ```
 pub fn parse_quantity(resource: &str, text: &str) -> Result<i64, InvalidValue> {
-    let resource = canonical_resource(resource);
+    let resource = canonical_resource(Pool::split(resource).map_or(resource, |(plain, _)| plain));
     let invalid = |cause| InvalidValue::new(text, cause);
     let Some((number, suffix)) = Decimal::leading(text.trim()) else {
         return Err(invalid("is not a quantity").fix(FORMS));

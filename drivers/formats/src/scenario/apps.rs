@@ -11,7 +11,7 @@ use crate::tree::Node;
 use crate::values::{constraints, labels, resources};
 use crate::workload::Task;
 
-const ASK_KEYS: [&str; 19] = [
+const ASK_KEYS: [&str; 20] = [
     "app",
     "name",
     "request",
@@ -31,6 +31,7 @@ const ASK_KEYS: [&str; 19] = [
     "protected",
     "originator",
     "created",
+    "started",
 ];
 
 pub(super) fn app(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<AppSpec> {
@@ -47,7 +48,7 @@ pub(super) fn app(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<AppS
     app.gang = body.optional("gang", |node| gang(node, timeline))?;
     app.rigid = body.map("gang")?.flag("rigid", false)?;
     app.recovered = body.flag("recovered", false)?;
-    app.created = created(body, at)?;
+    app.created = earlier(body, "created", at)?;
     Ok(app)
 }
 
@@ -86,7 +87,8 @@ pub(super) fn task(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<Tas
     ask.may_preempt = body.flag("mayPreempt", true)?;
     ask.protected = body.flag("protected", false)?;
     ask.originator = body.flag("originator", false)?;
-    ask.created = created(body, at)?;
+    ask.created = earlier(body, "created", at)?;
+    ask.started = earlier(body, "started", at)?;
     ask.validate().map_err(|error| body.problem(error))?;
 
     let mut task = Task::new(body.need("app")?.name()?, ask);
@@ -113,9 +115,9 @@ fn finite(span: &Node) -> Parsed<Option<Duration>> {
     }
 }
 
-fn created(body: &Node, at: Time) -> Parsed<Option<Time>> {
-    body.optional("created", |created| match Time::ZERO + created.duration()? {
+fn earlier(body: &Node, key: &str, at: Time) -> Parsed<Option<Time>> {
+    body.optional(key, |since| match Time::ZERO + since.duration()? {
         time if time <= at => Ok(time),
-        _ => Err(created.problem("`created` is later than the step's `at`")),
+        _ => Err(since.problem(format!("`{key}` is later than the step's `at`"))),
     })
 }

@@ -63,7 +63,11 @@ struct QueueItem<'a> {
     /// The root's is the cluster.
     max: Limits,
     guaranteed: Limits,
+    /// Also as `RESOURCE@POOL`, for each pool that it runs in.
     allocated: Amounts,
+    /// Its past use, if its parent has a half-life. 1 is its guarantee, or else its maximum or the cluster.
+    decayed_share: Option<f64>,
+    paused: bool,
     pending: Amounts,
     max_applications: Option<u64>,
     apps: u64,
@@ -129,7 +133,9 @@ impl Overview {
 }
 
 impl<'a> QueueItem<'a> {
-    fn of(Queue { settings, limits, load, .. }: &'a Queue) -> Self {
+    fn of(Queue { settings, limits, load, decayed_share, .. }: &'a Queue) -> Self {
+        let mut allocated = load.allocated.clone();
+        allocated.add_sum(&load.pooled);
         Self {
             path: settings.path(),
             parent: settings.parent(),
@@ -141,7 +147,9 @@ impl<'a> QueueItem<'a> {
             },
             max: Limits(limits.max.clone()),
             guaranteed: Limits(limits.guaranteed.clone()),
-            allocated: (&load.allocated).into(),
+            allocated: (&allocated).into(),
+            decayed_share: *decayed_share,
+            paused: limits.paused,
             pending: (&load.pending).into(),
             max_applications: limits.max_applications,
             apps: load.apps,

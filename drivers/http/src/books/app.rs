@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use longshore_engine::{AppState, GangSpec, Name, Resources};
+use longshore_engine::{AppState, GangSpec, Name, Pools, Resources};
 
 use super::{Moment, Nodes, Slot, Sum};
 
@@ -48,6 +48,8 @@ pub(crate) struct App {
     pub asks: HashMap<Name, Ask>,
     pub counts: Counts,
     pub allocated: Sum,
+    /// The same as `RESOURCE@POOL`, for each pool that it runs in.
+    pub pooled: Sum,
     pub peak: Sum,
     pub preempting: Sum,
     requested: Sum,
@@ -75,6 +77,7 @@ pub(crate) struct Ask {
     pub task_group: Option<Name>,
     pub submitted: Moment,
     pub seat: Option<(Slot, Moment)>,
+    pub pools: Pools,
     pub is_placeholder: bool,
     pub took_placeholder: bool,
     pub is_preempted: bool,
@@ -101,6 +104,7 @@ impl Ask {
             task_group,
             submitted: now,
             seat: None,
+            pools: Pools::default(),
             is_placeholder: false,
             took_placeholder: false,
             is_preempted: false,
@@ -128,6 +132,7 @@ impl App {
             asks: HashMap::default(),
             counts: Counts::default(),
             allocated: Sum::default(),
+            pooled: Sum::default(),
             peak: Sum::default(),
             preempting: Sum::default(),
             requested: Sum::default(),
@@ -209,6 +214,9 @@ impl App {
         sum.add_times(&ask.request, times);
         if let Some((slot, _)) = ask.seat {
             nodes.count(slot, &ask.request, times);
+        }
+        if !ask.pools.is_empty() {
+            self.pooled.add_times(&ask.pools.amounts_of(&ask.request), times);
         }
         if ask.is_preempted {
             self.preempting.add_times(&ask.request, times);

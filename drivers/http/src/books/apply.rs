@@ -88,6 +88,9 @@ impl Books {
             EventKind::AskResized { app, ask, request, .. } => {
                 apps.get_mut(app)?.change(ask, nodes, |ask| ask.request = request.clone());
             }
+            EventKind::AskRepooled { app, ask, pools, .. } => {
+                apps.get_mut(app)?.change(ask, nodes, |ask| ask.pools = pools.clone());
+            }
             EventKind::AskRejected { .. } => totals.asks_rejected += 1,
             EventKind::AskRemoved { app, ask, .. } => {
                 return Some(Ended::Ask(apps.get_mut(app)?.take(ask, nodes)?.request));
@@ -101,6 +104,7 @@ impl Books {
                 task_group,
                 replaces,
                 recovered,
+                pools,
                 ..
             } => {
                 let (app, slot) = (apps.get_mut(app)?, nodes.slot(node)?);
@@ -108,7 +112,8 @@ impl Books {
                 let announced = app.take(name, nodes);
                 let mut ask =
                     announced.unwrap_or_else(|| Ask::new(request, 0, task_group.clone(), now));
-                (ask.seat, ask.request) = (Some((slot, now)), request.clone());
+                (ask.seat, ask.request, ask.pools) =
+                    (Some((slot, now)), request.clone(), pools.clone());
                 (ask.is_placeholder, ask.took_placeholder) = (*placeholder, replaced.is_some());
                 if !recovered {
                     totals.count(&app.queue, |tally| &mut tally.allocated);

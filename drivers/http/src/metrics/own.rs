@@ -1,5 +1,7 @@
 //! The series that YuniKorn lacks.
 
+use longshore_engine::{Pool, Resources};
+
 use super::scope::Scope;
 use super::text::Text;
 use crate::driver::{Role, Status};
@@ -8,6 +10,7 @@ use crate::scene::Scene;
 pub(super) fn write(scene: &Scene<'_>, scope: &Scope, text: &mut Text) {
     engine(scene, text);
     waits(scene, scope, text);
+    shares(scope, text);
     status(&scene.driver.status(), text);
     for metric in scene.driver.metrics() {
         let family = if metric.is_counter { Text::counter } else { Text::gauge };
@@ -60,6 +63,33 @@ fn waits(Scene { books, .. }: &Scene<'_>, scope: &Scope, text: &mut Text) {
     .by("queue", loads().map(|(path, load)| (path, waited(load.waiting_since))));
     text.gauge("longshore_queues_without_metrics", "Queues past the cap on series.")
         .value(scope.queues_left_out);
+}
+
+fn shares(scope: &Scope, text: &mut Text) {
+    let queues = || scope.queues.iter().map(|queue| (queue.settings.path().as_str(), queue));
+    text.gauge("longshore_queue_paused", "1 if the queue starts nothing.")
+        .by("queue", queues().map(|(path, it)| (path, u8::from(it.limits.paused))));
+    text.gauge(
+        "longshore_queue_decayed_share",
+        "Past use, where the queue's parent has a half-life.",
+    )
+    .by("queue", queues().filter_map(|(path, it)| Some((path, it.decayed_share?))));
+    text.gauge(
+        "longshore_queue_pool_allocated",
+        "What the queue holds in a pool, in cores, bytes or devices.",
+    );
+    for (path, queue) in queues() {
+        for (name, amount) in queue.load.pooled.resources().iter() {
+            if let Some((resource, pool)) =
+                Pool::split(name).filter(|(it, _)| scope.resources.iter().any(|known| known == it))
+            {
+                text.series(
+                    &[("queue", path), ("pool", pool), ("resource", resource)],
+                    amount as f64 / Resources::scale(name) as f64,
+                );
+            }
+        }
+    }
 }
 
 fn status(status: &Status, text: &mut Text) {

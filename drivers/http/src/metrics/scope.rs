@@ -1,3 +1,5 @@
+use longshore_engine::Pool;
+
 use crate::scene::{Queue, Scene};
 
 const QUEUES_MAX: usize = 1000;
@@ -23,7 +25,7 @@ impl Scope {
         let limited = configured
             .flat_map(|queue| queue.limits.max.iter().chain(queue.limits.guaranteed.iter()));
         let mut resources = Vec::new();
-        for (name, _) in limited {
+        for (name, _) in limited.filter(|(name, _)| Pool::split(name).is_none()) {
             if resources.len() < RESOURCES_MAX && !resources.iter().any(|known| known == name) {
                 resources.push(name.to_owned());
             }

@@ -37,7 +37,10 @@ impl<'a> Scene<'a> {
     }
 
     pub fn queues(&self) -> Queues {
-        Queues::new(self.engine().map(Engine::queues).unwrap_or_default(), self.books)
+        let views = self.engine().map(Engine::queues).unwrap_or_default();
+        let remembers = views.iter().any(|view| view.properties().half_life.is_some());
+        let shares = remembers.then(|| self.snapshot()).flatten().map(Snapshot::decayed_shares);
+        Queues::new(views, self.books, shares.unwrap_or_default())
     }
 
     pub fn pod_name(&self, app: &App, ask: &Name) -> Option<String> {

@@ -1,7 +1,7 @@
 //! The engine's queues, each with the sum of the apps below it.
 
 use foldhash::HashMap;
-use longshore_engine::{AppState, Name, QueueLimits, QueueView};
+use longshore_engine::{AppState, DecayedShare, Name, QueueLimits, QueueView};
 
 use crate::books::{App, Books, Counts, Moment, Sum};
 
@@ -19,12 +19,14 @@ pub(crate) struct Queue {
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub load: Load,
+    pub decayed_share: Option<f64>,
 }
 
 /// What some apps hold and wait for.
 #[derive(Clone, Default)]
 pub(crate) struct Load {
     pub allocated: Sum,
+    pub pooled: Sum,
     pub pending: Sum,
     pub preempting: Sum,
     pub asks: Counts,
@@ -35,7 +37,7 @@ pub(crate) struct Load {
 }
 
 impl Queues {
-    pub(super) fn new(mut views: Vec<QueueView>, books: &Books) -> Self {
+    pub(super) fn new(mut views: Vec<QueueView>, books: &Books, shares: &[DecayedShare]) -> Self {
         views.sort_by(|a, b| a.path().split('.').cmp(b.path().split('.')));
         let places: HashMap<_, _> = views.iter().map(|view| view.path().clone()).zip(0..).collect();
         let queue = |settings: QueueView| Queue {
@@ -43,11 +45,18 @@ impl Queues {
             parent: settings.parent().and_then(|parent| places.get(parent).copied()),
             children: Vec::new(),
             load: Load::default(),
+            decayed_share: None,
             settings,
         };
         let mut all: Vec<_> = views.into_iter().map(queue).collect();
         if let Some(root) = all.first_mut() {
             root.limits.max = books.nodes.capacity.resources().iter().collect();
+        }
+        for past in shares.iter().filter(|past| past.user.is_none()) {
+            places
+                .get(&past.queue)
+                .into_iter()
+                .for_each(|place| all[*place].decayed_share = Some(past.share));
         }
         for app in books.live_apps() {
             if let Some(place) = places.get(&app.queue) {
@@ -78,6 +87,7 @@ impl Queues {
 impl Load {
     pub fn add_app(&mut self, app: &App) {
         self.allocated.add_sum(&app.allocated);
+        self.pooled.add_sum(&app.pooled);
         self.preempting.add_sum(&app.preempting);
         self.asks += app.counts;
         self.apps += 1;
@@ -91,6 +101,7 @@ impl Load {
 
     fn add(&mut self, other: &Self) {
         self.allocated.add_sum(&other.allocated);
+        self.pooled.add_sum(&other.pooled);
         self.pending.add_sum(&other.pending);
         self.preempting.add_sum(&other.preempting);
         self.asks += other.asks;

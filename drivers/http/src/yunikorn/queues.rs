@@ -65,7 +65,7 @@ impl Tree {
     }
 
     fn describe(&self, place: usize, with_children: bool) -> Json {
-        let Queue { settings, limits, load, children, parent } = &self.queues.all[place];
+        let Queue { settings, limits, load, children, parent, .. } = &self.queues.all[place];
         let (own, preemption) = (settings.properties(), settings.preemption_policy());
         let names: Vec<_> =
             children.iter().map(|child| self.queues.all[*child].settings.path()).collect();

@@ -17,6 +17,8 @@ pub(crate) struct PodObject {
     pub uid: Name,
     pub version: Name,
     pub created: Time,
+    /// The end of the second in which it was bound, if its status says.
+    pub bound: Option<Time>,
     pub scheduler: Name,
     pub node: Option<Name>,
     pub phase: Phase,
@@ -73,8 +75,9 @@ struct Status<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct AnyCondition {
+    last_transition_time: Option<Timestamp>,
     r#type: Name,
     status: Name,
     reason: Name,
@@ -120,6 +123,12 @@ impl Watched for PodObject {
         let fingerprint = pod.fingerprint();
         let Pod { metadata, status, .. } = pod;
         let seconds = metadata.creation_timestamp.and_then(|at| at.as_second().try_into().ok());
+        let scheduled = status
+            .conditions
+            .iter()
+            .find(|each| each.r#type == "PodScheduled" && each.status == "True");
+        let bound =
+            scheduled.and_then(|it| u64::try_from(it.last_transition_time?.as_second()).ok());
         let condition = (status.conditions.into_iter())
             .find(|each| each.r#type == "PodScheduled" && each.status == "False")
             .map(|AnyCondition { reason, message, .. }| Condition { reason, message });
@@ -128,6 +137,7 @@ impl Watched for PodObject {
             uid: metadata.uid,
             version: metadata.resource_version,
             created: Time::from_secs(seconds.unwrap_or(0)),
+            bound: bound.map(|second| Time::from_secs(second + 1)),
             scheduler,
             node: Some(node).filter(|node| !node.is_empty()),
             phase: match status.phase.as_str() {

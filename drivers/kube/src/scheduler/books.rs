@@ -61,6 +61,8 @@ pub(super) struct Tracked {
     pub role: Role,
     /// Its place in line.
     pub since: Time,
+    /// When it was bound, if that was before it was first seen.
+    pub bound: Option<Time>,
     /// Fixed when it first joins one.
     pub app: Option<Name>,
     /// What it takes up on a node, as last worked out.

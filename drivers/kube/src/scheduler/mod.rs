@@ -10,6 +10,7 @@ mod conditions;
 mod decisions;
 mod failures;
 mod gangs;
+mod history;
 mod intake;
 mod ledger;
 mod nodes;
@@ -37,6 +38,7 @@ use self::binds::BindQueue;
 use self::books::{App, Node, Tracked};
 use self::brakes::{Audit, Brakes};
 use self::gangs::Gangs;
+use self::history::HistoryStore;
 use self::ledger::Ledger;
 use self::outbox::{Outbox, Outcome};
 use self::preemption::Evictor;
@@ -107,6 +109,7 @@ struct Scheduler<'a> {
     timers: Timers,
     binds: BindQueue,
     evictor: Evictor,
+    history: HistoryStore,
     outbox: Outbox,
 }
 
@@ -175,6 +178,7 @@ impl<'a> Scheduler<'a> {
             timers: Timers::default(),
             binds: BindQueue::default(),
             evictor: Evictor::default(),
+            history: HistoryStore::default(),
             outbox,
         }
     }
@@ -221,6 +225,7 @@ impl<'a> Scheduler<'a> {
         }
         self.refresh_stale();
         self.apply_brakes();
+        self.tend_history();
         self.decide();
         if self.must_rebuild() {
             return;
@@ -255,6 +260,8 @@ impl<'a> Scheduler<'a> {
             Outcome::Deleted(pod, result) => self.placeholder_deleted(pod, result),
             Outcome::Vetted(answer) => self.plan_vetted(answer),
             Outcome::Evicted(eviction, result) => self.eviction_answered(eviction, result),
+            Outcome::HistoryRead(answer) => self.history_read(answer),
+            Outcome::HistoryStored(answer) => self.history_stored(answer),
             Outcome::Told => {}
         }
     }
@@ -286,7 +293,10 @@ impl<'a> Scheduler<'a> {
     }
 
     fn may_decide(&self) -> bool {
-        self.is_current() && self.stop_by.is_none() && !self.binds.is_full()
+        self.is_current()
+            && self.stop_by.is_none()
+            && !self.binds.is_full()
+            && !self.history.is_awaited()
     }
 
     /// Whether it may bind, evict, and make or delete placeholders.

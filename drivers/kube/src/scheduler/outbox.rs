@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use longshore_engine::Name;
 use serde_json::Value;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
@@ -33,6 +34,8 @@ pub(super) enum Outcome {
     Deleted(Target, Result<(), Failure>),
     Vetted(Result<(), Objection>),
     Evicted(Eviction, Result<(), Failure>),
+    HistoryRead(Result<Box<ConfigMap>, Failure>),
+    HistoryStored(Result<(), Failure>),
     /// An Event or a status. A survey makes up for a status that was not written.
     Told,
 }

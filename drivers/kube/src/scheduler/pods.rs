@@ -68,6 +68,7 @@ impl Scheduler<'_> {
             fingerprint: object.fingerprint,
             role,
             // A pod's own time has whole seconds, which would leave a burst without an order.
+            bound: object.bound,
             since: if self.is_synced { self.engine.now() } else { object.created },
             app: (role == Role::Placeholder).then(|| self.context.app_id(&spec)),
             needs: None,

@@ -114,6 +114,7 @@ impl Scheduler<'_> {
         }
         ask.created = Some(pod.since);
         let is_bound = ask.bound_to.is_some();
+        ask.started = pod.bound.filter(|_| is_bound);
         self.withdraw(key);
         self.set_stage(key, Stage::Waiting);
 

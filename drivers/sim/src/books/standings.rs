@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use longshore_audit::Auditor;
-use longshore_engine::{Name, QueueLimits, Quota, Resources, Time};
+use longshore_engine::{Name, Pool, QueueLimits, Quota, Resources, Time};
 
 use super::sums::ByResource;
 use crate::summary::Figures;
@@ -80,8 +80,10 @@ impl Standings {
 impl Standing {
     fn sample(&mut self, now: Time, auditor: &Auditor) {
         let held = |resource: &str| auditor.queue_allocated(&self.path, resource).unwrap_or(0);
-        let is_under = (self.guaranteed.iter())
-            .any(|(name, amount)| *self.demand.at(name) > 0 && held(name) < amount.into());
+        let is_under = (self.guaranteed.iter()).any(|(name, amount)| {
+            *self.demand.at(Pool::split(name).map_or(name, |(plain, _)| plain)) > 0
+                && held(name) < amount.into()
+        });
         self.under_before = self.time_under(now);
         self.under_since = is_under.then_some(now);
         for (name, max) in self.max.iter().filter(|(name, max)| held(name) > (*max).into()) {

@@ -1,7 +1,5 @@
 //! What a set of apps comes to.
 
-use std::time::Duration;
-
 use longshore_engine::{AppState, Name, Resources, Time};
 
 use super::career::{Career, Fate};
@@ -30,9 +28,9 @@ impl<T: Default> ByResource<T> {
 }
 
 impl ByResource<f64> {
-    pub fn add(&mut self, request: &Resources, span: Duration) {
-        for (name, amount) in request.iter() {
-            *self.at(name) += amount as f64 * span.as_secs_f64();
+    pub fn add(&mut self, charge: [Resources; 2], seconds: f64) {
+        for (name, amount) in charge.iter().flat_map(Resources::iter) {
+            *self.at(name) += amount as f64 * seconds;
         }
     }
 

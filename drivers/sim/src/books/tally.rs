@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use foldhash::HashMap;
 use longshore_audit::Auditor;
-use longshore_engine::{AppState, Event, EventKind, Name, ReleaseReason, Resources, Time};
+use longshore_engine::{AppState, Event, EventKind, Name, Pools, ReleaseReason, Resources, Time};
 
 use super::career::{Career, Fate};
 use super::standings::Standings;
@@ -24,8 +24,15 @@ struct Account {
 struct LiveAsk {
     request: Resources,
     placed: Option<Time>,
+    pools: Pools,
     /// One of the engine's making is no ask of its app.
     is_announced: bool,
+}
+
+impl LiveAsk {
+    fn charge(&self) -> [Resources; 2] {
+        [self.request.clone(), self.pools.amounts_of(&self.request)]
+    }
 }
 
 #[derive(Default)]
@@ -80,6 +87,7 @@ impl Tally {
             }
             EventKind::AskAdded { app, ask, .. }
             | EventKind::AskResized { app, ask, .. }
+            | EventKind::AskRepooled { app, ask, .. }
             | EventKind::AskRemoved { app, ask, .. }
             | EventKind::Allocated { app, ask, .. }
             | EventKind::Preempting { app, ask, .. }
@@ -162,40 +170,49 @@ impl Tally {
                 self.standings.demand(*queue, request, 1);
                 self.asks.insert(
                     key,
-                    LiveAsk { request: request.clone(), placed: None, is_announced: true },
+                    LiveAsk {
+                        request: request.clone(),
+                        placed: None,
+                        pools: Pools::default(),
+                        is_announced: true,
+                    },
                 );
             }
-            EventKind::Allocated { request, placeholder, replaces, .. } => {
+            EventKind::Allocated { request, placeholder, replaces, pools, .. } => {
                 if !placeholder {
                     career.started.get_or_insert(now);
                     sums.asks.placed += 1;
                     self.decided += 1;
                 }
-                let unannounced =
-                    || LiveAsk { request: Resources::new(), placed: None, is_announced: false };
+                let unannounced = || LiveAsk {
+                    request: Resources::new(),
+                    placed: None,
+                    pools: Pools::default(),
+                    is_announced: false,
+                };
                 let ask = self.asks.entry(key).or_insert_with(unannounced);
                 self.standings.demand(*queue, &ask.request, -1);
-                (ask.request, ask.placed) = (request.clone(), Some(now));
+                (ask.request, ask.placed, ask.pools) = (request.clone(), Some(now), pools.clone());
                 replaces
                     .iter()
                     .for_each(|it| self.end_ask((app, it.clone()), ReleaseReason::Removed, now));
             }
-            EventKind::AskResized { request, .. } => {
+            EventKind::AskResized { .. } | EventKind::AskRepooled { .. } => {
                 let Some(ask) = self.asks.get_mut(&key) else { return };
-                let old = std::mem::replace(&mut ask.request, request.clone());
-                let signs = match ask.placed {
-                    // Its end will book the new size for all its time.
-                    Some(placed) => {
-                        sums.held.add(&old, now.since(placed));
-                        for (name, amount) in request.iter() {
-                            *sums.held.at(name) -= amount as f64 * now.since(placed).as_secs_f64();
-                        }
-                        [0, 0]
-                    }
-                    None => [-1, 1],
-                };
-                self.standings.demand(*queue, &old, signs[0]);
-                self.standings.demand(*queue, request, signs[1]);
+                let (ran, waits) = (
+                    now.since(ask.placed.unwrap_or(now)).as_secs_f64(),
+                    i128::from(ask.placed.is_none()),
+                );
+                sums.held.add(ask.charge(), ran);
+                self.standings.demand(*queue, &ask.request, -waits);
+                match event {
+                    EventKind::AskResized { request, .. } => ask.request = request.clone(),
+                    EventKind::AskRepooled { pools, .. } => ask.pools = pools.clone(),
+                    _ => {}
+                }
+                // Its end will book the new charge for all its time.
+                sums.held.add(ask.charge(), -ran);
+                self.standings.demand(*queue, &ask.request, waits);
             }
             EventKind::Preempting { .. } => {
                 sums.asks.preempted += 1;
@@ -222,14 +239,17 @@ impl Tally {
         if ask.is_announced {
             self.careers[app].end_ask(reason, now);
             if let Some(placed) = ask.placed.filter(|_| reason == ReleaseReason::Preempted) {
-                sums.lost.add(&ask.request, now.since(placed));
+                sums.lost.add(ask.charge(), now.since(placed).as_secs_f64());
             }
         }
     }
 
     fn book_run(&mut self, app: usize, ask: &LiveAsk, until: Time) {
         let (career, Some(placed)) = (&mut self.careers[app], ask.placed) else { return };
-        self.accounts[career.account].sums.held.add(&ask.request, until.since(placed));
+        self.accounts[career.account]
+            .sums
+            .held
+            .add(ask.charge(), until.since(placed).as_secs_f64());
         if ask.is_announced {
             career.longest_task = career.longest_task.max(until.since(placed));
         }

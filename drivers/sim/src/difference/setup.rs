@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use longshore_engine::{
-    Acl, Config, Name, NameMatch, PlacementRule, QueueConfig, QueueSource, Quota, Resources,
-    Subject,
+    Acl, Config, Name, NameMatch, Operator, PlacementRule, QueueConfig, QueueSource, Quota,
+    Requirement, Resources, Subject,
 };
 use longshore_formats::written_properties;
 use serde::Serialize;
@@ -46,6 +46,9 @@ impl Setup {
         setup.set("", "quotapreemption", config.quota_preemption);
         for (resource, weight) in &config.node_weights {
             setup.set("", &format!("resourceweights.{resource}"), weight);
+        }
+        for pool in &config.pools {
+            setup.set("root", &format!("pool.{}", pool.name), selector(&pool.selector));
         }
         for (number, rule) in (1..).zip(&config.placement_rules) {
             setup.set("", &format!("placement rule {number}"), describe(rule));
@@ -151,6 +154,17 @@ fn amounts<'a>(
 
 fn list(names: &[Name]) -> String {
     Vec::from_iter(names.iter().map(Name::as_str)).join(",")
+}
+
+fn selector(tests: &[Requirement]) -> String {
+    let test = |Requirement { key, operator }: &Requirement| match operator {
+        Operator::In(values) => format!("{key} in ({})", list(values)),
+        Operator::NotIn(values) => format!("{key} notin ({})", list(values)),
+        Operator::Exists => key.to_string(),
+        Operator::DoesNotExist => format!("!{key}"),
+        other => format!("{key} {other:?}"),
+    };
+    Vec::from_iter(tests.iter().map(test)).join(",")
 }
 
 fn admitted(acl: &Acl) -> String {

@@ -1,6 +1,6 @@
 //! Closes the books, and asks the engine why the rest waits.
 
-use longshore_engine::{AppState, Name, Snapshot, Time};
+use longshore_engine::{AppState, DecayedShare, Name, Snapshot, Time};
 use longshore_formats::Action;
 
 use super::Simulation;
@@ -13,6 +13,7 @@ pub(crate) struct Ended {
     cut_by: Option<Cut>,
     books: Books,
     waiting: Vec<Waiting>,
+    shares: Vec<DecayedShare>,
     refused: Refusals,
     expectations: Expectations,
 }
@@ -27,6 +28,12 @@ impl Ended {
         let [mut queues, users] = tally.figures(window);
         for (path, figures) in &mut queues {
             figures.allocated = usage.of_queue(path, &auditor);
+        }
+        for past in self.shares.iter().filter(|past| past.user.is_none()) {
+            queues
+                .get_mut(&past.queue)
+                .into_iter()
+                .for_each(|it| it.decayed_share = Some(past.share));
         }
         let mut total = queues.get("root").cloned().unwrap_or_default();
         total.allocated = usage.latest();
@@ -61,7 +68,15 @@ impl Simulation<'_> {
         let skipped = self.steps.filter(|step| matches!(step.action, Action::Expect(_))).count();
         self.observer.ended(self.engine);
         let expectations = Expectations { skipped: skipped as u64, ..self.expectations };
-        Ended { at, cut_by, books: self.books, waiting, refused: self.refused, expectations }
+        Ended {
+            at,
+            cut_by,
+            books: self.books,
+            waiting,
+            shares: snapshot.decayed_shares().to_vec(),
+            refused: self.refused,
+            expectations,
+        }
     }
 
     fn waiting(&self, id: &Name, snapshot: &Snapshot) -> Option<Waiting> {

@@ -49,6 +49,7 @@ impl Patience {
 fn longest_delay(queue: &QueueConfig) -> Option<Duration> {
     let template = queue.child_template.iter().map(|template| &template.properties);
     let own = template.chain([&queue.properties]);
-    let own = own.map(|set| set.preemption_delay.max(set.quota_preemption_delay));
+    let own =
+        own.map(|set| set.preemption_delay.max(set.quota_preemption_delay).max(set.min_run_time));
     own.chain(queue.children.iter().map(longest_delay)).flatten().max()
 }

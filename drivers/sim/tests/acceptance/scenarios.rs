@@ -106,4 +106,20 @@ scenarios! {
         small_jobs_cannot_starve_a_large_one,
         waiting_gang_gathers_room_on_several_nodes,
     }
+    sharing {
+        ask_goes_where_its_queue_has_quota,
+        burst_counts_at_once,
+        gang_splits_its_charge_over_pools,
+        guarantee_is_reclaimed_in_its_pool,
+        guaranteed_room_is_taken_first,
+        large_ask_gathers_quota_in_a_pool,
+        overlapping_pools_are_both_charged,
+        paused_queue_keeps_its_work_and_starts_none,
+        preemptor_is_woken_when_protection_ends,
+        recovered_work_keeps_its_start,
+        relabelled_node_takes_its_use_along,
+        team_that_filled_the_week_yields,
+        user_is_remembered_between_apps,
+        victim_that_ran_the_shortest_goes,
+    }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use quota::Quota;
 
-use super::Name;
+use super::{Name, unpooled};
 
 /// The resources that sit inline, by position.
 pub(crate) const INLINE: [&str; 4] =
@@ -55,7 +55,7 @@ impl Resources {
 
     /// How many stored units make one natural unit of this resource: 1000 or 1.
     pub fn scale(name: &str) -> i64 {
-        if name == Self::CPU || name == Self::GPU { 1000 } else { 1 }
+        if [Self::CPU, Self::GPU].contains(&unpooled(name)) { 1000 } else { 1 }
     }
 
     /// This value with one amount replaced.
@@ -237,11 +237,22 @@ impl Resources {
 
     #[cold]
     fn combine_others(&self, other: &Self, each: &dyn Fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        let mut result = Self::new();
-        for (name, _) in self.others().iter().chain(other.others()) {
-            result.set(name, each(self.get(name), other.get(name))?);
+        let (mut mine, mut theirs) = (self.others(), other.others());
+        let mut others = Vec::with_capacity(mine.len().max(theirs.len()));
+        loop {
+            let order = match (mine.first(), theirs.first()) {
+                (None, None) => break,
+                (Some((one, _)), Some((other, _))) => one.cmp(other),
+                (one, other) => other.is_some().cmp(&one.is_some()),
+            };
+            let one = order.is_le().then(|| mine.split_off_first()).flatten();
+            let other = order.is_ge().then(|| theirs.split_off_first()).flatten();
+            let amount = each(one.map_or(0, |it| it.1), other.map_or(0, |it| it.1))?;
+            others.extend(
+                one.or(other).filter(|_| amount != 0).map(|(name, _)| (name.clone(), amount)),
+            );
         }
-        Some(result)
+        Some(Self { inline: [0; 4], others: (!others.is_empty()).then(|| Arc::new(others)) })
     }
 }
 

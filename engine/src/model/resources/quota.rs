@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{INLINE, Resources, find, inline_position};
-use crate::model::Name;
+use crate::model::{Name, Pool};
 
 const UNDEFINED: i64 = -1;
 
@@ -28,6 +28,9 @@ impl Quota {
         if let Some(position) = inline_position(name) {
             self.inline[position] = amount;
             return self;
+        }
+        if let Some(pool) = name.strip_prefix("vcore@") {
+            return self.with(&format!("{}@{pool}", Resources::CPU), amount);
         }
         let others = Arc::make_mut(self.others.get_or_insert_default());
         match others.binary_search_by(|(other, _)| other.as_str().cmp(name)) {
@@ -59,9 +62,21 @@ impl Quota {
     /// The smaller amount of each resource that either quota defines.
     #[must_use]
     pub fn tightest(&self, other: &Self) -> Self {
-        other.iter().fold(self.clone(), |all, (name, amount)| {
-            all.with(name, self.get(name).map_or(amount, |mine| mine.min(amount)))
-        })
+        other.iter().fold(self.clone(), |all, (name, amount)| all.capped(name, amount))
+    }
+
+    /// The amounts that are for a pool.
+    pub(crate) fn pooled(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.others()
+            .iter()
+            .map(|(name, amount)| (name.as_str(), *amount))
+            .filter(|(name, _)| Pool::split(name).is_some())
+    }
+
+    /// This quota, with one amount no higher than this.
+    pub(crate) fn capped(self, name: &str, amount: i64) -> Self {
+        let amount = self.get(name).map_or(amount, |known| known.min(amount));
+        self.with(name, amount)
     }
 
     /// This quota, with `fallback` supplying what it leaves undefined.

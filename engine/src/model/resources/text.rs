@@ -33,6 +33,7 @@ impl Resources {
 
     /// Whether this resource is counted in bytes: memory, storage and huge pages.
     pub fn is_bytes(name: &str) -> bool {
+        let name = crate::model::unpooled(name);
         name == Self::MEMORY || name.ends_with("storage") || name.starts_with("hugepages-")
     }
 }

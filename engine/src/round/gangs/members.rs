@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::cluster::Slot;
 use crate::cluster::rules::{Asker, Concern, Judge, RuleCounts};
+use crate::cluster::{NodeView, Slot};
 use crate::commit::{Generations, Placement, Replacement};
 use crate::demand::{AskRank, Demand};
 use crate::gangs::{Places, exceeds};
@@ -16,7 +16,7 @@ use crate::sync::{Guard, prefetch};
 /// What one waiting member does next.
 enum Next {
     Replace(Replacement),
-    /// It is too large for any placeholder. It gives up one, and is an ordinary ask.
+    /// It is too large for any placeholder, or needs another pool. It gives up one, and is an ordinary ask.
     Outgrow(Ask),
     /// It has a placeholder, but no node takes it.
     Stall,
@@ -143,7 +143,12 @@ impl Planner {
         });
         let next = in_place.unwrap_or_else(|| match large_enough.next() {
             None => placeholders.clone().next().cloned().map_or(Next::Stall, Next::Outgrow),
-            Some(placeholder) => match self.elsewhere(shape, placeholder, asker.as_ref()) {
+            Some(placeholder) => match self.elsewhere(shape, (placeholder, true), asker.as_ref()) {
+                None if self.shared.journals.has_pools.get()
+                    && self.elsewhere(shape, (placeholder, false), asker.as_ref()).is_some() =>
+                {
+                    Next::Outgrow(placeholder.clone())
+                }
                 None => Next::Stall,
                 Some(slot) => {
                     let member =
@@ -162,13 +167,18 @@ impl Planner {
     fn elsewhere(
         &mut self,
         shape: &Shape,
-        placeholder: &AskRecord,
+        (placeholder, keeps_pools): (&AskRecord, bool),
         asker: Option<&Asker>,
     ) -> Option<Slot> {
+        let guard = &Guard::pin();
+        let pools = &placeholder.seat.load(guard)?.pools;
+        let is_paid_for = |view: NodeView<'_>| {
+            !keeps_pools || view.spec.pools.charges_like(pools, &shape.request)
+        };
         let (overlay, policy) = (&mut self.nodes, self.tree.config.node_policy);
-        let Some(asker) = asker else { return overlay.choose(shape) };
+        let Some(asker) = asker else { return overlay.choose_among(shape, policy, &is_paid_for) };
         in_stead_of(&mut self.rules, placeholder, asker, |judge| {
-            overlay.choose_among(shape, policy, &|view| judge.allows(view))
+            overlay.choose_among(shape, policy, &|view| is_paid_for(view) && judge.allows(view))
         })
     }
 

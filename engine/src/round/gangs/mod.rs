@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Planner;
+use super::pools::allowance;
 use crate::cluster::NodeView;
 use crate::cluster::rules::Asker;
 use crate::demand::Demand;
@@ -150,8 +151,9 @@ impl Planner {
         if gang.stage != Stage::Gathering || gang.deadline.is_some() {
             return;
         }
-        let is_behind =
-            self.gangs.all_waiting(&self.order).any(|it| self.order.ranks_above(it, pick));
+        let is_behind = self.gangs.all_waiting(&self.order).any(|it| {
+            self.order.ranks_above(it, pick) && !self.order.apps[it.app].payer.is_paused()
+        });
         if !is_behind && self.one_member_fits(pick, demand) {
             let due = self.now + timeout.saturating_sub(app.added.since(app.created()));
             self.gangs[pick.app].deadline = Some(due);
@@ -164,10 +166,20 @@ impl Planner {
         let entry = &self.order.apps[pick.app];
         let own = self.reservations.get(demand.id());
         let ticket = own.map_or(Standing::NONE.ticket, |own| own.ticket);
+        let allowance = allowance(
+            (&self.order, &mut self.ledger),
+            pick.app,
+            Standing { ticket, ..Standing::NONE },
+        );
         demand.groups().into_iter().any(|(shape, asks)| {
             let asker = is_judged.then(|| Asker::new(&asks[0], shape));
             let judge = asker.as_ref().map(|asker| self.rules.judge(asker, &|held| held >= ticket));
-            let admits = |view: NodeView<'_>| judge.as_ref().is_none_or(|judge| judge.allows(view));
+            let admits = |view: NodeView<'_>| {
+                judge.as_ref().is_none_or(|judge| judge.allows(view))
+                    && allowance
+                        .as_ref()
+                        .is_none_or(|it| it.bars(&view.spec.pools, &shape.request).is_none())
+            };
             let one = Charge { resources: shape.request.clone(), slots: entry.needs_slot.into() };
             let want = Want { ticket, ..Want::plain(shape) };
             let mut reserved = own.into_iter().flat_map(|own| &own.nodes);
@@ -195,6 +207,8 @@ impl Planner {
             Stage::Gathering if gang.groups.iter().all(|group| group.has_left_pending()) => {
                 gang.deadline = Some(later);
             }
+            // It starts anew when its queue goes on.
+            Stage::Gathering if self.order.apps[key].payer.is_paused() => {}
             Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
             Stage::Gathering if is_hard => {
                 if !self.announce(key, AppState::Failing, Some(generation)) {

@@ -60,8 +60,20 @@ impl Planner {
     fn preemptor(&mut self) -> Preemptor<'_> {
         let Self { preemptions: books, order, rules, reservations, ledger, workers, .. } = self;
         let (index, config) = (&self.nodes.index, &*self.tree.config);
-        let (layout, now) = (self.waiting.layout, self.now);
-        Preemptor { books, order, rules, reservations, ledger, index, config, workers, layout, now }
+        let (layout, pools, now) = (self.waiting.layout, &self.waiting.pools, self.now);
+        Preemptor {
+            books,
+            order,
+            rules,
+            reservations,
+            ledger,
+            index,
+            pools,
+            config,
+            workers,
+            layout,
+            now,
+        }
     }
 
     fn preempt_for_pinned(&mut self, outlook: &mut Outlook) -> bool {

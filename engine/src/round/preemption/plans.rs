@@ -30,11 +30,12 @@ impl Planner {
         if !self.is_settled(outlook) {
             return false;
         }
+        let need = claim.need.clone();
         self.hold(pick, demand, claim);
         let held = self.reservations.get(demand.id()).filter(|held| held.is_whole());
         eviction.holder = held.map(|held| (demand.id(), held.ticket));
         if eviction.holder.is_some() && self.set_in_motion(eviction, outlook) {
-            outlook.note_promise(&self.order, pick.app, demand.total());
+            outlook.note_promise(&self.order, pick.app, &need);
         } else {
             // A node or a victim has gone meanwhile, and its mark brings another search.
             self.give_up_preempting(demand);

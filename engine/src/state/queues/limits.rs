@@ -26,10 +26,13 @@ impl QueueTree {
             };
             let of_user = naming(|l| &l.users, user).or_else(|| naming(|l| &l.users, ANYONE));
             let of_group = group.and_then(|group| Some((naming(|l| &l.groups, group)?, group)));
-            let mut add = |subject, max: &crate::model::Quota, max_applications: Option<u64>| {
-                if !max.is_empty() || max_applications.is_some() {
+            let mut add = |subject: Option<Subject>,
+                           max: &crate::model::Quota,
+                           max_applications: Option<u64>| {
+                let is_paused = subject.is_none() && queue.is_paused() && queue.path == leaf;
+                if !max.is_empty() || max_applications.is_some() || is_paused {
                     let (queue, max) = (queue.path.clone(), max.clone());
-                    caps.push(Cap { queue, subject, max, max_applications });
+                    caps.push(Cap { queue, subject, max, max_applications, is_paused });
                 }
             };
             add(None, &queue.max, queue.max_applications);
@@ -64,6 +67,8 @@ impl Queue {
             guaranteed: self.guaranteed.clone(),
             max_applications: self.max_applications,
             limits,
+            min_run_time: Some(self.min_run_time()).filter(|span| !span.is_zero()),
+            paused: self.is_paused(),
         }
     }
 }

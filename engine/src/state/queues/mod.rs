@@ -76,6 +76,18 @@ impl Queue {
         self.properties.preemption_delay.unwrap_or(Duration::from_secs(30))
     }
 
+    pub fn min_run_time(&self) -> Duration {
+        self.properties.min_run_time.unwrap_or_default()
+    }
+
+    pub fn half_life(&self) -> Option<Duration> {
+        self.properties.half_life.filter(|span| !span.is_zero())
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.properties.paused.unwrap_or(false)
+    }
+
     pub fn preempts_by_priority(&self) -> bool {
         self.properties.preempt_by_priority.unwrap_or(false)
     }

@@ -199,6 +199,9 @@ fn inherit(own: &QueueProperties, parent: Option<&QueueProperties>) -> QueueProp
         preemption_delay: own.preemption_delay.or(parent.preemption_delay),
         quota_preemption_delay: own.quota_preemption_delay.or(parent.quota_preemption_delay),
         preempt_by_priority: own.preempt_by_priority.or(parent.preempt_by_priority),
+        min_run_time: own.min_run_time.or(parent.min_run_time),
+        half_life: own.half_life.or(parent.half_life),
+        paused: own.paused.or(parent.paused),
         ..own.clone()
     }
 }

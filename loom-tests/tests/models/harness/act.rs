@@ -7,7 +7,7 @@ use modelled_engine::{
     Resources, TaskGroup, Time,
 };
 
-use super::world::{QUEUE, World, config};
+use super::world::{POOL, QUEUE, World, config};
 
 type App = &'static str;
 /// The placeholders of the gang `g` are `g0` and `g1`.
@@ -26,6 +26,8 @@ pub enum Limit {
     User(Cpu),
     Group(Cpu),
     Apps(u64),
+    /// In the pool of the nodes that have [joined](Act::InPool) it.
+    Pool(Cpu),
 }
 
 /// One call. Where a name has been used twice, it means the first to have it.
@@ -35,6 +37,10 @@ pub enum Act {
     AddGpuNode(Node, Gpu),
     ResizeNode(Node, Cpu),
     Cordon(Node),
+    /// Relabels a node, so that it is in the one pool or not.
+    InPool(Node, bool),
+    /// Moves the charge of a running ask to the pools of its node.
+    Repool(Ask),
     /// Sets the size of the node's foreign task. Zero removes it.
     Foreign(Node, Cpu),
     /// Sets the GPUs of the node's foreign task, which names none.
@@ -129,6 +135,13 @@ impl Act {
                 update.schedulable = Some(false);
                 answer(engine.update_node(&node(name), update))
             }
+            Self::InPool(name, is_in) => {
+                let mut update = NodeUpdate::default();
+                update.labels =
+                    Some(is_in.then(|| (POOL.into(), POOL.into())).into_iter().collect());
+                answer(engine.update_node(&node(name), update))
+            }
+            Self::Repool(name) => done(|| engine.repool(&ask(name))),
             Self::Foreign(name, 0) => engine.remove_foreign(&node(name), "f").to_string(),
             Self::Foreign(name, size) => answer(engine.set_foreign(&node(name), "f", cpu(size))),
             Self::ForeignGpus(name, size) => {

@@ -11,7 +11,7 @@ use longshore_audit::{AskView, Auditor, replay};
 use modelled_engine::door::{AccountHandle, AppBooks, NodeBooks};
 use modelled_engine::{AppState, AskStatus, Engine, Event, EventKind, NodeHandle, Resources};
 
-use super::world::{Notes, QUEUE, World};
+use super::world::{IN_POOL, Notes, QUEUE, World};
 
 /// The distinct event logs that a model has produced, by their text.
 #[derive(Default)]
@@ -122,10 +122,17 @@ fn compare_apps(notes: &Notes, apps: &[AppBooks], log: &Log) {
     }
     let charged: i64 = apps.iter().map(|app| app.charged.0).sum();
     assert_eq!(log.auditor.queue_allocated(QUEUE, Resources::CPU), Some(charged.into()));
+    let pooled: i64 = apps.iter().map(|app| app.pooled).sum();
+    assert_eq!(log.auditor.queue_allocated(QUEUE, IN_POOL), Some(pooled.into()), "in the pool");
 }
 
 fn compare_account(account: &AccountHandle, apps: &[AppBooks]) {
     let payers = apps.iter().filter(|app| app.accounts.iter().any(|a| a.id() == account.id()));
+    assert_eq!(
+        account.pooled(),
+        payers.clone().map(|app| app.pooled).sum::<i64>(),
+        "an account in the pool"
+    );
     let owed = payers.fold((0, 0), |sum, app| (sum.0 + app.charged.0, sum.1 + app.charged.1));
     assert_eq!(account.used(), owed, "an account differs from its apps");
 }

@@ -4,12 +4,14 @@ use std::sync::{Mutex, MutexGuard};
 
 use modelled_engine::door::AccountHandle;
 use modelled_engine::{
-    AppHandle, AppState, AskHandle, Config, Engine, Event, EventKind, NodeHandle, Proposal,
-    QueueConfig, Quota, Resources,
+    AppHandle, AppState, AskHandle, Config, Engine, Event, EventKind, NodeHandle, Operator, Pool,
+    Proposal, QueueConfig, Quota, Requirement, Resources,
 };
 
 use super::Limit;
 
+pub const POOL: &str = "p";
+pub const IN_POOL: &str = "cpu@p";
 pub const QUEUE: &str = "root.q";
 /// The default user of an app, and so its only group.
 const USER: &str = "nobody";
@@ -147,17 +149,26 @@ fn subject(event: &EventKind) -> Option<(&str, &'static str)> {
 
 pub fn config(limits: &[Limit]) -> Config {
     let quota = |max| Quota::new().with(Resources::CPU, max);
-    let mut queue = QueueConfig::new("q");
+    let (mut queue, mut pools) = (QueueConfig::new("q"), Vec::new());
     queue.properties.preempt_by_priority = Some(true);
     for limit in limits {
         let mut personal = modelled_engine::Limit::default();
         match *limit {
             Limit::Queue(max) => queue.max = quota(max),
+            Limit::Pool(max) => {
+                queue.max = Quota::new().with(IN_POOL, max);
+                pools.push(Pool::new(
+                    POOL,
+                    vec![Requirement { key: POOL.into(), operator: Operator::Exists }],
+                ));
+            }
             Limit::Apps(max) => queue.max_applications = Some(max),
             Limit::User(max) => (personal.users, personal.max) = (vec![USER.into()], quota(max)),
             Limit::Group(max) => (personal.groups, personal.max) = (vec![USER.into()], quota(max)),
         }
         queue.limits.extend((!personal.max.is_empty()).then_some(personal));
     }
-    Config::with_queues(vec![queue])
+    let mut config = Config::with_queues(vec![queue]);
+    config.pools = pools;
+    config
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use longshore_engine::{Name, Resources};
+use longshore_engine::{Name, Pool, Resources};
 use longshore_sim::{
     Amounts, Beneficiary, Distribution, Evictions, Figures, History, Note, Refusals, Summary,
     Waiting,
@@ -14,10 +14,11 @@ use super::html::{Html, html};
 use super::parts::{empty, name, numbers, rest, table};
 use super::timelines::Timelines;
 use crate::simulate::tables::{held_resources, recorded_wait, share, time, used_queues};
-use crate::terminal::units::{amount, count, decimals, span};
+use crate::terminal::units::{amount, count, decimals, percent, span};
 
 const QUEUES_SHOWN: usize = 200;
 const OWNERS_SHOWN: usize = 40;
+const POOLS_SHOWN: usize = 8;
 const WAITING_SHOWN: usize = 200;
 const RESOURCES_SHOWN: usize = 20;
 const EVICTIONS_SHOWN: usize = 20;
@@ -106,6 +107,35 @@ pub fn work(summary: &Summary) -> Html {
         0 => empty("No app was submitted."),
         _ => table(&header[..header.len() - usize::from(!has_record)], rows, OWNERS_SHOWN),
     }
+}
+
+/// Empty if no queue ran in a pool or has a decayed share. Devices come first.
+pub fn pools(summary: &Summary) -> Html {
+    let mut names = Vec::from_iter(
+        summary.total.resource_seconds.keys().filter(|name| Pool::split(name).is_some()),
+    );
+    names.sort_by_key(|name| (!name.contains('/'), !name.starts_with("cpu@")));
+    names.truncate(POOLS_SHOWN);
+    let queues = used_queues(summary);
+    if names.is_empty() && queues.iter().all(|(_, queue)| queue.decayed_share.is_none()) {
+        return Html::default();
+    }
+    let window = summary.window_seconds.as_secs_f64().max(f64::MIN_POSITIVE);
+    let rows = queues.into_iter().map(|(path, of)| {
+        let mean = |name: &&Name| {
+            let natural = of.resource_seconds.get(*name).map_or(0.0, |held| held / window);
+            amount(name, (natural * Resources::scale(name) as f64).round() as i64)
+        };
+        html!(
+            "{}{}",
+            name(path),
+            numbers(names.iter().map(mean).chain([of.decayed_share.map_or("-".into(), percent)]))
+        )
+    });
+    let titles = Vec::from_iter(names.iter().map(|name| format!("#{name}")));
+    let header =
+        ["Queue"].into_iter().chain(titles.iter().map(String::as_str)).chain(["#Decayed share"]);
+    table(&Vec::from_iter(header), rows, OWNERS_SHOWN)
 }
 
 fn queue(path: &str, colour: Option<usize>) -> Html {

@@ -150,6 +150,9 @@ fn sections(runs: &[Run]) -> Html {
         "Means; turnaround is from an app's submission to its last task's end",
         work,
     );
+    let has_pools = summaries().any(|summary| !lists::pools(summary).is_empty());
+    let pools =
+        if has_pools { each(runs, |run| lists::pools(&run.summary)) } else { Html::default() };
     let preemptions = match summaries().any(|summary| summary.total.asks.preempted > 0) {
         true => {
             let victims = each(runs, |run| lists::evictions(run.history()));
@@ -160,7 +163,19 @@ fn sections(runs: &[Run]) -> Html {
         false => card("Preemptions", "", empty("Nothing was preempted.")),
     };
     let waiting = card("Left waiting", "", each(runs, |run| lists::waiting(&run.summary)));
-    Html::from_iter([pair(runs, utilisation, backlog), shares, waits, work, waiting, preemptions])
+    Html::from_iter([
+        pair(runs, utilisation, backlog),
+        shares,
+        waits,
+        work,
+        unless_blank(
+            "Pools and past use",
+            "What each queue held in each pool, as a mean over the run, and its decayed share at the end",
+            pools,
+        ),
+        waiting,
+        preemptions,
+    ])
 }
 
 /// Side by side, unless each already has two charts.

@@ -49,6 +49,14 @@ rules:
     resources: [leases]
     resourceNames: [longshore]
     verbs: [get, update]
+  # The history of use, where a queue has a half-life.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [longshore-history]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
