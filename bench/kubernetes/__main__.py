@@ -12,7 +12,17 @@ from statistics import median
 
 from api import BenchmarkError, Json
 from plane import control_plane
-from trials import ONLY_BINDS, PODS_PER_NODE, SCHEDULERS, Figures, bind_backlog, fill, start_up
+from trials import (
+    ONLY_BINDS,
+    PODS_PER_GROUP,
+    PODS_PER_NODE,
+    SCHEDULERS,
+    Figures,
+    bind_backlog,
+    bind_groups,
+    fill,
+    start_up,
+)
 
 HEADINGS = {
     "rate": "Binds a second",
@@ -36,12 +46,14 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 bench/kubernetes", description=__doc__)
     parser.add_argument("longshore", type=Path, help="the path of a longshore binary")
-    parser.add_argument("--only", choices=["binding", "start-up"], help="make one measurement")
+    measurements = ["binding", "groups", "start-up"]
+    parser.add_argument("--only", choices=measurements, help="make one measurement")
     parser.add_argument("--json", action="store_true", help="print JSON, with every run")
     for flag, default, meaning in [
         ("--nodes", 1000, "binding: nodes"),
         ("--pods", 5000, "binding: pods that wait"),
-        ("--repeat", 3, "binding: report the median of this many runs"),
+        ("--repeat", 3, "binding and groups: report the median of this many runs"),
+        ("--groups", 500, f"groups: gangs of {PODS_PER_GROUP} pods"),
         ("--start-nodes", 5000, "start-up: nodes"),
         ("--start-pods", 150_000, "start-up: pods that run"),
         ("--fill-seconds", 300, "start-up: settle for the pods that can be created in this time"),
@@ -67,6 +79,15 @@ async def measure_binding(longshore: Path, nodes: int, pods: int, repeat: int) -
             figures.append(await bind_backlog(name, longshore, nodes, pods))
             print(f"{name}: {figures[-1]['rate']:.0f} binds a second", file=sys.stderr)
     return {"nodes": nodes, "pods": pods, "runs": runs}
+
+
+async def measure_groups(longshore: Path, groups: int, repeat: int) -> Json:
+    runs: dict[str, list[Figures]] = {"plain pods": [], "longshore": []}
+    for _ in range(repeat):
+        for name, figures in runs.items():
+            figures.append(await bind_groups(longshore, groups, as_gangs=name == "longshore"))
+    pods = groups * PODS_PER_GROUP
+    return {"nodes": pods // PODS_PER_NODE, "pods": pods, "runs": runs}
 
 
 async def measure_start_up(longshore: Path, nodes: int, pods: int, seconds: int) -> Json:
@@ -111,10 +132,12 @@ async def main(given: argparse.Namespace) -> None:
         if not given.json:
             print(table(title, result), flush=True)
 
-    if given.only != "start-up":
+    if given.only in {None, "binding"}:
         size = given.nodes, given.pods, given.repeat
         report("binding", await measure_binding(given.longshore, *size))
-    if given.only != "binding":
+    if given.only in {None, "groups"}:
+        report("groups", await measure_groups(given.longshore, given.groups, given.repeat))
+    if given.only in {None, "start-up"}:
         size = given.start_nodes, given.start_pods, given.fill_seconds
         report("start-up", await measure_start_up(given.longshore, *size))
     if given.json:

@@ -1,4 +1,4 @@
-"""The two measurements: binding a backlog, and starting on a full cluster."""
+"""The measurements: binding a backlog, the same in groups, and starting on a full cluster."""
 
 import asyncio
 import time
@@ -13,6 +13,8 @@ SCHEDULERS = ("kube-scheduler", "longshore")
 ONLY_BINDS = "only binds"
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
+GROUPS = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups"
+PODS_PER_GROUP = 64
 PODS_PER_NODE = 32
 PODS_PER_APP = 50
 PATIENCE = 600  # seconds, for one scheduler to do its work
@@ -38,6 +40,35 @@ def pod(index: int, scheduler: str, on: str | None = None) -> tuple[str, Json]:
     return PODS, {
         "metadata": {"name": f"pod-{index}", "labels": labels},
         "spec": {"schedulerName": scheduler, "nodeName": on, "containers": containers},
+    }
+
+
+def group(index: int) -> tuple[str, Json]:
+    return GROUPS, {
+        "apiVersion": "scheduling.volcano.sh/v1beta1",
+        "kind": "PodGroup",
+        "metadata": {"name": f"group-{index}"},
+        "spec": {"minMember": PODS_PER_GROUP},
+    }
+
+
+def member(index: int) -> tuple[str, Json]:
+    path, body = pod(index, "longshore")
+    name = f"group-{index // PODS_PER_GROUP}"
+    body["metadata"]["annotations"] = {"scheduling.k8s.io/group-name": name}
+    return path, body
+
+
+def group_kind() -> tuple[str, Json]:
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+        "metadata": {"name": "podgroups.scheduling.volcano.sh"},
+        "spec": {
+            "group": "scheduling.volcano.sh",
+            "scope": "Namespaced",
+            "names": {"kind": "PodGroup", "plural": "podgroups"},
+            "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
+        },
     }
 
 
@@ -102,11 +133,31 @@ async def bind_backlog(contender: str, longshore: Path, nodes: int, pods: int) -
         loads = Counter(item["spec"]["nodeName"] for item in (await api.get(PODS))["items"])
     if max(loads.values()) > PODS_PER_NODE:
         raise BenchmarkError(f"{contender} overcommitted {loads.most_common(1)[0][0]}")
-    rates = {
-        "rate": (pods - 1) / (times[-1] - times[0]),
-        "rate_from_start": pods / (times[-1] - start),
+    return rates(times, start) | costs | {"fullest_node": max(loads.values())}
+
+
+async def bind_groups(longshore: Path, groups: int, *, as_gangs: bool) -> Figures:
+    """The pods of so many groups fill the cluster, as gangs or as plain pods."""
+    pods = groups * PODS_PER_GROUP
+    with control_plane() as plane:
+        api = plane.api()
+        await api.post_all([group_kind()])
+        await api.post_all(map(node, range(pods // PODS_PER_NODE)))
+        await api.post_all(member(at) if as_gangs else pod(at, "longshore") for at in range(pods))
+        await api.post_all(map(group, range(groups if as_gangs else 0)))
+        binds = await watch_binds(api, pods)
+        start = time.monotonic()
+        with plane.scheduler("longshore", longshore) as scheduler:
+            times = await outcome(binds, scheduler)
+            costs = {"cpu_seconds": scheduler.cpu_seconds(), "peak_mib": scheduler.peak_mib()}
+    return rates(times, start) | costs
+
+
+def rates(times: list[float], start: float) -> Figures:
+    return {
+        "rate": (len(times) - 1) / (times[-1] - times[0]),
+        "rate_from_start": len(times) / (times[-1] - start),
     }
-    return rates | costs | {"fullest_node": max(loads.values())}
 
 
 async def fill(plane: Plane, nodes: int, pods: int, seconds: float) -> int:

@@ -66,8 +66,11 @@ impl Options {
             [] => self.shadow || scheduler == "longshore",
             names => names.iter().any(|name| name == scheduler),
         };
-        let only = &self.only_namespaces;
-        is_named && (only.is_empty() || only.iter().any(|name| name == namespace))
+        is_named && self.covers(namespace)
+    }
+
+    pub(crate) fn covers(&self, namespace: &str) -> bool {
+        self.only_namespaces.is_empty() || self.only_namespaces.iter().any(|name| name == namespace)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::explain::{Census, member_by_rules};
 use crate::model::{DecayedShare, Explanation, Name, NodeSpec, Resources, Time, Wait};
 use crate::placing::{Access, OwnSeats, Sleepers, seat_all};
 use crate::round::{Published, Shared};
-use crate::state::{App, Ask, Phase, Role};
+use crate::state::{App, Ask, AskRecord, Phase, Role};
 use crate::sync::Guard;
 
 /// An immutable view of the nodes, as one round left them. Reading it changes nothing and delays
@@ -134,7 +134,12 @@ impl Snapshot {
     pub fn explain_gang(&self, app: &AppHandle) -> Option<Explanation> {
         let guard = &Guard::pin();
         let demand = placeholders(&app.0, guard).filter(|_| app.0.engine == self.engine)?;
-        Some(self.explain_demand(&demand, guard))
+        let why = self.explain_demand(&demand, guard);
+        // A gang that gathers again waits until its old placeholders have left.
+        let is_leaving =
+            |ask: &AskRecord| ask.is_placeholder() && ask.word.load().phase == Phase::Leaving;
+        let awaits_old = why.wait == Wait::Turn && app.0.ask_records(guard).any(is_leaving);
+        Some(if awaits_old { Wait::Placeholder.into() } else { why })
     }
 
     /// Why an app's gang waits, or else its first ask in order. `None` if nothing of it waits.

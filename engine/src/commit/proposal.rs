@@ -42,10 +42,10 @@ impl Operation<'_> {
         }
         let claims = all.iter().map(|placement| {
             let (ask, ends) = (&placement.ask, terms.together.ends(&placement.ask, self.now));
-            let (state, shape) = (ask.word.load(), ask.shape(self.guard));
+            let state = ask.word.load();
             let reserved = (state.phase == Phase::Reserved).then(|| ask.seat.load(self.guard));
             let claim = self.claimed(placement, state.attempt, ends);
-            let is_open = state.is_waiting() && shape.id == placement.shape;
+            let is_open = state.is_waiting() && claim.shape.id == placement.shape;
             is_open.then_some(Claim { reserved: reserved.flatten(), ..claim })
         });
         let claims: smallvec::SmallVec<[_; 1]> =

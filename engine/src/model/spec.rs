@@ -105,6 +105,8 @@ pub struct AppSpec {
     /// A `queue` that is no full path, and names no child of the root, then finds the one leaf of
     /// that name at any depth.
     pub finds_leaf: bool,
+    /// If a `provided` rule cannot give it that queue, it is rejected, and no other rule is tried.
+    pub needs_its_queue: bool,
     /// Who submits it.
     pub user: Name,
     /// The user's groups. With none, the user is in one group of the same name.
@@ -117,6 +119,8 @@ pub struct AppSpec {
     pub gang: Option<GangSpec>,
     /// Preemption takes all of a rigid app or none of it.
     pub rigid: bool,
+    /// A rigid gang may lose the members above its minimum one by one, and loses those first.
+    pub elastic: bool,
     /// The app is already running, so it is never rejected. If no rule places it, it goes to
     /// `root.@recovery@`.
     pub recovered: bool,
@@ -131,12 +135,14 @@ impl AppSpec {
             id: id.into(),
             queue: None,
             finds_leaf: false,
+            needs_its_queue: false,
             user: "nobody".into(),
             groups: Vec::new(),
             tags: Labels::new(),
             queue_quota: None,
             gang: None,
             rigid: false,
+            elastic: false,
             recovered: false,
             created: None,
         }
@@ -158,6 +164,9 @@ pub struct GangSpec {
     /// How long it may gather room, and how long unused placeholders stay. `None` is for ever.
     #[serde(default, with = "optional_seconds")]
     pub timeout: Option<Duration>,
+    /// It gathers for ever, and the timeout only frees unused placeholders. Not part of the event log.
+    #[serde(skip)]
+    pub patient: bool,
     /// The kinds of member.
     pub groups: Vec<TaskGroup>,
 }
@@ -182,6 +191,10 @@ pub struct TaskGroup {
     pub min_member: u32,
     /// The size of each, unless the member that it stands for is there.
     pub min_resource: Resources,
+    /// Its placeholders only keep room for members of unknown size. A larger member takes as many
+    /// as it needs. Not part of the event log.
+    #[serde(skip)]
+    pub shapeless: bool,
     /// Where they may go. Not part of the event log.
     #[serde(skip)]
     pub constraints: Option<Arc<Constraints>>,
@@ -193,7 +206,14 @@ pub struct TaskGroup {
 impl TaskGroup {
     /// A group whose members may go on any untainted node.
     pub fn new(name: impl Into<Name>, min_member: u32, min_resource: Resources) -> Self {
-        Self { name: name.into(), min_member, min_resource, constraints: None, identity: None }
+        Self {
+            name: name.into(),
+            min_member,
+            min_resource,
+            shapeless: false,
+            constraints: None,
+            identity: None,
+        }
     }
 }
 
@@ -203,7 +223,17 @@ impl GangSpec {
 
     /// A soft gang with a timeout of 15 minutes.
     pub fn new(groups: Vec<TaskGroup>) -> Self {
-        Self { style: GangStyle::Soft, timeout: Some(Duration::from_secs(15 * 60)), groups }
+        Self {
+            style: GangStyle::Soft,
+            timeout: Some(Duration::from_secs(15 * 60)),
+            patient: false,
+            groups,
+        }
+    }
+
+    /// How long it may gather room.
+    pub(crate) fn gathers_for(&self) -> Option<Duration> {
+        self.timeout.filter(|_| !self.patient)
     }
 
     /// Checks the gang as the engine will, and returns the sum of all its placeholders.

@@ -11,6 +11,7 @@ mod outlook;
 mod plan;
 mod preemptor;
 mod rights;
+mod rigid;
 mod rule_check;
 mod search;
 mod shedding;

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::evictable::Evictable;
 use super::rights::{self, Outline};
+use super::rigid::RigidApps;
 use super::{Rights, Victim};
 use crate::cluster::{Index, Slot};
 use crate::model::{Name, Resources, Room, Shape, ShapeId, Time, Want, fit};
@@ -42,8 +43,7 @@ pub(crate) struct Outlook {
     /// By shape: none of `changed` before this position has room for it.
     first_roomy: HashMap<ShapeId, usize>,
 
-    /// Workers fill this in as they meet them.
-    rigid_apps: std::sync::Mutex<HashMap<AppKey, Option<Arc<Victim>>>>,
+    rigid_apps: RigidApps,
     /// By leaf, the first to be evicted last.
     stocks: HashMap<QueueKey, Vec<Arc<Victim>>>,
     /// How many commits of other planners had been undone when the books were read.
@@ -177,6 +177,9 @@ impl Outlook {
         (shape, rights): (&Arc<Shape>, &Rights),
         nodes: impl Iterator<Item = Slot>,
     ) {
+        if self.rigid_apps.could_offer_more() {
+            return;
+        }
         let mut nodes = Vec::from_iter(nodes);
         nodes.sort_unstable();
         self.sifted.entry(rights.outline()).or_default().push((Arc::clone(shape), nodes.into()));
@@ -249,9 +252,11 @@ impl Outlook {
                 let entry = &order.apps[app];
                 let asks = entry.app.asks(guard);
                 let victims = asks.filter_map(|ask| self.victim(order, app, &ask, guard));
-                stock.extend(victims.take(if entry.app.spec.rigid { 1 } else { usize::MAX }));
+                let is_one = entry.app.spec.rigid && !entry.app.spec.elastic;
+                stock.extend(victims.take(if is_one { 1 } else { usize::MAX }));
             }
             stock.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.rank));
+            stock.dedup_by_key(|victim| victim.id());
             self.stocks.insert(leaf, stock);
         }
         let stock = self.stocks.get_mut(&leaf).expect("just listed");
@@ -260,15 +265,25 @@ impl Outlook {
     }
 
     fn victim(&self, order: &Order, app: AppKey, ask: &Ask, guard: &Guard) -> Option<Arc<Victim>> {
-        if !ask.app.spec.rigid {
-            return Victim::single(order, app, ask, guard).map(Arc::new);
+        match ask.app.spec.rigid {
+            true => self.rigid_apps.victim(order, app, ask, guard),
+            false => Victim::single(order, app, ask, guard).map(Arc::new),
         }
-        let list = || Victim::whole(order, app, guard).map(Arc::new);
-        let mut known = self.rigid_apps.lock().expect("another worker panicked");
-        known
-            .entry(app)
-            .or_insert_with(list)
-            .clone()
-            .filter(|whole| whole.tasks[0].ask.word.load().phase == Phase::Placed)
+    }
+
+    /// Searches with only the surplus of elastic gangs, and if that fails with the gangs whole.
+    pub(super) fn sparing_gangs<T>(
+        &mut self,
+        mut search: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        let found = search(self);
+        if found.is_some() || !self.rigid_apps.could_offer_more() {
+            return found;
+        }
+        let stocks = std::mem::take(&mut self.stocks);
+        self.rigid_apps.takes_elastic_whole = true;
+        let found = search(self);
+        (self.rigid_apps.takes_elastic_whole, self.stocks) = (false, stocks);
+        found
     }
 }

@@ -53,12 +53,14 @@ impl<'a> Search<'a> {
     pub fn run(
         &'a self,
         outlook: &mut Outlook,
-        rules: Option<&mut RuleCounts>,
+        mut rules: Option<&mut RuleCounts>,
     ) -> Option<Preemption> {
-        let Some(rules) = rules else { return self.plan(outlook, None) };
-        rules.what_if(|rules| {
-            outlook.leavers().for_each(|ask| rules.assume_gone(ask));
-            self.plan(outlook, Some(RuleCheck::new(self, rules)))
+        outlook.sparing_gangs(|outlook| {
+            let Some(rules) = rules.as_deref_mut() else { return self.plan(outlook, None) };
+            rules.what_if(|rules| {
+                outlook.leavers().for_each(|ask| rules.assume_gone(ask));
+                self.plan(outlook, Some(RuleCheck::new(self, rules)))
+            })
         })
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use crate::model::{Devices, Load, Pools, Resources, Time};
@@ -114,6 +115,25 @@ impl Victim {
                 && !ask.is_terminating(guard)
         });
         Self::new(order, app, staying.map(|ask| Task::of(&ask, guard)).collect::<Option<_>>()?)
+    }
+
+    /// Of a whole gang, each task above the minimum of its group, by its id. The newest are those.
+    pub(super) fn surplus(&self, order: &Order, guard: &Guard) -> HashMap<u64, Arc<Self>> {
+        let groups = order.apps[self.app].app.spec.gang.iter().flat_map(|gang| &gang.groups);
+        let mut needed =
+            Vec::from_iter(groups.map(|it| if it.shapeless { 0 } else { it.min_member }));
+        let mut tasks = Vec::from_iter(&self.tasks);
+        tasks.sort_unstable_by_key(|task| Reverse(task.rank));
+        let mut surplus = HashMap::default();
+        for Task { ask, .. } in tasks {
+            if let Some(needed) = ask.group().map(|at| &mut needed[at]).filter(|it| **it > 0) {
+                *needed -= 1;
+            } else if let Some(mut alone) = Self::single(order, self.app, ask, guard) {
+                alone.rank.worth.is_in_gang = false;
+                surplus.insert(ask.id, Arc::new(alone));
+            }
+        }
+        surplus
     }
 
     fn new(order: &Order, app: AppKey, tasks: SmallVec<[Task; 1]>) -> Option<Self> {

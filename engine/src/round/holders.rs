@@ -96,7 +96,7 @@ impl Planner {
         let account =
             accounts.iter().min_by_key(|it| it.cap.subject.is_none()).expect("one blocks");
         let app = &self.order.apps[pick.app].app;
-        let has_timeout = app.spec.gang.as_ref().is_some_and(|gang| gang.timeout.is_some());
+        let has_timeout = app.spec.gang.as_ref().is_some_and(|gang| gang.gathers_for().is_some());
         // A gang's timeout starts, and a preemptor's plan may fail, by what happens on nodes.
         if holds == Some(Purpose::Preempting) || (has_timeout && self.order.demand(pick).is_gang())
         {

@@ -14,13 +14,16 @@ pub struct Task {
     pub request: Resources,
     /// Its task group, if it is a placeholder.
     pub placeholder: Option<Name>,
+    pools: Vec<Name>,
+    /// The pools that it was in when it was told to go. It stays counted there.
+    pub left_from: Option<Vec<Name>>,
 }
 
 pub struct Cluster {
     pub engine: Engine,
     pub auditor: Auditor,
     pub running: BTreeMap<AskRef, Task>,
-    traces: bool,
+    pub traces: bool,
 }
 
 pub fn named(app: &Name, ask: &Name) -> AskRef {
@@ -62,15 +65,29 @@ impl Cluster {
 
     fn mirror(&mut self, event: &EventKind) {
         match event.clone() {
-            EventKind::Allocated { app, ask, node, request, task_group, replaces, .. } => {
+            EventKind::Allocated {
+                app, ask, node, request, task_group, replaces, pools, ..
+            } => {
                 if let Some(placeholder) = replaces {
                     self.running.remove(&named(&app, &placeholder));
                 }
-                let task = Task { node, request, placeholder: task_group };
+                let pools = pools.names().to_vec();
+                let task = Task { node, request, placeholder: task_group, pools, left_from: None };
                 self.running.insert(AskRef { app, ask }, task);
             }
             EventKind::AskResized { app, ask, request, .. } => {
                 self.running.entry(AskRef { app, ask }).and_modify(|task| task.request = request);
+            }
+            EventKind::AskRepooled { app, ask, pools, .. } => {
+                self.running
+                    .entry(AskRef { app, ask })
+                    .and_modify(|task| task.pools = pools.names().to_vec());
+            }
+            EventKind::Preempting { app, ask, .. }
+            | EventKind::ReleaseRequested { app, ask, .. } => {
+                self.running
+                    .entry(AskRef { app, ask })
+                    .and_modify(|task| task.left_from = Some(task.pools.clone()));
             }
             EventKind::Released { app, ask, .. } => drop(self.running.remove(&AskRef { app, ask })),
             _ => {}

@@ -379,6 +379,9 @@ impl<'r> Driver<'r> {
         let snapshot = self.cluster.engine.snapshot();
         for name in &Vec::from_iter(self.waiting().map(|(name, _)| name.clone())) {
             let why = snapshot.explain(&self.cluster.handle(name).unwrap());
+            if let Some(why) = why.as_ref().filter(|_| self.cluster.traces) {
+                println!("{:?}: {}/{} waits: {why}", self.now(), name.app, name.ask);
+            }
             assert!(
                 why.as_ref().is_some_and(|why| why.wait != Wait::Turn),
                 "{name:?} fits, and waits"
@@ -394,23 +397,17 @@ impl<'r> Driver<'r> {
         }
         let used = self.cluster.engine.queue_usage("root").unwrap();
         for (pool, zone) in draw::POOLS.iter().filter(|_| !self.config.pools.is_empty()) {
-            let is_inside = |task: &&Task| {
-                zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone)
+            let is_inside = |task: &&Task| match &task.left_from {
+                Some(pools) => pools.iter().any(|name| name == pool),
+                None => zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone),
             };
-            // A victim stays where it was counted when it was told to go.
             let inside =
                 sum(self.cluster.running.values().filter(is_inside).map(|task| &task.request));
-            if !self.cluster.running.keys().any(|ask| {
-                self.cluster
-                    .handle(ask)
-                    .is_some_and(|it| !matches!(it.status(), AskStatus::Running(_)))
-            }) {
-                assert_eq!(
-                    used.get(&format!("{}@{pool}", Resources::GPU)),
-                    inside.get(Resources::GPU),
-                    "in {pool}"
-                );
-            }
+            assert_eq!(
+                used.get(&format!("{}@{pool}", Resources::GPU)),
+                inside.get(Resources::GPU),
+                "in {pool}"
+            );
         }
         for node in snapshot.nodes() {
             let tasks = self.cluster.running.values().filter(|task| task.node == node.spec.name);

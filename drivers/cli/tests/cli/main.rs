@@ -5,6 +5,8 @@ mod check;
 mod clock;
 mod comparing;
 mod consequences;
+#[path = "../common/conventions.rs"]
+mod conventions;
 mod defrag;
 mod docs;
 mod expectations;
@@ -14,6 +16,7 @@ mod help;
 mod listening;
 mod output;
 mod packing;
+mod pod_groups;
 mod report;
 mod sharing;
 mod simulate;

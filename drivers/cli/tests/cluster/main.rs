@@ -7,10 +7,13 @@ mod canary;
 mod capture;
 mod chaos;
 mod configuration;
+#[path = "../common/conventions.rs"]
+mod conventions;
 mod faults;
 mod gangs;
 mod harness;
 mod manifests;
+mod pod_groups;
 mod pods;
 mod preemption;
 mod recovery;

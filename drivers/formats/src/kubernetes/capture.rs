@@ -15,6 +15,8 @@ const API_VERSION: &str = "longshore.io/v1";
 pub(super) struct Capture {
     /// The scheduler made an app of each pod that names none.
     pub unique_app_ids: bool,
+    /// It read no PodGroups, so the capture has none.
+    pub ignores_groups: bool,
     /// By the pod's UID.
     ends: HashMap<Name, End>,
 }
@@ -33,6 +35,7 @@ impl Capture {
         match kind {
             "Capture" if version == API_VERSION => {
                 self.unique_app_ids |= object.flag("uniqueAppIds", false)?;
+                self.ignores_groups |= !object.flag("podGroups", false)?;
             }
             "PodEnd" if version == API_VERSION => {
                 let end = match object.optional("ranFor", Node::duration)? {

@@ -8,7 +8,7 @@ use longshore_engine::{
 };
 
 use super::dependents::Topic;
-use super::gang::Gang;
+use super::gangs::{self, Candidate, Declared, Formed, Gang, Membership, PodGroup, group_app_id};
 use super::kind::ObjectKind;
 use super::metadata::Metadata;
 use super::namespace::Namespace;
@@ -18,7 +18,7 @@ use super::ports;
 use super::priority::PriorityClass;
 use super::storage::Storage;
 use super::template::{APP_ID, QUEUE, UNIQUE_SUFFIX};
-use crate::report::{Parsed, Report};
+use crate::report::{Parsed, Report, quoted};
 use crate::timeline::User;
 use crate::tree::Node;
 use crate::values::Shared;
@@ -36,6 +36,10 @@ pub(super) struct Cluster {
     pub storage: Storage,
     /// A pod that names no app is an app of its own.
     pub unique_app_ids: bool,
+    /// Pods that name a group are read as if they did not.
+    pub ignores_groups: bool,
+    /// By kind and app id. An error is what is wrong with the group.
+    pub groups: HashMap<(ObjectKind, Name), Result<Arc<PodGroup>, Name>>,
     constraints: Shared<Constraints>,
 }
 
@@ -60,6 +64,20 @@ impl Cluster {
                 self.classes.insert(name, PriorityClass::read(object)?);
                 Ok(Vec::new())
             }
+            _ if kind.is_pod_group() => {
+                let id = group_app_id(&metadata.namespace()?, &name);
+                let group =
+                    gangs::read_group(kind, object).map(Arc::new).map_err(|problem| {
+                        let cause = Name::from(problem.cause.as_str());
+                        report.warn(problem.within(format_args!(
+                            "the group {} holds back its pods",
+                            quoted(&name)
+                        )));
+                        cause
+                    });
+                let is_same = self.groups.insert((kind, id.clone()), group.clone()) == Some(group);
+                Ok(if is_same { Vec::new() } else { vec![Topic::Group(id)] })
+            }
             _ => self.storage.set(kind, (metadata.namespace()?, name), Some(object)),
         }
     }
@@ -72,6 +90,10 @@ impl Cluster {
             ObjectKind::PriorityClass => {
                 self.classes.remove(name);
                 Vec::new()
+            }
+            _ if kind.is_pod_group() => {
+                let removed = self.groups.remove_entry(&(kind, group_app_id(namespace, name)));
+                Vec::from_iter(removed.map(|((_, id), _)| Topic::Group(id)))
             }
             // Only reading an object can fail.
             _ => self.storage.set(kind, (namespace.into(), name.into()), None).unwrap_or_default(),
@@ -91,6 +113,8 @@ impl Cluster {
         if template.claims_devices {
             return Err("it has DRA resource claims, which are not supported".into());
         }
+        topics.extend(self.membership(pod).map(|_| Topic::Group(self.app_id(pod))));
+        self.group(pod)?;
         let mut constraints = self.resolve(&template.placement, &pod.identity, topics);
         self.storage.add_usage(pod.consumer(), &mut constraints, topics);
         self.storage.add_needs(pod.consumer(), &mut constraints, topics)?;
@@ -108,7 +132,12 @@ impl Cluster {
 
     fn ask_with(&mut self, pod: &Pod, mut constraints: Constraints) -> AskSpec {
         let template = &pod.template;
-        let class = PriorityClass::find(&self.classes, template).unwrap_or(PriorityClass::of(0));
+        let group = self.group(pod).ok().flatten().filter(|_| template.priority_class.is_none());
+        let of_group =
+            group.and_then(|group| self.classes.get(group.priority_class.as_ref()?)).copied();
+        let class = of_group
+            .or(PriorityClass::find(&self.classes, template).ok())
+            .unwrap_or(PriorityClass::of(0));
         ports::merge(&mut constraints.tokens);
         let mut ask = AskSpec::new(pod.name.clone(), template.request.clone());
         ask.constraints = self.constraints.share(constraints);
@@ -116,14 +145,60 @@ impl Cluster {
         ask.bound_to = pod.node.clone();
         ask.task_group = template.task_group.clone();
         ask.estimate = template.estimate;
-        ask.priority = template.priority.unwrap_or(class.value);
+        ask.priority = template.priority.filter(|_| of_group.is_none()).unwrap_or(class.value);
         ask.may_preempt = template.may_preempt.unwrap_or(class.may_preempt);
         ask.protected = !template.allow_preemption.unwrap_or(class.allow_preemption);
         ask.placeholder = pod.placeholder && ask.bound_to.is_some() && ask.task_group.is_some();
         ask
     }
 
+    pub fn membership<'a>(&self, pod: &'a Pod) -> Option<&'a Membership> {
+        pod.template.membership.as_deref().filter(|_| !self.ignores_groups)
+    }
+
+    /// The group that a pod names, or why it cannot be had.
+    pub fn group<'a>(&'a self, pod: &'a Pod) -> Result<Option<&'a Arc<PodGroup>>, String> {
+        let Some(Membership { group: name, declared, .. }) = self.membership(pod) else {
+            return Ok(None);
+        };
+        let group = match declared {
+            Declared::Here(group) => group,
+            Declared::By(kind) => self.groups.get(&(*kind, self.app_id(pod))).ok_or_else(|| {
+                format!("it waits for its group {} in {}", quoted(name), kind.resource())
+            })?,
+        };
+        group
+            .as_ref()
+            .map(Some)
+            .map_err(|cause| format!("its group {} cannot be used: {cause}", quoted(name)))
+    }
+
+    /// What the pods of one group make, unless that is no gang. Each comes with its ask, and with how
+    /// many there are like it. The oldest is first.
+    pub fn form(
+        &mut self,
+        pods: &[(&Pod, &AskSpec, u32)],
+        finished: &[Option<Name>],
+        user: &User,
+    ) -> Option<Formed> {
+        let (first, ..) = pods.first()?;
+        let group = Arc::clone(self.group(first).ok()?.filter(|group| group.is_gang())?);
+        let candidates = Vec::from_iter(pods.iter().map(|&(pod, ask, count)| Candidate {
+            role: pod.role(),
+            ask,
+            count,
+        }));
+        Some(group.form(
+            (&self.membership(first)?.group, self.app(first, user)),
+            &candidates,
+            finished,
+        ))
+    }
+
     pub fn app_id(&self, pod: &Pod) -> Name {
+        if let Some(membership) = self.membership(pod) {
+            return group_app_id(&pod.namespace, &membership.group);
+        }
         let cut = |text: &str, most| Name::from(&text[..text.floor_char_boundary(most)]);
         let unique = |stem: &str| Name::from(format_args!("{stem}-{}", pod.key()));
         match &pod.template.app_id {
@@ -140,6 +215,11 @@ impl Cluster {
         let template = &pod.template;
         let mut app = template.user.as_deref().unwrap_or(default_user).app(self.app_id(pod));
         app.queue = template.queue.clone();
+        // Volcano writes `default` where no queue was named.
+        let named = self.group(pod).ok().flatten().and_then(|group| group.queue.clone());
+        if let Some(queue) = named.filter(|queue| *queue != "default") {
+            (app.queue, app.finds_leaf, app.needs_its_queue) = (Some(queue), true, true);
+        }
         app.gang = template.gang.as_ref().map(|gang| self.gang(gang, &app, &pod.namespace));
         app.rigid = template.rigid;
         app.recovered = pod.node.is_some();

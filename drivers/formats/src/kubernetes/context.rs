@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use longshore_engine::{AppSpec, AskSpec, ForeignSpec, Name, NodeSpec, VolumeChoice};
+use longshore_engine::{AppSpec, AskSpec, ForeignSpec, GangSpec, Name, NodeSpec, VolumeChoice};
 
 use super::cluster::Cluster;
 use super::dependents::{Dependents, Topic};
+use super::gangs::{Formed, task_group_of};
 use super::kind::ObjectKind;
 use super::pod::Pod;
 use super::storage::VolumePlan;
@@ -72,6 +73,12 @@ impl PodContext {
         match kind {
             ObjectKind::Namespace => self.cluster.namespaces.keys().map(global).collect(),
             ObjectKind::PriorityClass => self.cluster.classes.keys().map(global).collect(),
+            _ if kind.is_pod_group() => {
+                let ids = self.cluster.groups.keys().filter(|(own, _)| *own == kind);
+                ids.filter_map(|(_, id)| id.split_once('.'))
+                    .map(|(namespace, name)| (namespace.into(), name.into()))
+                    .collect()
+            }
             _ => self.cluster.storage.keys(kind),
         }
     }
@@ -79,6 +86,38 @@ impl PodContext {
     /// Whether a pod that names no app is an app of its own, or joins that of its namespace.
     pub fn set_unique_app_ids(&mut self, unique: bool) {
         self.cluster.unique_app_ids = unique;
+    }
+
+    /// Whether pods that name a PodGroup are read as if they did not.
+    pub fn set_ignores_groups(&mut self, ignores: bool) {
+        self.cluster.ignores_groups = ignores;
+    }
+
+    /// Whether a pod names a PodGroup. All the pods of one have the same app.
+    pub fn names_a_group(&self, pod: &Pod) -> bool {
+        self.cluster.membership(pod).is_some()
+    }
+
+    /// Whether that group is there, and its pods start together.
+    pub fn is_in_a_gang(&self, pod: &Pod) -> bool {
+        self.cluster.group(pod).is_ok_and(|group| group.is_some_and(|group| group.is_gang()))
+    }
+
+    /// How many pods the group of this app needs, if it is there and can be used.
+    pub fn group_minimum(&self, kind: ObjectKind, app: &Name) -> Option<u32> {
+        Some(self.cluster.groups.get(&(kind, app.clone()))?.as_ref().ok()?.minimum())
+    }
+
+    /// What the pods of one group make with their asks, the oldest first, unless that is no gang.
+    /// `finished` has the [role](Pod::role) of each that has succeeded.
+    pub fn form(&mut self, pods: &[(&Pod, AskSpec)], finished: &[Option<Name>]) -> Option<Formed> {
+        let pods = Vec::from_iter(pods.iter().map(|(pod, ask)| (*pod, ask, 1)));
+        self.cluster.form(&pods, finished, &User::default())
+    }
+
+    /// The task group of a pod that comes after its gang was [formed](Self::form).
+    pub fn task_group(gang: &GangSpec, pod: &Pod) -> Name {
+        task_group_of(gang, pod.role(), &pod.template.request)
     }
 
     /// The id of a pod's app.

@@ -18,6 +18,8 @@ pub(super) enum Topic {
     Driver(Name),
     /// A node's volume limits, and what is attached and mounted there.
     Attached(Name),
+    /// A PodGroup, by the id of its app.
+    Group(Name),
 }
 
 /// Pods by UID, or nodes by name. One that rests on no topic takes no memory.

@@ -1,4 +1,4 @@
-//! The kinds of object that pods refer to.
+//! The kinds of object that pods refer to. Each is one [`Descriptor`].
 
 /// A kind of object, besides nodes and pods, that has a bearing on where pods go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,11 +22,31 @@ pub enum ObjectKind {
     CsiStorageCapacity,
     /// Counts against a node's limit until the volume is detached.
     VolumeAttachment,
+    /// Kubernetes' own gang.
+    PodGroup,
+    /// A gang of scheduler-plugins.
+    PluginsPodGroup,
+    /// A gang of Volcano.
+    VolcanoPodGroup,
+    /// A gang of KAI.
+    KaiPodGroup,
 }
+
+struct Descriptor {
+    name: &'static str,
+    /// The plural, then the API group.
+    resource: &'static str,
+    /// The newest first.
+    api_versions: &'static [&'static str],
+    fields: &'static str,
+}
+
+const CORE: &[&str] = &["v1"];
+const STORAGE: &[&str] = &["storage.k8s.io/v1"];
 
 impl ObjectKind {
     /// Every kind.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::Namespace,
         Self::PriorityClass,
         Self::PersistentVolume,
@@ -36,41 +56,137 @@ impl ObjectKind {
         Self::CsiDriver,
         Self::CsiStorageCapacity,
         Self::VolumeAttachment,
+        Self::PodGroup,
+        Self::PluginsPodGroup,
+        Self::VolcanoPodGroup,
+        Self::KaiPodGroup,
     ];
 
     /// The `kind` of such an object.
     pub fn name(self) -> &'static str {
-        self.spelling().0
+        self.descriptor().name
     }
 
-    /// Its `apiVersion`.
+    /// Its newest `apiVersion`.
     pub fn api_version(self) -> &'static str {
-        self.spelling().1
+        self.api_versions()[0]
+    }
+
+    /// Each `apiVersion` that is read, the newest first.
+    pub fn api_versions(self) -> &'static [&'static str] {
+        self.descriptor().api_versions
     }
 
     /// Its name in paths of the API and in roles.
     pub fn plural(self) -> &'static str {
-        self.spelling().2
+        self.resource().split('.').next().unwrap_or_default()
     }
 
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    /// Its name for `kubectl get`, which no other kind has.
+    pub fn resource(self) -> &'static str {
+        self.descriptor().resource
     }
 
-    fn spelling(self) -> (&'static str, &'static str, &'static str) {
-        const STORAGE: &str = "storage.k8s.io/v1";
+    /// What scheduling reads besides the metadata, as paths with dots, parted by spaces.
+    pub fn fields(self) -> &'static str {
+        self.descriptor().fields
+    }
+
+    /// Whether it declares a gang. A cluster need not have such a kind.
+    pub fn is_pod_group(self) -> bool {
+        self.name() == "PodGroup"
+    }
+
+    /// Only PodGroups need their API group to be told apart.
+    pub(super) fn named(name: &str, group: &str) -> Option<Self> {
+        let is_in_group =
+            |kind: &Self| kind.resource().split_once('.').is_some_and(|(_, own)| own == group);
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.name() == name && (!kind.is_pod_group() || is_in_group(kind)))
+    }
+
+    fn descriptor(self) -> Descriptor {
+        let kind = |name, resource, api_versions, fields| Descriptor {
+            name,
+            resource,
+            api_versions,
+            fields,
+        };
         match self {
-            Self::Namespace => ("Namespace", "v1", "namespaces"),
-            Self::PriorityClass => ("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses"),
-            Self::PersistentVolume => ("PersistentVolume", "v1", "persistentvolumes"),
-            Self::PersistentVolumeClaim => {
-                ("PersistentVolumeClaim", "v1", "persistentvolumeclaims")
+            Self::Namespace => kind("Namespace", "namespaces", CORE, ""),
+            Self::PriorityClass => kind(
+                "PriorityClass",
+                "priorityclasses",
+                &["scheduling.k8s.io/v1"],
+                "value preemptionPolicy globalDefault",
+            ),
+            Self::PersistentVolume => kind(
+                "PersistentVolume",
+                "persistentvolumes",
+                CORE,
+                "spec.capacity spec.accessModes spec.storageClassName spec.volumeMode \
+                 spec.volumeAttributesClassName spec.nodeAffinity spec.claimRef spec.csi.driver \
+                 spec.csi.volumeHandle spec.awsElasticBlockStore.volumeID spec.cinder.volumeID \
+                 spec.gcePersistentDisk.pdName spec.azureDisk.diskURI spec.portworxVolume.volumeID \
+                 status.phase",
+            ),
+            Self::PersistentVolumeClaim => kind(
+                "PersistentVolumeClaim",
+                "persistentvolumeclaims",
+                CORE,
+                "spec.resources spec.accessModes spec.storageClassName spec.volumeMode \
+                 spec.volumeAttributesClassName spec.selector spec.volumeName status.phase",
+            ),
+            Self::StorageClass => kind(
+                "StorageClass",
+                "storageclasses",
+                STORAGE,
+                "provisioner volumeBindingMode allowedTopologies",
+            ),
+            Self::CsiNode => {
+                kind("CSINode", "csinodes", STORAGE, "spec.drivers.name spec.drivers.allocatable")
             }
-            Self::StorageClass => ("StorageClass", STORAGE, "storageclasses"),
-            Self::CsiNode => ("CSINode", STORAGE, "csinodes"),
-            Self::CsiDriver => ("CSIDriver", STORAGE, "csidrivers"),
-            Self::CsiStorageCapacity => ("CSIStorageCapacity", STORAGE, "csistoragecapacities"),
-            Self::VolumeAttachment => ("VolumeAttachment", STORAGE, "volumeattachments"),
+            Self::CsiDriver => kind("CSIDriver", "csidrivers", STORAGE, "spec.storageCapacity"),
+            Self::CsiStorageCapacity => kind(
+                "CSIStorageCapacity",
+                "csistoragecapacities",
+                STORAGE,
+                "storageClassName nodeTopology capacity maximumVolumeSize",
+            ),
+            Self::VolumeAttachment => kind(
+                "VolumeAttachment",
+                "volumeattachments",
+                STORAGE,
+                "spec.nodeName spec.source.persistentVolumeName",
+            ),
+            Self::PodGroup => kind(
+                "PodGroup",
+                "podgroups.scheduling.k8s.io",
+                &["scheduling.k8s.io/v1beta1", "scheduling.k8s.io/v1alpha2"],
+                "spec.schedulingPolicy spec.schedulingConstraints spec.disruptionMode \
+                 spec.priorityClassName",
+            ),
+            Self::PluginsPodGroup => kind(
+                "PodGroup",
+                "podgroups.scheduling.x-k8s.io",
+                &["scheduling.x-k8s.io/v1alpha1"],
+                "spec.minMember spec.minResources spec.scheduleTimeoutSeconds",
+            ),
+            Self::VolcanoPodGroup => kind(
+                "PodGroup",
+                "podgroups.scheduling.volcano.sh",
+                &["scheduling.volcano.sh/v1beta1"],
+                "spec.minMember spec.minTaskMember spec.minResources spec.queue \
+                 spec.priorityClassName spec.networkTopology",
+            ),
+            Self::KaiPodGroup => kind(
+                "PodGroup",
+                "podgroups.scheduling.run.ai",
+                &["scheduling.run.ai/v2alpha2"],
+                "spec.minMember spec.minSubGroup spec.subGroups spec.queue spec.priorityClassName \
+                 spec.topologyConstraint",
+            ),
         }
     }
 }

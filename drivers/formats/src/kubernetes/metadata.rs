@@ -55,9 +55,17 @@ impl<'a> Metadata<'a> {
         Ok(self.node.maps("ownerReferences")?.iter().find(manages))
     }
 
-    /// Its owners, and the Deployment behind a ReplicaSet, which a dump may leave out.
+    /// Its owners, and those behind them, as a dump may leave out what lies between.
     pub fn owners(self) -> Parsed<Vec<ObjectKey>> {
         let (namespace, mut owners) = (self.namespace()?, Vec::new());
+        for (kind, label) in [
+            ("JobSet", "jobset.sigs.k8s.io/jobset-name"),
+            ("LeaderWorkerSet", "leaderworkerset.sigs.k8s.io/name"),
+        ] {
+            owners.extend(
+                self.labels.name_at(label)?.map(|name| (kind.into(), namespace.clone(), name)),
+            );
+        }
         for owner in self.node.maps("ownerReferences")? {
             let (kind, name) = (owner.text_at("kind")?, owner.text_at("name")?);
             owners.push((kind.into(), namespace.clone(), name.into()));

@@ -8,10 +8,12 @@ use longshore_engine::Name;
 use super::capture::{self, Capture};
 use super::cluster::Cluster;
 use super::controller::{self, Replicas, replicas};
+use super::gangs::{Declared, Membership};
 use super::kind::ObjectKind;
 use super::metadata::{Metadata, ObjectKey};
 use super::node;
-use super::pod::{Phase, PodReader};
+use super::operators::{self, Job};
+use super::pod::{Phase, Pod, PodReader};
 use super::replicas::PodSet;
 use super::submit::submit;
 use crate::report::{Parsed, Problem, Report, quoted};
@@ -26,6 +28,8 @@ pub(crate) struct Objects {
     /// The controllers that own a pod of the inputs.
     with_pods: HashSet<ObjectKey>,
     uids: HashSet<Name>,
+    /// The pods that name a group and have succeeded.
+    finished: Vec<Pod>,
     reader: PodReader,
     capture: Capture,
     /// The last file that `serve` wrote.
@@ -76,7 +80,13 @@ impl Objects {
                 self.capture.add(kind, object)?;
                 self.captured = Some(report.file.clone());
             }
-            _ if !built_in => skip(&format!("{kind} ({group})"), kind, object, report),
+            "PodGroup" if let Some(kind) = ObjectKind::named(kind, group) => {
+                drop(self.cluster.add(kind, object, report)?)
+            }
+            _ if !built_in => match operators::job(group, kind, object)? {
+                Some(job) => self.add_job((kind, &job), object, report)?,
+                None => skip(&format!("{kind} ({group})"), kind, object, report),
+            },
             "Node" => timeline.add_node(node::node(object, report)?, report.origin(object.line))?,
             // A cluster took a pod that has a UID, and one such pod must not void a whole dump.
             "Pod" if object.get("metadata").is_some_and(|metadata| metadata.has("uid")) => {
@@ -84,7 +94,7 @@ impl Objects {
             }
             "Pod" => self.add_pod(object, timeline, report)?,
             _ if controller::KINDS.contains(&kind) => self.add_controller(kind, object, report)?,
-            _ => match ObjectKind::named(kind) {
+            _ => match ObjectKind::named(kind, group) {
                 Some(kind) => drop(self.cluster.add(kind, object, report)?),
                 None => {
                     refuse_misspelling(kind, object)?;
@@ -103,11 +113,18 @@ impl Objects {
     ) -> Parsed<()> {
         let metadata = Metadata::of(object)?;
         let owners = metadata.owners()?;
-        let replaced = owners
-            .iter()
-            .any(|(kind, ..)| *kind != "DaemonSet" && controller::KINDS.contains(&&**kind));
+        let replaced = owners.iter().any(|(kind, ..)| {
+            *kind != "DaemonSet"
+                && (controller::KINDS.contains(&&**kind) || operators::makes_pods(kind))
+        });
         self.with_pods.extend(owners);
         let skipped = if Phase::of(object)?.has_finished() {
+            let pod = self.reader.read_in(object, object, &mut Report::default());
+            self.finished.extend(
+                pod.ok().filter(|pod| {
+                    pod.phase == Phase::Succeeded && pod.template.membership.is_some()
+                }),
+            );
             "a pod that has finished is skipped"
         } else if object.map("spec")?.maps("containers")?.is_empty() {
             let cause = "a pod without containers is skipped: it is a template for a tool, such as Spark, to complete";
@@ -138,6 +155,44 @@ impl Objects {
         let origin = report.origin(object.line);
         let set = PodSet::new(pod, replicas(kind, object)?, kind != "DaemonSet", origin);
         self.keep(set, Some(controller), report);
+        Ok(())
+    }
+
+    /// A template that declares a gang of its own keeps it.
+    fn add_job(
+        &mut self,
+        (kind, job): (&str, &Job<'_>),
+        object: &Node,
+        report: &mut Report,
+    ) -> Parsed<()> {
+        let declared = Declared::Here(Ok(Arc::new(job.group.clone())));
+        for part in &job.parts {
+            let pod = self.reader.read_in(part.template, object, report)?;
+            let key = (Name::from(kind), pod.namespace.clone(), pod.name.clone());
+            for copy in 0..job.copies.unwrap_or(1) {
+                let group: Name = job
+                    .copies
+                    .map_or(pod.name.clone(), |_| format_args!("{}-{copy}", pod.name).into());
+                let mut pod =
+                    Pod { name: format_args!("{group}-{}", part.role).into(), ..pod.clone() };
+                if pod.template.gang.is_none() && pod.template.membership.is_none() {
+                    let membership = Membership {
+                        group,
+                        role: Some(part.role.clone()),
+                        declared: declared.clone(),
+                    };
+                    Arc::make_mut(&mut pod.template).membership = Some(Box::new(membership));
+                }
+                let controller =
+                    Controller { key: key.clone(), owners: Metadata::of(object)?.owners()? };
+                let replicas = Replicas::Count { total: part.total, at_once: part.at_once };
+                self.keep(
+                    PodSet::new(pod, replicas, true, report.origin(object.line)),
+                    Some(controller),
+                    report,
+                );
+            }
+        }
         Ok(())
     }
 
@@ -178,7 +233,8 @@ impl Objects {
         }
         if !sets.is_empty() {
             self.cluster.unique_app_ids = self.capture.unique_app_ids;
-            submit(sets, &mut self.cluster, timeline, report);
+            self.cluster.ignores_groups = self.capture.ignores_groups;
+            submit((sets, &self.finished), &mut self.cluster, timeline, report);
         }
     }
 }
@@ -202,7 +258,9 @@ fn skip(description: &str, kind: &str, object: &Node, report: &mut Report) {
     let makes_pods =
         ["Job", "Application", "Cluster", "Set", "Workflow"].iter().any(|end| kind.ends_with(end));
     let problem = match kind {
-        "PodGroup" => problem.fix("give its pods the annotation yunikorn.apache.org/task-groups"),
+        "PodGroup" => {
+            problem.fix("give it the `apiVersion` of Volcano, KAI, scheduler-plugins or Kubernetes")
+        }
         "ResourceQuota" => {
             problem.fix("give the Namespace the annotation yunikorn.apache.org/namespace.quota")
         }

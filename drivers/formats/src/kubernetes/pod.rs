@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use longshore_engine::{Identity, Name};
 
-use super::gang::{Gang, GangText};
+use super::gangs::{Gang, GangText};
 use super::metadata::Metadata;
 use super::storage::Consumer;
 use super::template::Template;
@@ -99,6 +99,11 @@ impl Pod {
     /// The task group whose place it takes.
     pub fn task_group(&self) -> Option<&Name> {
         self.template.task_group.as_ref()
+    }
+
+    /// Its role in the PodGroup that it names.
+    pub fn role(&self) -> Option<&Name> {
+        self.template.membership.as_ref()?.role.as_ref()
     }
 
     /// The name of its PriorityClass.

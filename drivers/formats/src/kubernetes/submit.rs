@@ -7,8 +7,10 @@ use longshore_engine::{AppSpec, AskRef, AskSpec, Name, Resources, Time};
 
 use super::cluster::Cluster;
 use super::controller::Replicas;
-use super::gang::GangText;
+use super::gangs::GangText;
+use super::groups::form_groups;
 use super::namespace::Namespace;
+use super::pod::Pod;
 use super::priority::PriorityClass;
 use super::replicas::PodSet;
 use crate::report::{Problem, Report, quoted};
@@ -24,7 +26,7 @@ struct App {
 }
 
 pub(super) fn submit(
-    sets: Vec<PodSet>,
+    (sets, finished): (Vec<PodSet>, &[Pod]),
     cluster: &mut Cluster,
     timeline: &mut Timeline,
     report: &mut Report,
@@ -57,7 +59,9 @@ pub(super) fn submit(
         });
     }
 
-    let asks = asks(&all, cluster, report);
+    let mut asks = asks(&all, cluster, report);
+    let mut formed =
+        form_groups((&mut all, &mut asks), finished, (cluster, &timeline.user), report);
     let bound = all.iter().filter(|set| set.pod.node.is_some() && !set.is_foreign);
     let running: HashSet<Name> = bound.map(|set| cluster.app_id(&set.pod)).collect();
     let mut apps: HashMap<Name, App> = HashMap::new();
@@ -70,7 +74,8 @@ pub(super) fn submit(
             continue;
         }
         let app = apps.entry(cluster.app_id(&set.pod)).or_insert_with(|| {
-            let mut spec = cluster.app(&set.pod, &timeline.user);
+            let formed = formed.remove(&cluster.app_id(&set.pod));
+            let mut spec = formed.unwrap_or_else(|| cluster.app(&set.pod, &timeline.user));
             spec.recovered = running.contains(&spec.id);
             let gang = set.pod.gang_text().cloned();
             App {
@@ -83,9 +88,9 @@ pub(super) fn submit(
         });
         let at = Time::ZERO + set.submit_at;
         for task in app.tasks(set, ask, report) {
-            let withdrawal = set.withdrawn_at().map(|at| {
+            let withdrawal = set.withdrawn_at().map(|end| {
                 (
-                    at,
+                    end.max(at),
                     Action::RemoveAsk(AskRef { app: task.app.clone(), ask: task.ask.name.clone() }),
                 )
             });
@@ -139,7 +144,10 @@ fn asks(all: &[PodSet], cluster: &mut Cluster, report: &mut Report) -> Vec<Optio
         let is_reported = pod.template.flaw.is_some() && report.error_count() > 0;
         if let (Err(why), false) = (&ask, is_reported) {
             let cause = format!("the pod {} is skipped: {why}", quoted(&pod.name));
-            let fix = "to simulate it without its claims, take them out of its spec";
+            let fix = match cluster.group(pod) {
+                Ok(_) => "to simulate it without its claims, take them out of its spec",
+                Err(_) => "give the PodGroup too, as kubectl get podgroups writes it",
+            };
             report.warn_once(why, Problem::new(origin.line, cause).fix(fix));
         }
         ask.ok()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use longshore_engine::{AskSpec, Constraints, Name, Operator, Resources};
 
 use super::command::sleep_time;
-use super::gang::Gang;
+use super::gangs::{self, Gang, Membership};
 use super::metadata::Metadata;
 use super::placement::Placement;
 use super::request::request;
@@ -30,13 +30,15 @@ pub(super) struct Template {
     pub placement: Placement,
     pub mounts: Vec<Mount>,
     pub claims_devices: bool,
-    /// What is wrong with its request, placement or mounts, which are then incomplete.
+    /// What is wrong with its request, placement, mounts or gang, which are then incomplete.
     pub flaw: Option<Name>,
     pub app_id: Option<Name>,
     pub queue: Option<Name>,
     pub user: Option<Box<User>>,
     pub gang: Option<Arc<Gang>>,
     pub task_group: Option<Name>,
+    /// Never beside a `gang`.
+    pub membership: Option<Box<Membership>>,
     pub rigid: bool,
     pub priority: Option<i32>,
     pub priority_class: Option<Name>,
@@ -67,7 +69,15 @@ impl Template {
             fixed.required_node = pinned_node(fixed);
         }
         let mounts = Mount::read_all(spec, object.map("spec")?.maps("volumeClaimTemplates")?);
-        let flaw = [request.as_ref().err(), placement.as_ref().err(), mounts.as_ref().err()];
+        let gang = Gang::read(own, report);
+        let membership =
+            if matches!(gang, Ok(None)) { gangs::membership(own, spec) } else { Ok(None) };
+        let flaw = [
+            request.as_ref().err(),
+            placement.as_ref().err(),
+            mounts.as_ref().err(),
+            membership.as_ref().err(),
+        ];
         let flaw = flaw.into_iter().flatten().next().map(|problem| problem.cause.as_str().into());
 
         let ours = |key: &str| own.annotation(key).or(outer.annotation(key));
@@ -77,7 +87,6 @@ impl Template {
                 .map(&mut span);
         let ids = [own.label(APP_ID), own.annotation(APP_ID), own.label("applicationId")];
         let queues = [own.label(QUEUE), own.annotation(QUEUE), own.label("queue")];
-        let gang = Gang::read(own, report);
         let secrets = spec.list("imagePullSecrets")?.iter();
         Ok(Self {
             request: report.or_default(request).with(Resources::PODS, 1),
@@ -91,6 +100,7 @@ impl Template {
             user: own.annotation(USER_INFO).and_then(|info| user(info, report)).map(Box::new),
             gang: report.or_default(gang).map(|gang| gangs.intern(gang)),
             task_group: own.annotation(TASK_GROUP).and_then(|name| report.ok(name.name())),
+            membership: report.or_default(membership).map(Box::new),
             rigid: ours("longshore.io/rigid")
                 .is_some_and(|rigid| report.or_default(rigid.boolean())),
             priority: spec.optional("priority", Node::signed)?,

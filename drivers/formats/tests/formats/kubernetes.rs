@@ -249,7 +249,7 @@ fn what_is_skipped_or_missing_gets_one_warning_with_a_count() {
         + &claim("name: b")
         + &pod("name: gated", "schedulingGates: [{name: g}]")
         + &"--- {kind: Service}\n".repeat(3)
-        + "--- {kind: Job, apiVersion: batch.volcano.sh/v1alpha1}\n"
+        + "--- {kind: Job, apiVersion: example.com/v1}\n"
         + "--- {kind: Pod, status: {phase: Succeeded}}\n";
     let loaded = loaded(&text);
     assert_eq!((tasks(&loaded).len(), loaded.warnings.len()), (2, 5));

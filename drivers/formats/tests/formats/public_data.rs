@@ -79,7 +79,7 @@ fn every_manifest_gives_its_pods_or_says_why_not() {
     for row in rows("manifests/manifests.tsv") {
         let loaded = load_data(&format!("manifests/{}", row[0]), with_nodes("1:cpu=1")).unwrap();
         let pods: u32 = tasks(&loaded).iter().map(|task| task.count.unwrap_or(1)).sum();
-        if ["SparkApplication", "RayCluster"].contains(&row[1].as_str()) {
+        if row[1] == "SparkApplication" {
             assert_warned(&loaded, "give the pods that its controller makes");
         } else if row[0].starts_with("dra-") {
             assert_warned(&loaded, "DRA resource claims");

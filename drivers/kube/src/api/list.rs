@@ -17,9 +17,29 @@ pub(crate) const PODS: &str = "/api/v1/pods";
 /// For each page etcd counts all the keys that follow it, so small pages make a long list slow.
 const PAGE: u32 = 2_000;
 
-pub(crate) fn path_of(kind: ObjectKind) -> String {
-    let root = if kind.api_version().contains('/') { "apis" } else { "api" };
-    format!("/{root}/{}/{}", kind.api_version(), kind.plural())
+/// Where a cluster serves one kind of object.
+pub(crate) struct Route {
+    /// One for each version of the API, the newest first.
+    pub paths: Vec<String>,
+    /// The cluster may serve it nowhere, or only later.
+    pub is_optional: bool,
+}
+
+impl Route {
+    pub fn at(path: impl Into<String>) -> Self {
+        Self { paths: vec![path.into()], is_optional: false }
+    }
+
+    pub fn of(kind: ObjectKind) -> Self {
+        let path = |version: &&str| {
+            let root = if version.contains('/') { "apis" } else { "api" };
+            format!("/{root}/{version}/{}", kind.plural())
+        };
+        Self {
+            paths: kind.api_versions().iter().map(path).collect(),
+            is_optional: kind.is_pod_group(),
+        }
+    }
 }
 
 pub(crate) struct Pages<T> {
@@ -42,6 +62,11 @@ impl<T: Watched> Pages<T> {
         let mut params = ListParams::default().limit(PAGE);
         params.field_selector = T::LISTED.map(Into::into);
         Self { request: Request::new(path), params, version: None, kind: PhantomData }
+    }
+
+    /// Lists those that this field selector matches, in place of the usual ones.
+    pub fn selecting(self, fields: &str) -> Self {
+        Self { params: self.params.fields(fields), ..self }
     }
 
     pub async fn next(&mut self, api: &Api) -> Result<Option<Vec<T>>, Failure> {

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fence::Fence;
-pub(crate) use self::list::{NODES, PODS, Pages, path_of};
+pub(crate) use self::list::{NODES, PODS, Pages, Route};
 pub(crate) use self::object::{Object, Watched, key_of, split_key};
 pub(crate) use self::pod::{Condition, PodObject};
 pub(crate) use self::watch::{Change, Update, watch};
@@ -132,6 +132,11 @@ impl Api {
 
     pub async fn patch(&self, path: &str, body: &impl Serialize) -> Result<(), Failure> {
         self.write(Method::PATCH, path, "application/strategic-merge-patch+json", body).await
+    }
+
+    /// A custom resource takes no other kind of patch.
+    pub async fn merge(&self, path: &str, body: &impl Serialize) -> Result<(), Failure> {
+        self.write(Method::PATCH, path, "application/merge-patch+json", body).await
     }
 
     pub async fn delete(&self, path: &str, options: &impl Serialize) -> Result<(), Failure> {

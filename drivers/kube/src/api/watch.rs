@@ -16,7 +16,7 @@ use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::{info, warn};
 
-use super::list::Pages;
+use super::list::{Pages, Route};
 use super::object::{Head, Watched};
 use super::{ANSWER_WITHIN, Api, Failure};
 use crate::pace::backoff;
@@ -24,6 +24,10 @@ use crate::pace::backoff;
 /// The server ends each watch after this long, so one that outlasts it has a dead connection.
 const WATCH_SECONDS: u32 = 120;
 const RETRY_MAX: Duration = Duration::from_secs(4);
+/// How often it looks for a kind that the cluster does not serve.
+const ABSENT_RECHECK: Duration = Duration::from_secs(5);
+const FORBIDDEN: u16 = 403;
+const NOT_FOUND: u16 = 404;
 const GONE: u16 = 410;
 /// The most listed objects in one message, which bounds what a full inbox holds.
 const BATCH: usize = 500;
@@ -43,13 +47,14 @@ pub(crate) enum Update<T> {
     Interrupted(String),
 }
 
-/// Sends what happens under `path` to `inbox`, until the task is dropped.
+/// Sends what happens on a route to `inbox`, until the task is dropped.
 pub(crate) async fn watch<T: Watched, M>(
     api: Api,
-    path: String,
+    route: Route,
     inbox: Sender<M>,
     wrap: impl Fn(Update<T>) -> M,
 ) {
+    let path = route.paths[0].clone();
     let mut watcher = Watcher { api, path, inbox, wrap, known: Known::default(), version: None };
     let mut failures = 0;
     loop {
@@ -64,6 +69,15 @@ pub(crate) async fn watch<T: Watched, M>(
         match result {
             Ok(()) if has_advanced => continue,
             Ok(()) => {}
+            Err(failure) if route.is_optional && watcher.is_absent(&failure) => {
+                let next = route.paths.iter().skip_while(|path| **path != watcher.path).nth(1);
+                (watcher.path, watcher.version) = (next.unwrap_or(&route.paths[0]).clone(), None);
+                if next.is_some() {
+                    continue;
+                }
+                watcher.report_absence(&failure).await;
+                pause = ABSENT_RECHECK;
+            }
             Err(failure) => {
                 warn!(kind = watcher.kind(), error = %failure, "watch interrupted");
                 pause = pause.max(failure.retry_after());
@@ -109,6 +123,28 @@ impl<M, W> Watcher<M, W> {
         let message = (self.wrap)(update);
         // The receiver goes only when this task is about to be dropped.
         let _ = self.inbox.send(message).await;
+    }
+
+    /// An API server that is starting forbids everything, so that says nothing of a kind that was
+    /// listed before.
+    fn is_absent(&self, failure: &Failure) -> bool {
+        failure.code() == Some(NOT_FOUND)
+            || (failure.code() == Some(FORBIDDEN) && !self.known.is_whole)
+    }
+
+    async fn report_absence<T>(&mut self, failure: &Failure)
+    where
+        W: Fn(Update<T>) -> M,
+    {
+        if failure.code() == Some(FORBIDDEN)
+            && !std::mem::replace(&mut self.known.was_forbidden, true)
+        {
+            warn!(path = self.path, error = %failure, "pods that name such a group will wait");
+        }
+        (self.known.lists, self.known.is_whole) = (self.known.lists + 1, false);
+        let vanished = self.known.sweep();
+        self.tell(Update::Changes(vanished)).await;
+        self.tell(Update::Current).await;
     }
 
     async fn list<T: Watched>(&mut self) -> Result<(), Failure>
@@ -224,6 +260,7 @@ struct Known {
     objects: HashMap<Name, (u64, u32)>,
     lists: u32,
     is_whole: bool,
+    was_forbidden: bool,
 }
 
 impl Known {

@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::excerpt;
-use crate::api::{
-    Api, Failure, NODES, Object, PODS, Pages, PodObject, Watched, path_of, split_key,
-};
+use crate::api::{Api, Failure, NODES, Object, PODS, Pages, PodObject, Route, Watched, split_key};
 use crate::options::Options;
 use crate::settings::Configuration;
 
@@ -58,7 +56,14 @@ impl Dumper {
         })?;
         for kind in ObjectKind::ALL {
             let cut = |object: Object| Some(excerpt::referent(kind, &object.json));
-            self.list(&path_of(kind), &mut items, cut)?;
+            let Route { paths, is_optional } = Route::of(kind);
+            for path in paths {
+                match self.list(&path, &mut items, cut) {
+                    Ok(()) => break,
+                    Err(failure) if is_optional && matches!(failure.code(), Some(403 | 404)) => {}
+                    Err(failure) => return Err(failure),
+                }
+            }
         }
         self.list(PODS, &mut items, |object: PodObject| {
             let is_ours = self.options.takes(&object.scheduler, split_key(&object.key).0);

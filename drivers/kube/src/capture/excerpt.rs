@@ -14,21 +14,17 @@ const METADATA: &str =
     "name namespace uid labels creationTimestamp deletionTimestamp ownerReferences";
 const ANNOTATION_PREFIXES: &str = "yunikorn.apache.org/ internal.yunikorn.apache.org/ \
     longshore.io/estimate longshore.io/rigid volume.kubernetes.io/ volume.beta.kubernetes.io/ \
-    pv.kubernetes.io/ storageclass.kubernetes.io/";
+    pv.kubernetes.io/ storageclass.kubernetes.io/ scheduling.k8s.io/group-name \
+    volcano.sh/task-spec pod-group-name kueue.x-k8s.io/pod-group-";
 const POD_SPEC: &str = "schedulerName nodeName schedulingGates priority priorityClassName \
     preemptionPolicy nodeSelector affinity tolerations topologySpreadConstraints hostNetwork \
-    overhead resources resourceClaims";
+    overhead resources resourceClaims schedulingGroup";
 const CONTAINER: &str = "name resources ports restartPolicy";
 const CONTAINER_STATUS: &str = "name resources allocatedResources";
-const VOLUME: &str = "name persistentVolumeClaim ephemeral awsElasticBlockStore \
-    gcePersistentDisk azureDisk cinder portworxVolume iscsi rbd";
-/// Of a volume or its class: these are for its driver alone.
-const DRIVER_FIELDS: [(&str, &str); 4] = [
-    ("", "parameters"),
-    ("", "mountOptions"),
-    ("/spec", "mountOptions"),
-    ("/spec/csi", "volumeAttributes"),
-];
+const VOLUME: &str = "name persistentVolumeClaim ephemeral.volumeClaimTemplate.spec \
+    awsElasticBlockStore.volumeID gcePersistentDisk.pdName gcePersistentDisk.readOnly \
+    azureDisk.diskURI cinder.volumeID portworxVolume.volumeID iscsi.iqn iscsi.readOnly rbd.pool \
+    rbd.image rbd.monitors rbd.readOnly";
 
 /// What a capture starts with: the settings that shape apps, and the queues in force.
 pub(super) fn opening(configuration: &Configuration) -> Vec<Value> {
@@ -36,6 +32,7 @@ pub(super) fn opening(configuration: &Configuration) -> Vec<Value> {
         "apiVersion": API_VERSION,
         "kind": "Capture",
         "uniqueAppIds": configuration.settings.unique_app_ids,
+        "podGroups": !configuration.settings.disable_gangs,
     });
     let mut maps = Vec::from_iter(configuration.maps_in_force.iter().map(|map| config_map(map)));
     if maps.is_empty() {
@@ -102,12 +99,9 @@ pub(super) fn pod(json: &str, is_ours: bool, keeps_gang: bool) -> Value {
 
 /// An object that pods refer to.
 pub(super) fn referent(kind: ObjectKind, json: &str) -> Value {
-    let (mut whole, head) = begin(json, kind.api_version(), kind.name());
-    for (section, field) in DRIVER_FIELDS {
-        whole.pointer_mut(section).and_then(Value::as_object_mut).map(|all| all.remove(field));
-    }
-    ["apiVersion", "kind", "metadata"].iter().for_each(|key| whole[key] = head[key].clone());
-    whole
+    let (mut whole, mut excerpt) = begin(json, kind.api_version(), kind.name());
+    kind.fields().split_whitespace().for_each(|path| carry_over(&mut whole, &mut excerpt, path));
+    excerpt
 }
 
 /// The whole object, and the head of its excerpt.
@@ -123,8 +117,28 @@ fn begin(json: &str, api_version: &str, kind: &str) -> (Value, Value) {
 }
 
 fn pick(object: &mut Value, fields: &str) -> Value {
-    let take = |field: &str| Some((field.into(), object.get_mut(field)?.take()));
-    Map::from_iter(fields.split_whitespace().filter_map(take)).into()
+    let mut picked = Map::new().into();
+    fields.split_whitespace().for_each(|path| carry_over(object, &mut picked, path));
+    picked
+}
+
+/// Moves what lies at a path with dots. The path goes on into each item of a list.
+fn carry_over(from: &mut Value, to: &mut Value, path: &str) {
+    let (key, deeper) = path.split_once('.').unwrap_or((path, ""));
+    match from.get_mut(key) {
+        None | Some(Value::Null) => {}
+        Some(value) if deeper.is_empty() => to[key] = value.take(),
+        Some(Value::Array(items)) => {
+            if !to[key].is_array() {
+                to[key] = vec![json!({}); items.len()].into();
+            }
+            items
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, item)| carry_over(item, &mut to[key][at], deeper));
+        }
+        Some(value) => carry_over(value, &mut to[key], deeper),
+    }
 }
 
 fn pick_from_each(list: &mut Value, fields: &str) -> Value {
@@ -159,6 +173,20 @@ mod tests {
         let read = |json: &str| PodReader::default().read(json).unwrap().0;
         assert_eq!(read(&excerpt), read(&whole));
         assert_eq!(PodContext::default().ask(&read(&excerpt)).unwrap().request.get("cpu"), 4000);
+    }
+
+    #[test]
+    fn a_volume_keeps_only_what_scheduling_reads() {
+        let secret = json!({"driver": "d", "volumeHandle": "h", "options": {"key": "hunter2"}, "volumeAttributes": {"key": "hunter2"}});
+        let spec = json!({"csi": secret, "flexVolume": secret, "yetToBeInvented": secret});
+        let volume = referent(ObjectKind::PersistentVolume, &json!({"spec": spec}).to_string());
+        assert_eq!(volume["spec"], json!({"csi": {"driver": "d", "volumeHandle": "h"}}));
+        let source = json!({"persistentVolumeName": "v", "inlineVolumeSpec": spec});
+        let attachment =
+            json!({"spec": {"source": source}, "status": {"attachmentMetadata": secret}});
+        let attachment =
+            referent(ObjectKind::VolumeAttachment, &attachment.to_string()).to_string();
+        assert!(attachment.contains("persistentVolumeName") && !attachment.contains("hunter2"));
     }
 
     #[test]

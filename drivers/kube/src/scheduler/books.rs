@@ -65,6 +65,10 @@ pub(super) struct Tracked {
     pub bound: Option<Time>,
     /// Fixed when it first joins one.
     pub app: Option<Name>,
+    /// The app of the PodGroup that it names, and its number among the pods of that.
+    pub group: Option<(Name, u64)>,
+    /// Its place in that group's gang.
+    pub place: Option<Name>,
     /// What it takes up on a node, as last worked out.
     pub needs: Option<ForeignSpec>,
     pub priority: i32,
@@ -157,6 +161,10 @@ pub(super) struct Eviction {
 impl Tracked {
     pub fn target(&self, key: &Name) -> Target {
         Target { key: key.clone(), uid: self.spec.uid.clone() }
+    }
+
+    pub fn task_group(&self) -> Option<&Name> {
+        self.place.as_ref().or(self.spec.task_group())
     }
 
     /// Its ask, unless that has ended.

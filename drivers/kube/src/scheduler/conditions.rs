@@ -89,7 +89,7 @@ impl Scheduler<'_> {
     /// `None` for a pod that is told nothing.
     fn reason(&self, key: &Name, pod: &Tracked, demand: &HashSet<Name>) -> Option<Name> {
         let gang = pod.app.as_ref().and_then(|app| self.gangs.get(app));
-        let lacks_nodes = || gang.is_some_and(|gang| gang.lacks_nodes_for(pod.spec.task_group()));
+        let lacks_nodes = || gang.is_some_and(|gang| gang.lacks_nodes_for(pod.task_group()));
         let is_unschedulable = match (pod.stage()?, pod.role) {
             (Stage::Doomed(why), _) => return (!self.is_paused()).then(|| why.reason.clone()),
             // The API server marks a gated pod itself.
@@ -118,7 +118,7 @@ impl Scheduler<'_> {
             (Stage::Doomed(why), _) => Some(why.message.clone()),
             (_, Some(gang))
                 if pod.role == Role::Placeholder
-                    || (gang.is_gathering && pod.spec.task_group().is_some()) =>
+                    || (gang.is_gathering && pod.task_group().is_some()) =>
             {
                 let explain = || snapshot.explain_gang(&gang.app).map(|why| why.to_string());
                 of_gangs.entry(gang.app.id().clone()).or_insert_with(explain).clone()

@@ -40,7 +40,7 @@ pub(super) async fn first_queues(
         tokio::select! {
             _ = outbox.next_outcome() => {}
             input = sources.next() => if let Input::Objects(kind, update) = input {
-                for change in sources.changes(kind.plural(), update) {
+                for change in sources.changes(kind.resource(), update) {
                     has_changed |= configuration.note(change);
                 }
             },
@@ -83,7 +83,7 @@ impl Scheduler<'_> {
                 }
             }
             Input::Objects(kind, update) => {
-                let changes = self.sources.changes(kind.plural(), update);
+                let changes = self.sources.changes(kind.resource(), update);
                 match kind {
                     Kind::ConfigMap => self.maps_changed(changes),
                     Kind::Node => changes.into_iter().for_each(|change| {
@@ -130,6 +130,8 @@ impl Scheduler<'_> {
             error!(errors = %error, "configuration rejected");
         }
         self.context.set_unique_app_ids(self.settings().unique_app_ids);
+        self.context.set_ignores_groups(self.settings().disable_gangs);
+        self.groups.touch_all();
         if self.settings().audit_drill.is_some() && self.settings().audit_drill != drill {
             self.audit.drill();
         }
@@ -138,6 +140,9 @@ impl Scheduler<'_> {
 
     fn context_changed(&mut self, kind: ObjectKind, change: Change<Object>) {
         self.record(|recorder| recorder.referent(kind, &change));
+        if kind == ObjectKind::VolcanoPodGroup {
+            self.volcano_group_changed(&change);
+        }
         let is_namespace = kind == ObjectKind::Namespace;
         match change {
             Change::Removed(key) => {

@@ -10,6 +10,7 @@ mod conditions;
 mod decisions;
 mod failures;
 mod gangs;
+mod groups;
 mod history;
 mod intake;
 mod ledger;
@@ -38,6 +39,7 @@ use self::binds::BindQueue;
 use self::books::{App, Node, Tracked};
 use self::brakes::{Audit, Brakes};
 use self::gangs::Gangs;
+use self::groups::Groups;
 use self::history::HistoryStore;
 use self::ledger::Ledger;
 use self::outbox::{Outbox, Outcome};
@@ -105,7 +107,7 @@ struct Scheduler<'a> {
     unbound: HashSet<Name>,
     apps: HashMap<Name, App>,
     gangs: Gangs,
-
+    groups: Groups,
     timers: Timers,
     binds: BindQueue,
     evictor: Evictor,
@@ -154,6 +156,7 @@ impl<'a> Scheduler<'a> {
         let now = Instant::now();
         let mut context = PodContext::default();
         context.set_unique_app_ids(memory.configuration.settings.unique_app_ids);
+        context.set_ignores_groups(memory.configuration.settings.disable_gangs);
         Self {
             around,
             memory,
@@ -175,6 +178,7 @@ impl<'a> Scheduler<'a> {
             unbound: HashSet::default(),
             apps: HashMap::default(),
             gangs: Gangs::default(),
+            groups: Groups::default(),
             timers: Timers::default(),
             binds: BindQueue::default(),
             evictor: Evictor::default(),
@@ -226,6 +230,9 @@ impl<'a> Scheduler<'a> {
         self.refresh_stale();
         self.apply_brakes();
         self.tend_history();
+        if self.is_synced {
+            self.tend_groups();
+        }
         self.decide();
         if self.must_rebuild() {
             return;
@@ -240,6 +247,7 @@ impl<'a> Scheduler<'a> {
         self.tend_gangs();
         self.preempt();
         self.send_binds();
+        self.write_phases();
         self.outbox.send(self.now, self.may_act(), self.may_act() && self.binds.len() > 0);
     }
 
@@ -262,6 +270,8 @@ impl<'a> Scheduler<'a> {
             Outcome::Evicted(eviction, result) => self.eviction_answered(eviction, result),
             Outcome::HistoryRead(answer) => self.history_read(answer),
             Outcome::HistoryStored(answer) => self.history_stored(answer),
+            Outcome::Finished(namespace, pods) => self.finished_listed(&namespace, pods),
+            Outcome::Phase(app, result) => self.phase_written(&app, result),
             Outcome::Told => {}
         }
     }
@@ -271,6 +281,8 @@ impl<'a> Scheduler<'a> {
             Timer::Bind(ticket) => self.requeue(ticket),
             Timer::Submit(key) => self.resubmit(&key),
             Timer::Forgive(key, failures) => self.forgive(&key, failures),
+            Timer::Group(app) => self.groups.touch(&app),
+            Timer::StillLacks(app) => self.groups.ask_for_finished(&app),
             Timer::Gang(app) => self.gangs.touch(&app),
             Timer::Unseen(app, key) => self.placeholder_unseen(&app, &key),
             Timer::Delete(pod) => self.delete_placeholder(pod),

@@ -12,7 +12,7 @@ use tracing::debug;
 
 use super::Surroundings;
 use super::books::{Eviction, Ticket};
-use crate::api::{Api, Failure};
+use crate::api::{Api, Failure, PodObject};
 use crate::monitor::Monitor;
 use crate::options::Options;
 use crate::pace::Window;
@@ -36,6 +36,9 @@ pub(super) enum Outcome {
     Evicted(Eviction, Result<(), Failure>),
     HistoryRead(Result<Box<ConfigMap>, Failure>),
     HistoryStored(Result<(), Failure>),
+    /// The pods of a namespace that have succeeded.
+    Finished(Name, Result<Vec<PodObject>, Failure>),
+    Phase(Name, Result<(), Failure>),
     /// An Event or a status. A survey makes up for a status that was not written.
     Told,
 }
@@ -47,6 +50,8 @@ pub(super) enum Lane {
     Placeholders,
     Evictions,
     Notices,
+    Phases,
+    Lists,
 }
 
 impl Lane {
@@ -54,7 +59,8 @@ impl Lane {
         match self {
             Self::Binds => 64,
             Self::Placeholders | Self::Evictions => 16,
-            Self::Notices => 8,
+            Self::Notices | Self::Phases => 8,
+            Self::Lists => 1,
         }
     }
 }
@@ -82,7 +88,7 @@ pub(super) struct Outbox {
     options: Arc<Options>,
     monitor: Monitor,
     tasks: JoinSet<(Option<Lane>, Outcome)>,
-    in_flight: [usize; 4],
+    in_flight: [usize; 6],
     pub placeholders: VecDeque<PlaceholderWrite>,
     pub statuses: VecDeque<StatusWrite>,
     warnings: VecDeque<Notice>,
@@ -98,7 +104,7 @@ impl Outbox {
             options: Arc::clone(&around.options),
             monitor: around.monitor.clone(),
             tasks: JoinSet::new(),
-            in_flight: [0; 4],
+            in_flight: [0; 6],
             placeholders: VecDeque::new(),
             statuses: VecDeque::new(),
             warnings: VecDeque::new(),

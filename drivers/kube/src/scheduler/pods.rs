@@ -37,6 +37,7 @@ impl Scheduler<'_> {
                 Some(pod) => (pod.spec, pod.fingerprint) = (spec, object.fingerprint),
                 None => self.track(&object, spec, is_ours, &warnings),
             }
+            self.join_group(key);
         }
 
         let pod = self.pods.get_mut(key).expect("it was known, or has just been tracked");
@@ -71,6 +72,8 @@ impl Scheduler<'_> {
             bound: object.bound,
             since: if self.is_synced { self.engine.now() } else { object.created },
             app: (role == Role::Placeholder).then(|| self.context.app_id(&spec)),
+            group: None,
+            place: None,
             needs: None,
             priority: 0,
             presence: Presence::Absent,
@@ -126,7 +129,7 @@ impl Scheduler<'_> {
         let has_finished = phase.is_some();
         let has_run_its_course = has_finished && !pod.spec.terminating;
         // A member that failed or was deleted is lost to its gang, which needs its place again.
-        let is_lost = pod.spec.task_group().is_some()
+        let is_lost = pod.task_group().is_some()
             && pod.role != Role::Placeholder
             && !(has_run_its_course && phase == Some(Phase::Succeeded));
         if let Some(ask) = pod.ask()
@@ -143,6 +146,7 @@ impl Scheduler<'_> {
         self.unbound.remove(key);
         self.keys_by_uid.remove(&pod.spec.uid);
         self.context.forget(&pod.spec.uid);
+        self.leave_group(&pod, phase == Some(Phase::Succeeded));
         let Some(app) = &pod.app else { return };
         if pod.role == Role::Placeholder {
             self.placeholder_ended(app, key, &pod, has_finished);

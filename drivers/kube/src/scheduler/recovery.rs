@@ -33,6 +33,7 @@ impl Scheduler<'_> {
         self.engine.set_preemption_paused(true);
         self.engine.schedule();
         self.settle_all(&others);
+        self.tend_groups();
 
         self.is_synced = true;
         self.start_probation();

@@ -7,7 +7,7 @@ use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinSet;
 
 use super::Surroundings;
-use crate::api::{self, Api, Change, Object, PodObject, Update, watch};
+use crate::api::{self, Api, Change, Object, PodObject, Route, Update, watch};
 use crate::monitor::Monitor;
 
 /// Batches that may wait for the scheduler. Beyond that a watch stops reading.
@@ -22,11 +22,11 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub fn plural(self) -> &'static str {
+    pub fn resource(self) -> &'static str {
         match self {
             Self::ConfigMap => "configmaps",
             Self::Node => "nodes",
-            Self::Context(kind) => kind.plural(),
+            Self::Context(kind) => kind.resource(),
         }
     }
 }
@@ -55,15 +55,17 @@ impl Sources {
         let (api, monitor) = (around.api.clone(), around.monitor.clone());
         let (tasks, behind) = Default::default();
         let mut sources = Self { api, monitor, tasks, sender, inbox, behind, follows_pods: false };
-        sources
-            .follow(Kind::ConfigMap, format!("/api/v1/namespaces/{}/configmaps", around.namespace));
+        sources.follow(
+            Kind::ConfigMap,
+            Route::at(format!("/api/v1/namespaces/{}/configmaps", around.namespace)),
+        );
         sources
     }
 
     pub fn follow_all_but_pods(&mut self) {
-        self.follow(Kind::Node, api::NODES.into());
+        self.follow(Kind::Node, Route::at(api::NODES));
         for kind in ObjectKind::ALL {
-            self.follow(Kind::Context(kind), api::path_of(kind));
+            self.follow(Kind::Context(kind), Route::of(kind));
         }
     }
 
@@ -72,15 +74,15 @@ impl Sources {
         if self.behind.is_empty() && !std::mem::replace(&mut self.follows_pods, true) {
             self.behind.insert(PODS, None);
             let (api, sender) = (self.api.clone(), self.sender.clone());
-            self.tasks.spawn(watch(api, api::PODS.into(), sender, Input::Pods));
+            self.tasks.spawn(watch(api, Route::at(api::PODS), sender, Input::Pods));
         }
     }
 
-    fn follow(&mut self, kind: Kind, path: String) {
-        self.behind.insert(kind.plural(), None);
+    fn follow(&mut self, kind: Kind, route: Route) {
+        self.behind.insert(kind.resource(), None);
         let (api, sender) = (self.api.clone(), self.sender.clone());
         let wrap = move |update| Input::Objects(kind, update);
-        self.tasks.spawn(watch(api, path, sender, wrap));
+        self.tasks.spawn(watch(api, route, sender, wrap));
     }
 
     pub async fn next(&mut self) -> Input {
@@ -100,13 +102,13 @@ impl Sources {
     }
 
     /// Notes how the watch is doing.
-    pub fn changes<T>(&mut self, plural: &'static str, update: Update<T>) -> Vec<Change<T>> {
+    pub fn changes<T>(&mut self, resource: &'static str, update: Update<T>) -> Vec<Change<T>> {
         match update {
             Update::Changes(changes) => return changes,
-            Update::Current => drop(self.behind.remove(plural)),
+            Update::Current => drop(self.behind.remove(resource)),
             Update::Interrupted(cause) => {
                 self.monitor.count(|all| all.watch_failures += 1);
-                self.behind.insert(plural, Some(cause));
+                self.behind.insert(resource, Some(cause));
             }
         }
         Vec::new()

@@ -20,6 +20,7 @@ impl Scheduler<'_> {
     pub(super) fn settle(&mut self, key: &Name) {
         let Some(pod) = self.pods.get_mut(key) else { return };
         if pod.role == Role::Task {
+            pod.group.as_ref().inspect(|(app, _)| self.groups.touch(app));
             return self.settle_task(key);
         }
         let needs = self.context.foreign(&pod.spec);
@@ -107,6 +108,13 @@ impl Scheduler<'_> {
     }
 
     fn submit(&mut self, key: &Name, mut ask: AskSpec) {
+        if ask.bound_to.is_none() && self.awaits_its_group(key) {
+            self.withdraw(key);
+            return self.set_stage(
+                key,
+                Stage::Withheld("it waits for the other pods of its group".into()),
+            );
+        }
         let pod = self.pods.get_mut(key).expect("the caller has it");
         if pod.app.is_none() && self.is_synced {
             // Its time behind a gate or a claim does not count towards its gang's timeout.
@@ -120,7 +128,8 @@ impl Scheduler<'_> {
 
         let added = self.open_app(key, is_bound).and_then(|app| {
             ask.originator = self.apps[app.id()].originator == *key;
-            ask.task_group = self.gangs.join(app.id(), key, ask.task_group.take());
+            let group = self.place_in_group(app.id(), key).or(ask.task_group.take());
+            ask.task_group = self.gangs.join(app.id(), key, group);
             self.engine.add_ask(&app, ask)
         });
         match added {
@@ -129,6 +138,9 @@ impl Scheduler<'_> {
             }
             Err(error @ (Error::Rejected(_) | Error::Invalid { .. })) => match is_bound {
                 true => self.count_as_foreign(key),
+                false if self.pods[key].group.is_some() => {
+                    self.set_stage(key, Stage::Withheld(error.to_string()))
+                }
                 false => self.doom(key, "ApplicationRejected", error.to_string()),
             },
             Err(_) => {
@@ -146,7 +158,9 @@ impl Scheduler<'_> {
         if let Some(app) = self.apps.get(&id) {
             return Ok(app.handle.clone());
         }
-        let mut spec = self.context.app(&pod.spec);
+        let mut spec =
+            self.app_of_group(&id).unwrap_or_else(|| self.context.app(&self.pods[key].spec));
+        let pod = &self.pods[key];
         (spec.id, spec.recovered, spec.created) = (id.clone(), is_running, Some(pod.since));
         // A gang whose first pod already runs has nothing left to wait for.
         if self.memory.configuration.settings.disable_gangs || (is_running && self.is_synced) {

@@ -33,6 +33,10 @@ impl Clock {
 pub(super) enum Timer {
     Bind(Ticket),
     Submit(Name),
+    /// A PodGroup is looked at again.
+    Group(Name),
+    /// One that lacks pods has waited long enough to ask whether some have finished.
+    StillLacks(Name),
     /// A pod may use the nodes again on which it failed, unless it has failed more often since.
     Forgive(Name, u32),
     Gang(Name),

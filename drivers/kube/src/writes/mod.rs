@@ -8,6 +8,7 @@ mod placeholder;
 use std::time::Duration;
 
 use longshore_engine::Name;
+use longshore_formats::ObjectKind;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -103,6 +104,20 @@ pub(crate) async fn set_status(
     };
     let patch = json!({"metadata": {"uid": pod.uid, "resourceVersion": version}, "status": status});
     api.patch(&pod.pod_path("/status"), &patch).await
+}
+
+/// Fails if the group has changed since `version`. Volcano's groups have no status subresource.
+pub(crate) async fn set_phase(
+    api: &Api,
+    group: &Target,
+    version: &str,
+    phase: &str,
+) -> Result<(), Failure> {
+    let ((namespace, name), kind) = (split_key(&group.key), ObjectKind::VolcanoPodGroup);
+    let path =
+        format!("/apis/{}/namespaces/{namespace}/{}/{name}", kind.api_version(), kind.plural());
+    let patch = json!({"metadata": {"resourceVersion": version}, "status": {"phase": phase}});
+    api.merge(&path, &patch).await
 }
 
 pub(crate) async fn create_pod(api: &Api, key: &str, pod: &Value) -> Result<(), Failure> {

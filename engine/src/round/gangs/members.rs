@@ -90,9 +90,7 @@ impl Planner {
                     }
                 }
                 Next::Outgrow(placeholder) => {
-                    group.placed.remove(&placeholder.id);
-                    group.spent += 1;
-                    self.let_go(&placeholder, ReleaseReason::Removed);
+                    self.give_up_places(group, (&member, shape), placeholder);
                     self.order.insert(key, Demand::Ask(member.clone(), Arc::clone(shape)));
                 }
                 Next::Stall => {
@@ -105,6 +103,26 @@ impl Planner {
         self.replace(key, group, &together);
         if group.placed.is_empty() && group.pending.is_empty() {
             group.tailored.clear();
+        }
+    }
+
+    /// A member that outgrows its placeholder gives up that one. In a shapeless group it gives up
+    /// as many as it needs, and has the first call on their room.
+    fn give_up_places(&mut self, group: &mut Places, (member, shape): (&Ask, &Shape), first: Ask) {
+        let groups = &member.app.spec.gang.as_ref().expect("the app is a gang").groups;
+        let is_shapeless = member.group().is_some_and(|at| groups[at].shapeless);
+        let (mut next, mut lacks) = (Some(first), shape.request.clone());
+        while let Some(placeholder) = next {
+            group.placed.remove(&placeholder.id);
+            group.spent += 1;
+            self.let_go(&placeholder, ReleaseReason::Removed);
+            let size = &placeholder.submitted_shape.request;
+            lacks = lacks.beyond(size);
+            let wants_more = is_shapeless && size.iter().any(|(name, _)| lacks.get(name) > 0);
+            next = group.placed.values().next().filter(|_| wants_more).cloned();
+        }
+        if is_shapeless {
+            member.ranks_first.set(true);
         }
     }
 

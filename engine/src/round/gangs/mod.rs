@@ -12,7 +12,7 @@ use crate::cluster::rules::Asker;
 use crate::demand::Demand;
 use crate::gangs::Stage;
 use crate::limits::Standing;
-use crate::model::{AppState, AskRef, EventKind, GangStyle, ReleaseReason, Want};
+use crate::model::{AppState, AskRef, EventKind, GangSpec, GangStyle, ReleaseReason, Want};
 use crate::order::{AppKey, Pick};
 use crate::placing::blocker;
 use crate::state::{App, Ask, Charge, Phase, Stop};
@@ -146,7 +146,7 @@ impl Planner {
     /// Starts a waiting gang's timeout once no gang ranks above it and one member would fit.
     pub(super) fn start_gang_timer(&mut self, pick: Pick, demand: &Demand) {
         let app = Arc::clone(&self.order.apps[pick.app].app);
-        let Some(timeout) = app.spec.gang.as_ref().and_then(|gang| gang.timeout) else { return };
+        let Some(timeout) = app.spec.gang.as_ref().and_then(GangSpec::gathers_for) else { return };
         let gang = &mut self.gangs[pick.app];
         if gang.stage != Stage::Gathering || gang.deadline.is_some() {
             return;
@@ -203,6 +203,7 @@ impl Planner {
         let gang = &mut self.gangs[key];
         gang.deadline = None;
         match gang.stage {
+            Stage::Gathering if app.spec.gang.as_ref().is_some_and(|gang| gang.patient) => {}
             // Another planner's commit is in flight, or has just started the gang.
             Stage::Gathering if gang.groups.iter().all(|group| group.has_left_pending()) => {
                 gang.deadline = Some(later);

@@ -26,8 +26,12 @@ pub(crate) fn place(tree: &QueueTree, app: &AppSpec) -> Result<Name, String> {
         match path_of(tree, rule, app).and_then(|path| usable(tree, path, app)) {
             Ok(path) => return Ok(path.into()),
             Err(Miss::Silent) => {}
-            Err(Miss::Unusable(cause)) => causes.push(cause),
-            Err(Miss::Fatal(cause)) => {
+            Err(Miss::Unusable(cause))
+                if !(app.needs_its_queue && rule.source == QueueSource::Provided) =>
+            {
+                causes.push(cause)
+            }
+            Err(Miss::Unusable(cause) | Miss::Fatal(cause)) => {
                 causes.push(cause);
                 break;
             }

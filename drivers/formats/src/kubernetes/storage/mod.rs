@@ -80,7 +80,7 @@ impl Storage {
                     .attachments
                     .set(&name, attachment.map(|each| (each.node, each.volume)))
             }
-            ObjectKind::Namespace | ObjectKind::PriorityClass => Vec::new(),
+            _ => Vec::new(),
         })
     }
 
@@ -94,7 +94,7 @@ impl Storage {
             ObjectKind::CsiDriver => self.capacities.drivers.keys().map(global).collect(),
             ObjectKind::CsiNode => self.attached.limits.keys().map(global).collect(),
             ObjectKind::VolumeAttachment => self.attached.attachments.names().map(global).collect(),
-            ObjectKind::Namespace | ObjectKind::PriorityClass => Vec::new(),
+            _ => Vec::new(),
         }
     }
 }

@@ -14,7 +14,7 @@ use longshore_formats::Pod;
 
 pub(super) struct Gang {
     pub app: AppHandle,
-    spec: GangSpec,
+    pub spec: GangSpec,
     /// The pod that defined it, which may be gone, and its key.
     origin: (Name, Pod),
     /// Its real pods.
@@ -22,7 +22,7 @@ pub(super) struct Gang {
     /// It has never been whole, and has not timed out.
     pub is_gathering: bool,
     /// A member has been let go to its node.
-    has_started: bool,
+    pub has_started: bool,
     /// Those that have room, by the name of their ask.
     pub places: BTreeMap<Name, Place>,
     /// By group, the places that more nodes would help.
@@ -47,6 +47,11 @@ pub(super) struct Place {
 }
 
 impl Gang {
+    /// The real pods of a PodGroup show what it needs, so it gets no placeholder pods.
+    pub fn is_pod_group(&self) -> bool {
+        self.spec.patient
+    }
+
     pub fn lacks_nodes_for(&self, group: Option<&Name>) -> bool {
         group.is_some_and(|group| self.demand.contains_key(group))
     }
@@ -73,6 +78,7 @@ impl Gangs {
     pub fn open(&mut self, app: &AppHandle, spec: GangSpec, key: &Name, origin: &Pod) {
         let gang = Gang {
             app: app.clone(),
+            can_create: !spec.patient,
             spec,
             origin: (key.clone(), origin.clone()),
             members: BTreeSet::new(),
@@ -82,7 +88,7 @@ impl Gangs {
             demand: BTreeMap::new(),
             creating: BTreeMap::new(),
             has_created: false,
-            can_create: true,
+
             setbacks: 0,
             rests_until: None,
         };

@@ -124,7 +124,7 @@ impl Scheduler<'_> {
     pub(in crate::scheduler) fn turn_into_place(&mut self, app: &Name, key: &Name) {
         let pod = &self.pods[key];
         let groups = self.gangs.get(app).into_iter().flat_map(|gang| &gang.spec.groups);
-        let group = groups.into_iter().find(|group| Some(&group.name) == pod.spec.task_group());
+        let group = groups.into_iter().find(|group| Some(&group.name) == pod.task_group());
         let size = pod.needs.as_ref().map(|needs| needs.request.clone());
         let found = (group.cloned(), size, pod.destination().cloned());
         // No round runs in between, so nothing else can take the room.

@@ -36,7 +36,10 @@ impl Scheduler<'_> {
 
     fn tend(&mut self, app: &Name) {
         let spares = self.release_places(app);
-        let Some(gang) = self.gangs.get(app).filter(|_| self.around.options.placeholder_pods)
+        let Some(gang) = self
+            .gangs
+            .get(app)
+            .filter(|gang| self.around.options.placeholder_pods && !gang.is_pod_group())
         else {
             return spares.iter().for_each(|spare| self.dismiss(&spare.key));
         };

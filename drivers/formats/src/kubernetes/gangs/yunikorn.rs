@@ -6,8 +6,8 @@ use std::time::Duration;
 use longshore_engine::{GangSpec, GangStyle, Labels, Name, Resources, TaskGroup};
 use serde_json::{Map, Value};
 
-use super::metadata::Metadata;
-use super::placement::Placement;
+use crate::kubernetes::metadata::Metadata;
+use crate::kubernetes::placement::Placement;
 use crate::report::{Parsed, Report, quoted};
 use crate::scalar::{canonical_resource, parse_duration, suggestion};
 use crate::tree::{self, Node};
@@ -66,7 +66,7 @@ fn as_text(value: &Value) -> String {
 }
 
 #[derive(Debug)]
-pub(super) struct Gang {
+pub(in crate::kubernetes) struct Gang {
     pub text: GangText,
     /// Lacks the constraints, which depend on the app.
     pub spec: GangSpec,
@@ -76,7 +76,7 @@ pub(super) struct Gang {
 
 /// What the placeholders of a task group are like, apart from their size.
 #[derive(Debug)]
-pub(super) struct Member {
+pub(in crate::kubernetes) struct Member {
     pub labels: Labels,
     pub placement: Placement,
 }

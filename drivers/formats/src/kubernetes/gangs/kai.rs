@@ -1,0 +1,63 @@
+//! The KAI scheduler.
+
+use std::collections::HashMap;
+
+use super::model::{members, unsupported};
+use super::{Membership, PodGroup, Role};
+use crate::kubernetes::kind::ObjectKind;
+use crate::kubernetes::metadata::Metadata;
+use crate::report::{Parsed, quoted};
+use crate::tree::Node;
+
+const GROUP: &str = "pod-group-name";
+const ROLE: &str = "kai.scheduler/subgroup-name";
+
+pub(super) fn membership(own: Metadata<'_>) -> Parsed<Option<Membership>> {
+    Membership::of(ObjectKind::KaiPodGroup, own.annotation(GROUP), own.label(ROLE))
+}
+
+/// Pods join the innermost subgroups, which become roles. Where only `minSubGroup` of several are
+/// needed, those are the first.
+pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
+    let (mut group, mut below) = (PodGroup::read(spec)?, subgroups_by_parent(spec)?);
+    let mut unvisited = vec![("", spec, true)];
+    while let Some((name, own, is_needed)) = unvisited.pop() {
+        if let Some(topology) = own.get("topologyConstraint")
+            && !topology.text_at("requiredTopologyLevel")?.is_empty()
+        {
+            return Err(unsupported(topology));
+        }
+        let children = below.remove(name).unwrap_or_default();
+        if children.is_empty() && is_needed && !name.is_empty() {
+            let min_member = own.optional("minMember", members)?.unwrap_or(0);
+            group.roles.push(Role { name: name.into(), min_member });
+        }
+        let needed = own.optional("minSubGroup", members)?.map_or(children.len(), |it| it as usize);
+        if needed > children.len() {
+            return Err(
+                own.problem(format!("`minSubGroup` is {needed}, and there are {}", children.len()))
+            );
+        }
+        let children = children.into_iter().enumerate().rev();
+        unvisited
+            .extend(children.map(|(at, (name, child))| (name, child, is_needed && at < needed)));
+    }
+    match below.into_iter().min_by_key(|(parent, _)| *parent) {
+        Some((parent, _)) => Err(spec.problem(format!(
+            "the parent {} of a subgroup is missing, or lies within it",
+            quoted(parent)
+        ))),
+        None => Ok(group),
+    }
+}
+
+fn subgroups_by_parent(spec: &Node) -> Parsed<HashMap<&str, Vec<(&str, &Node)>>> {
+    let mut below = HashMap::<_, Vec<_>>::new();
+    for subgroup in spec.maps("subGroups")? {
+        below
+            .entry(subgroup.text_at("parent")?)
+            .or_default()
+            .push((subgroup.need("name")?.text()?, subgroup));
+    }
+    Ok(below)
+}
