@@ -166,7 +166,11 @@ impl Planner {
         if requoted {
             self.shared.act(|op| op.hold_quota(ticket, before, &quota));
             before.iter().for_each(|account| self.order.wake(account.id));
-            if has_pools(before) && own_need.is_some_and(|old| !old.within(&need)) {
+            let is_left =
+                |old: &Arc<Account>| quota.iter().all(|(account, _)| account.id != old.id);
+            let holds_less =
+                before.iter().any(is_left) || own_need.is_some_and(|old| !old.within(&need));
+            if has_pools(before) && holds_less {
                 self.order.reopen();
             }
         }
