@@ -8,8 +8,21 @@ import { assertAccessible, assertFitsAPhone, card, shows, visit } from "./suppor
 
 /** @param {number} batch @param {number} ml */
 const queues = (batch, ml) => ({
-  partitions: [{ name: "default", queues: [{ name: "root", submitacl: "*",
-    queues: Object.entries({ batch, ml }).map(([name, vcore]) => ({ name, resources: { max: { vcore } } })) }] }],
+  partitions: [
+    {
+      name: "default",
+      queues: [
+        {
+          name: "root",
+          submitacl: "*",
+          queues: Object.entries({ batch, ml }).map(([name, vcore]) => ({
+            name,
+            resources: { max: { vcore } },
+          })),
+        },
+      ],
+    },
+  ],
 });
 
 /** @param {string} id @param {string} queue @param {object} ask @param {object} [gang] */
@@ -21,8 +34,16 @@ const many = { count: 128, request: { cpu: 1 } };
 const gang = { groups: [{ name: "w", minMember: 4, minResource: { cpu: 4 } }] };
 
 const workloads = {
-  "mean turnaround from 4h00m to 16h00m": [...app("etl", "root.batch", many), ...app("fit", "root.ml", many)],
-  "apps rejected from 0 to 1": app("gang", "root.batch", { count: 4, taskGroup: "w", request: { cpu: 4 } }, gang),
+  "mean turnaround from 4h00m to 16h00m": [
+    ...app("etl", "root.batch", many),
+    ...app("fit", "root.ml", many),
+  ],
+  "apps rejected from 0 to 1": app(
+    "gang",
+    "root.batch",
+    { count: 4, taskGroup: "w", request: { cpu: 4 } },
+    gang,
+  ),
   "apps never started from 0 to 1": app("wide", "root.batch", { request: { cpu: 16 } }),
 };
 

@@ -33,7 +33,9 @@ export async function loadQueues({ capacity }) {
     ...queues.flatMap((it) => [it.max, it.guaranteed, it.pending]),
   ]);
   // Pools get columns of their own, or they would never be among the first.
-  const resources = [false, true].flatMap((inPool) => named.filter((it) => it.includes("@") === inPool).slice(0, RESOURCES_SHOWN));
+  const resources = [false, true].flatMap((inPool) =>
+    named.filter((it) => it.includes("@") === inPool).slice(0, RESOURCES_SHOWN),
+  );
   const rows = page.items.map((queue) =>
     row(queue, ancestors(queue, tree), isOpen(queue), resources),
   );
@@ -79,7 +81,8 @@ function row(queue, above, isOpen, resources) {
     button("queue", path, filter, path.slice(path.lastIndexOf(".") + 1)),
     origin === "draining" && badge("warn", "draining"),
     queue.paused && badge("warn", "paused"),
-    queue.decayed_share !== null && el("small", "soft", `past use ${(100 * queue.decayed_share).toFixed(1)}%`),
+    queue.decayed_share !== null &&
+      el("small", "soft", `past use ${(100 * queue.decayed_share).toFixed(1)}%`),
   );
   const cap = !!max_applications && el("span", "soft", ` of ${count(max_applications)}`);
   const gauges = resources.map((resource) => gauge(queue, above, resource));

@@ -42,7 +42,7 @@ export const instant = (seconds, { status }) =>
 
 /** @param {string} resource @param {number} value */
 export function amount(resource, value) {
-  const [plain] = resource.split("@");
+  const [plain = ""] = resource.split("@");
   const isBytes = plain === "memory" || plain.endsWith("storage") || plain.startsWith("hugepages-");
   if (!isBytes || value < 1024) return count(value);
   const power = Math.floor(Math.log2(value) / 10);
