@@ -44,13 +44,17 @@ mod metrics;
 mod yunikorn;
 
 mod dashboard;
-mod relay;
 mod token;
+
+mod access;
+
+mod relay;
 
 mod routes;
 
 mod server;
 
+pub use access::{Admission, Gatekeeper, Readable};
 pub use dashboard::THEME;
 pub use driver::{Audit, Driver, Metric, Mode, Obstacle, Role, Status};
 pub use server::{Options, Server};

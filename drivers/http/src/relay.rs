@@ -4,35 +4,39 @@ use std::error::Error;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderName, HeaderValue, Uri, header};
+use axum::http::{Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
+use crate::access::{Gate, RELAYED};
 use crate::driver::Role;
 use crate::reply::{Desk, Failure, Verbatim};
 
-/// Marks a request that has been passed on. Two standbys may each take the other for the leader.
-const RELAYED: HeaderName = HeaderName::from_static("longshore-relayed");
-
-pub(crate) async fn to_leader(State(desk): State<Desk>, request: Request, next: Next) -> Response {
+pub(crate) async fn to_leader(
+    State((desk, gate)): State<(Desk, Gate)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let status = desk.view.driver().status();
     if status.role == Role::Leader {
         return next.run(request).await;
     }
     let refuse = |cause| Failure::unavailable(format!("this replica stands by, and {cause}"));
+    // Two standbys may each take the other for the leader.
     let Some(leader) = status.leader.filter(|_| !request.headers().contains_key(RELAYED)) else {
         return refuse("no leader is known".to_owned()).into_response();
     };
-    let reply = relay(&desk, &leader, request).await;
+    let key = gate.keeper.and_then(|keeper| keeper.relay_key()).unwrap_or_default();
+    let reply = relay(&desk, (&leader, &key), request).await;
     let unreached = |error| refuse(format!("cannot reach the leader at {leader}: {error}"));
     reply.map_err(unreached).into_response()
 }
 
 async fn relay(
     desk: &Desk,
-    leader: &str,
+    (leader, key): (&str, &str),
     request: Request,
 ) -> Result<Response, Box<dyn Error + Send + Sync>> {
     let leader: Uri = leader.parse()?;
@@ -43,7 +47,7 @@ async fn relay(
         .method(asked.method)
         .uri(asked.uri.path_and_query().map_or("/", |target| target.as_str()))
         .header(header::HOST, authority.as_str())
-        .header(RELAYED, HeaderValue::from_static("1"));
+        .header(RELAYED, key);
     for name in [header::AUTHORIZATION, header::ACCEPT, header::ACCEPT_ENCODING] {
         if let Some(value) = asked.headers.get(&name) {
             onward = onward.header(name, value);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use longshore_formats::printable;
@@ -13,7 +13,8 @@ use tower_http::compression::predicate::SizeAbove;
 use tower_http::compression::{CompressionLayer, CompressionLevel, Predicate};
 use tower_http::timeout::TimeoutLayer;
 
-use crate::reply::{Desk, Failure, Verbatim};
+use crate::access::{self, Gate};
+use crate::reply::{Desk, Verbatim};
 use crate::token::Token;
 use crate::{api, dashboard, metrics, relay, yunikorn};
 
@@ -22,15 +23,16 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 /// A smaller reply fits one packet as it is.
 const COMPRESSED_FROM_BYTES: u16 = 1400;
 
-pub(crate) fn all(desk: Desk, token: Option<Token>) -> Router {
+pub(crate) fn all(desk: Desk, token: Option<Token>, gate: &Gate) -> Router {
     let guarded = Router::new()
         .merge(api::routes())
         .merge(yunikorn::cluster_routes())
-        .route_layer(middleware::from_fn_with_state(desk.clone(), relay::to_leader))
+        .route_layer(middleware::from_fn_with_state((desk.clone(), gate.clone()), relay::to_leader))
+        .route_layer(middleware::from_fn_with_state(gate.clone(), access::by_gatekeeper))
         .merge(yunikorn::replica_routes())
         .route("/metrics", get(metrics::scrape))
         .route("/ws/v1/metrics", get(metrics::scrape))
-        .route_layer(middleware::from_fn_with_state(token, authorize));
+        .route_layer(middleware::from_fn_with_state(token, access::by_token));
     // Open to all: a probe carries no token.
     let open = Router::new().route("/healthz", get(health)).route("/readyz", get(readiness));
     let is_whole =
@@ -47,15 +49,6 @@ pub(crate) fn all(desk: Desk, token: Option<Token>) -> Router {
         .layer(middleware::map_response(keep_as_data))
         .layer(compression)
         .with_state(desk)
-}
-
-async fn authorize(State(token): State<Option<Token>>, request: Request, next: Next) -> Response {
-    let offered = request.headers().get(header::AUTHORIZATION).map(HeaderValue::as_bytes);
-    if token.is_none_or(|token| offered.is_some_and(|offered| token.is_in(offered))) {
-        return next.run(request).await;
-    }
-    let failure = Failure::new(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong");
-    ([(header::WWW_AUTHENTICATE, "Bearer")], failure).into_response()
 }
 
 /// Replies hold users' text, so no browser may take one for a page, and no cache may keep it.

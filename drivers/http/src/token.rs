@@ -38,12 +38,15 @@ impl Token {
     }
 
     /// The time that this takes says nothing of the token but its length.
-    pub(crate) fn is_in(&self, authorization: &[u8]) -> bool {
-        authorization.split_at_checked("Bearer ".len()).is_some_and(|(scheme, secret)| {
-            scheme.eq_ignore_ascii_case(b"Bearer ")
-                && secret.trim_ascii().ct_eq(self.0.as_bytes()).into()
-        })
+    pub(crate) fn is(&self, offered: &[u8]) -> bool {
+        offered.ct_eq(self.0.as_bytes()).into()
     }
+}
+
+/// The token in the value of an `Authorization` header.
+pub(crate) fn in_header(authorization: &[u8]) -> Option<&[u8]> {
+    let (scheme, secret) = authorization.split_at_checked("Bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| secret.trim_ascii())
 }
 
 impl std::fmt::Debug for Token {

@@ -14,12 +14,15 @@ use crate::options::Options;
 
 /// Where standby replicas find the leader's API.
 const URL: &str = "longshore.io/url";
+/// What they show there. Only those who may read the Lease know it.
+const RELAY_KEY: &str = "longshore.io/relay-key";
 
 /// Who has the Lease, if not this instance.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Holder {
     pub identity: String,
     pub url: Option<String>,
+    pub relay_key: Option<String>,
 }
 
 pub(crate) struct Elector {
@@ -28,6 +31,7 @@ pub(crate) struct Elector {
     name: String,
     identity: String,
     url: Option<String>,
+    pub relay_key: String,
     duration: Duration,
     /// The version that was last read, and when it first was.
     seen: Option<(Option<String>, Instant)>,
@@ -41,6 +45,7 @@ impl Elector {
             name: options.lease_name.clone(),
             identity: options.identity.clone(),
             url: options.advertise.clone(),
+            relay_key: format!("{:032x}", rand::random::<u128>()),
             duration: options.lease_duration,
             seen: None,
         }
@@ -145,6 +150,7 @@ impl Elector {
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(self.duration.as_secs_f64().ceil() as i32);
         let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.insert(RELAY_KEY.into(), self.relay_key.clone());
         match &self.url {
             Some(url) => annotations.insert(URL.into(), url.clone()),
             None => annotations.remove(URL),
@@ -156,8 +162,9 @@ fn other_holder(lease: &Lease, own: &str, unchanged_for: Duration) -> Option<Hol
     let spec = lease.spec.as_ref()?;
     let identity = spec.holder_identity.clone().filter(|name| !name.is_empty() && name != own)?;
     let duration = Duration::from_secs(spec.lease_duration_seconds?.try_into().ok()?);
-    let url = lease.metadata.annotations.as_ref().and_then(|all| all.get(URL).cloned());
-    (unchanged_for < duration).then_some(Holder { identity, url })
+    let [url, relay_key] =
+        [URL, RELAY_KEY].map(|key| lease.metadata.annotations.as_ref()?.get(key).cloned());
+    (unchanged_for < duration).then_some(Holder { identity, url, relay_key })
 }
 
 #[cfg(test)]
@@ -177,7 +184,8 @@ mod tests {
 
     #[test]
     fn anothers_lease_holds_until_it_has_been_unchanged_for_its_duration() {
-        let other = Holder { identity: "b".into(), url: Some("http://b:9080".into()) };
+        let other =
+            Holder { identity: "b".into(), url: Some("http://b:9080".into()), relay_key: None };
         assert_eq!([holder("b", 14), holder("b", 15)], [Some(other), None]);
     }
 

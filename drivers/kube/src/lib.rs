@@ -15,6 +15,7 @@ mod lease;
 mod monitor;
 mod options;
 mod pace;
+mod reviewer;
 mod scheduler;
 mod selector;
 mod serve;

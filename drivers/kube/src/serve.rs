@@ -12,6 +12,7 @@ use crate::api::{Api, Fence};
 use crate::lease::{Elector, Holder};
 use crate::monitor::{Monitor, Observer};
 use crate::options::Options;
+use crate::reviewer::Reviewer;
 use crate::scheduler::{self, Memory, Surroundings};
 
 /// Why [`serve`] could not go on. Trouble with the API server is never a reason.
@@ -40,6 +41,7 @@ pub async fn serve(
     let api = Api::connect(options.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| Error::Credentials(error.to_string()))?;
     let namespace = options.namespace.as_deref().unwrap_or(api.default_namespace()).into();
+    monitor.board().reviewer = Some(Reviewer::new(&api, &namespace));
     let mut around = Surroundings { api, options: Arc::new(options), namespace, monitor, observer };
     let (mut shutdown, mut memory) = (pin!(shutdown), Memory::default());
     if around.options.shadow {
@@ -70,6 +72,9 @@ pub async fn serve(
 async fn stand_by(elector: &mut Elector, monitor: &Monitor) -> Fence {
     let mut last = None::<Holder>;
     let fence = elector.win(|attempt| {
+        if let Ok(holder) = &attempt {
+            monitor.board().relay_key.clone_from(&holder.relay_key);
+        }
         let status = &mut monitor.board().status;
         (status.standby, status.unhealthy, status.verdict) = (true, None, None);
         match attempt {
@@ -89,6 +94,7 @@ async fn stand_by(elector: &mut Elector, monitor: &Monitor) -> Fence {
         }
     });
     let fence = fence.await;
+    monitor.board().relay_key = Some(elector.relay_key.clone());
     let status = &mut monitor.board().status;
     (status.standby, status.leader_url) = (false, None);
     fence

@@ -140,6 +140,9 @@ impl<'r> Driver<'r> {
     fn submit_app(&mut self, gang: Option<GangSpec>) -> Option<Name> {
         let id = self.name("app");
         let mut app = draw::app(self.rng, id);
+        if gang.as_ref().is_some_and(|gang| gang.patient) {
+            (app.rigid, app.elastic) = (true, true);
+        }
         (app.gang, app.created) = (gang, Some(self.now()));
         let id = self.cluster.engine.add_app(app.clone()).ok()?.id().clone();
         self.apps.insert(id.clone(), app);
@@ -175,7 +178,11 @@ impl<'r> Driver<'r> {
     }
 
     fn add_gang(&mut self) {
-        let gang = draw::gang(self.rng);
+        let mut gang = draw::gang(self.rng);
+        if self.shares_gpus {
+            gang.patient = self.rng.random_bool(0.3);
+            gang.groups.iter_mut().for_each(|group| group.shapeless = self.rng.random_bool(0.2));
+        }
         let Some(app) = self.submit_app(Some(gang.clone())) else { return };
         // Unused placeholders of a gang without a timeout would stay for ever, and rightly so.
         let fewest = if gang.timeout.is_some() { 0 } else { 1 };

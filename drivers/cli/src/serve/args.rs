@@ -63,7 +63,8 @@ pub struct Args {
     /// Where to serve the API, the dashboard, metrics and probes
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9080", help_heading = "Output")]
     pub listen: SocketAddr,
-    /// Require the bearer token in this file for all but the probes
+    /// Require the bearer token in this file for all but the probes [default: callers on other
+    /// machines need a token that the cluster authorises]
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub token_file: Option<PathBuf>,
     /// Write the event log, as JSON Lines

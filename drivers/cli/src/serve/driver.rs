@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use longshore_engine::AskRef;
-use longshore_http::{Audit, Driver, Metric, Mode, Obstacle, Role, Status};
+use longshore_http::{
+    Admission, Audit, Driver, Gatekeeper, Metric, Mode, Obstacle, Readable, Role, Status,
+};
 use longshore_kube::Monitor;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+#[derive(Debug)]
 pub struct Scheduler {
     pub monitor: Monitor,
     pub is_shadow: bool,
@@ -73,5 +76,23 @@ impl Driver for Scheduler {
             .into_iter()
             .chain([Metric::gauge("binds_queued", "Binds yet to be sent", queued)])
             .collect()
+    }
+}
+
+impl Gatekeeper for Scheduler {
+    fn review(&self, token: &str, what: Readable) -> Result<Admission, String> {
+        let resource = match what {
+            Readable::View => "views",
+            Readable::Dump => "dumps",
+        };
+        Ok(match self.monitor.may_get(token, resource)? {
+            Some(true) => Admission::Allowed,
+            Some(false) => Admission::Forbidden,
+            None => Admission::Unknown,
+        })
+    }
+
+    fn relay_key(&self) -> Option<String> {
+        self.monitor.relay_key()
     }
 }

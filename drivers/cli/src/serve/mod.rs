@@ -37,7 +37,9 @@ pub fn run(args: Args) -> Result<Finding, Fault> {
         serving.token = Some(Token::read(path).map_err(|error| Fault::in_file(path, error))?);
     }
     let monitor = Monitor::default();
-    let view = View::new(Arc::new(Scheduler { monitor: monitor.clone(), is_shadow: args.shadow }));
+    let scheduler = Arc::new(Scheduler { monitor: monitor.clone(), is_shadow: args.shadow });
+    serving.gatekeeper = Some(scheduler.clone());
+    let view = View::new(scheduler);
     let server = Server::start(view.clone(), serving).map_err(|error| {
         Fault::new(format_args!("cannot listen on {}: {error}", args.listen))
             .with_fix("choose another address with --listen")

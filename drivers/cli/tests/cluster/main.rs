@@ -1,5 +1,6 @@
 //! `longshore serve` against a real Kubernetes control plane. README.md says how to run this.
 
+mod access;
 mod admission;
 mod agreement;
 mod brakes;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use axum::Router;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -16,6 +16,7 @@ use patience::Impatient;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
 
+use crate::access::{Caller, Gate, Gatekeeper};
 use crate::reply::Desk;
 use crate::routes;
 use crate::token::Token;
@@ -36,6 +37,8 @@ pub struct Options {
     pub address: SocketAddr,
     /// If there is one, only the probes and the dashboard's files are served without it.
     pub token: Option<Token>,
+    /// Without a token, it judges who may read the cluster's state from another machine.
+    pub gatekeeper: Option<Arc<dyn Gatekeeper>>,
     /// How long a client may take over a request's head, or its body, or go without reading.
     /// The default is 10 seconds.
     pub client_timeout: Duration,
@@ -44,7 +47,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let address = (Ipv4Addr::LOCALHOST, 9080).into();
-        Self { address, token: None, client_timeout: Duration::from_secs(10) }
+        Self { address, token: None, gatekeeper: None, client_timeout: Duration::from_secs(10) }
     }
 }
 
@@ -58,16 +61,17 @@ pub struct Server {
 impl Server {
     /// Returns once it listens.
     pub fn start(view: View, options: Options) -> io::Result<Self> {
-        let Options { address, token, client_timeout } = options;
+        let Options { address, token, gatekeeper, client_timeout } = options;
         let listener = std::net::TcpListener::bind(address).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
         })?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
-        if token.is_none() && !address.ip().is_loopback() {
+        if token.is_none() && gatekeeper.is_none() && !address.ip().is_loopback() {
             tracing::warn!(%address, "there is no token, so whoever reaches this address can read the cluster's state");
         }
-        let router = routes::all(Desk::new(view, client_timeout), token);
+        let gate = Gate::new(gatekeeper.filter(|_| token.is_none()));
+        let router = routes::all(Desk::new(view, client_timeout), token, &gate);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {
             let _context = runtime.enter();
@@ -100,14 +104,17 @@ impl Drop for Server {
 
 async fn accept(listener: TcpListener, router: Router, client_timeout: Duration) {
     let seats = Arc::new(Semaphore::new(CONNECTIONS_MAX));
+    let [local, remote] =
+        [Caller::Local, Caller::Remote].map(|it| router.clone().layer(Extension(it)));
     let mut protocol = http1::Builder::new();
     protocol
         .timer(TokioTimer::new())
         .header_read_timeout(client_timeout)
         .max_buf_size(BUFFER_BYTES_MAX);
     while let Ok(seat) = Arc::clone(&seats).acquire_owned().await {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
+        let (stream, router) = match listener.accept().await {
+            Ok((stream, peer)) if Caller::at(peer.ip()) == Caller::Local => (stream, &local),
+            Ok((stream, _)) => (stream, &remote),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 tokio::time::sleep(ACCEPT_PAUSE).await;

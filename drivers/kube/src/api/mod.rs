@@ -122,6 +122,16 @@ impl Api {
         serde_json::from_slice(&body).map_err(Failure::unanswered)
     }
 
+    /// A review changes nothing, so it passes no fence.
+    pub async fn review(
+        &self,
+        path: &str,
+        review: &serde_json::Value,
+    ) -> Result<serde_json::Value, Failure> {
+        let body = self.send(request(Method::POST, path, JSON, review.to_string().into())?).await?;
+        serde_json::from_slice(&body).map_err(Failure::unanswered)
+    }
+
     pub async fn post(&self, path: &str, body: &impl Serialize) -> Result<(), Failure> {
         self.write(Method::POST, path, JSON, body).await
     }

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 
 pub use self::findings::{Finding, FindingKind, Findings};
 use crate::capture::Dumper;
+use crate::reviewer::Reviewer;
 
 /// Hears what each engine does, on the scheduler's thread. Scheduling waits for every call.
 pub trait Observer: Send + Sync + 'static {
@@ -112,13 +113,24 @@ pub(crate) struct Board {
     pub obstacles: BTreeMap<Name, String>,
     pub findings: Findings,
     pub dumper: Option<Dumper>,
+    pub reviewer: Option<Reviewer>,
+    pub relay_key: Option<String>,
 }
 
 impl Default for Board {
     fn default() -> Self {
         let (settings, apps, obstacles, findings) = Default::default();
         let status = Status { unready: Some("it is starting".into()), ..Status::default() };
-        Self { status, settings, apps, obstacles, findings, dumper: None }
+        Self {
+            status,
+            settings,
+            apps,
+            obstacles,
+            findings,
+            dumper: None,
+            reviewer: None,
+            relay_key: None,
+        }
     }
 }
 
@@ -171,6 +183,18 @@ impl Monitor {
         let dumper = self.board().dumper.clone().ok_or("there are no valid queues yet")?;
         let dump = dumper.dump(|pod| self.board().apps.get(pod).map(|(_, since)| *since));
         dump.map_err(|failure| format!("cannot list the cluster: {failure}"))
+    }
+
+    /// Whether the cluster lets the holder of a token `get` this resource of `longshore.io`, or
+    /// `None` if the token is nobody's. It blocks, as [`dump`](Self::dump) does.
+    pub fn may_get(&self, token: &str, resource: &'static str) -> Result<Option<bool>, String> {
+        let reviewer = self.board().reviewer.clone().ok_or("it is starting")?;
+        reviewer.may_get(token, resource).map_err(|failure| failure.to_string())
+    }
+
+    /// The secret that the leader has put in the Lease, for its standby replicas.
+    pub fn relay_key(&self) -> Option<String> {
+        self.board().relay_key.clone()
     }
 
     pub(crate) fn board(&self) -> MutexGuard<'_, Board> {

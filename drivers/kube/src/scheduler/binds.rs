@@ -127,7 +127,7 @@ impl Scheduler<'_> {
                 self.note_obstacle(key, format!("it waits for its volumes on {name}"));
                 let timeout = self.settings().volume_bind_timeout;
                 Step::Claiming(Abort(self.outbox.start(None, |api| async move {
-                    let result = volumes::bind(api.client(), &plan, timeout).await;
+                    let result = volumes::bind(&api, &plan, timeout).await;
                     Outcome::Volumes(answer_to, result.map_err(|error| error.to_string()))
                 })))
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::api::{Patch, PatchParams};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, ResourceExt};
 use longshore_engine::Name;
 use longshore_formats::{ClaimPlan, VolumePlan};
 use serde_json::json;
@@ -27,6 +27,8 @@ pub(super) enum Failure {
     Declined,
     #[error("is bound to the volume `{0}`, which this node cannot reach")]
     OutOfReach(String),
+    #[error("cannot be bound, as this instance may no longer write")]
+    Fenced,
     #[error("was not bound within {0:?}")]
     Late(Duration),
     #[error("cannot be bound: {}", describe(.0))]
@@ -40,6 +42,7 @@ fn describe(error: &kube::Error) -> String {
 pub(super) struct Binding<'a> {
     pub claim: &'a ClaimPlan,
     plan: &'a VolumePlan,
+    api: &'a crate::api::Api,
     claims: Api<PersistentVolumeClaim>,
     volumes: Api<PersistentVolume>,
     /// The wish has been seen in the cluster, so if it is missing now, someone took it out.
@@ -47,9 +50,10 @@ pub(super) struct Binding<'a> {
 }
 
 impl<'a> Binding<'a> {
-    pub fn new(client: &Client, plan: &'a VolumePlan, claim: &'a ClaimPlan) -> Self {
+    pub fn new(api: &'a crate::api::Api, plan: &'a VolumePlan, claim: &'a ClaimPlan) -> Self {
+        let client = api.client();
         let claims = Api::namespaced(client.clone(), &plan.namespace);
-        Self { claim, plan, claims, volumes: Api::all(client.clone()), is_written: false }
+        Self { claim, plan, api, claims, volumes: Api::all(client.clone()), is_written: false }
     }
 
     /// Looks at the claim, and writes what is missing. Returns whether it is bound.
@@ -70,6 +74,10 @@ impl<'a> Binding<'a> {
         }
         self.is_written = true;
         Ok(false)
+    }
+
+    fn pass_fence(&self) -> Result<(), Failure> {
+        self.api.may_write().then_some(()).ok_or(Failure::Fenced)
     }
 
     /// A provisioner may have made the volume elsewhere than it was told to.
@@ -108,6 +116,7 @@ impl<'a> Binding<'a> {
                 "uid": uid,
             }},
         });
+        self.pass_fence()?;
         self.volumes.patch(name, &PatchParams::default(), &Patch::Merge(patch)).await?;
         Ok(())
     }
@@ -123,6 +132,7 @@ impl<'a> Binding<'a> {
                     "resourceVersion": claim.resource_version(),
                     "annotations": {SELECTED_NODE: node},
                 }}));
+                self.pass_fence()?;
                 self.claims.patch(&self.claim.name, &PatchParams::default(), &patch).await?;
                 Ok(())
             }

@@ -14,6 +14,7 @@ use longshore_formats::VolumePlan;
 use tokio::time::{Instant, sleep};
 
 use self::claim::{Binding, Failure};
+use crate::api::Api;
 
 /// A look follows after a quarter of the time waited so far, within these bounds. So a quick
 /// volume is seen quickly, and a slow one costs few requests.
@@ -31,11 +32,11 @@ pub(crate) struct VolumeError {
 /// Returns once every claim is bound to a volume that the node can reach. Dropping the future
 /// stops it between any two requests.
 pub(crate) async fn bind(
-    client: &kube::Client,
+    api: &Api,
     plan: &VolumePlan,
     timeout: Duration,
 ) -> Result<(), VolumeError> {
-    let each = plan.claims.iter().map(|claim| follow(Binding::new(client, plan, claim), timeout));
+    let each = plan.claims.iter().map(|claim| follow(Binding::new(api, plan, claim), timeout));
     futures::future::try_join_all(each.collect::<Vec<_>>()).await.map(drop)
 }
 

@@ -108,6 +108,7 @@ impl Scheduler<'_> {
     pub(super) fn place_in_group(&mut self, app: &Name, key: &Name) -> Option<Name> {
         let gang = self.gangs.get(app).filter(|gang| gang.is_pod_group())?;
         let pod = self.pods.get_mut(key)?;
+        pod.place.take_if(|place| gang.spec.groups.iter().all(|group| group.name != *place));
         Some(pod.place.get_or_insert_with(|| PodContext::task_group(&gang.spec, &pod.spec)).clone())
     }
 
