@@ -20,7 +20,7 @@ impl Gang {
     }
 
     /// Moves a gathering gang on, if it has started or been deserted.
-    pub fn check_gathering(&mut self, app: &App, now: Time) {
+    pub fn check_gathering(&mut self, app: &App, is_paused: bool, now: Time) {
         let timeout = app.spec.gang.as_ref().and_then(|gang| gang.timeout);
         let recovered = self.recovered_placeholder || self.recovered_member;
         // What was running before a restart keeps the deadline that it had.
@@ -41,6 +41,8 @@ impl Gang {
             self.stage = Stage::Started;
             self.deadline =
                 if recovered && self.made == 0 { from_creation } else { timeout.map(|t| now + t) };
+        } else if is_paused || app.spec.gang.as_ref().is_some_and(|gang| gang.patient) {
+            self.deadline = None;
         } else if recovered {
             self.deadline = self.deadline.or(from_creation);
         } else if self.losses.is_restarting && self.groups.iter().any(|g| !g.placed.is_empty()) {

@@ -33,7 +33,8 @@ impl Planner {
             self.gangs.gathering.insert(app.id, key);
         }
         if self.gangs[key].stage == Stage::Gathering {
-            self.gangs[key].check_gathering(&app, self.now);
+            let is_paused = self.order.apps[key].payer.is_paused();
+            self.gangs[key].check_gathering(&app, is_paused, self.now);
             let stage = self.gangs[key].stage;
             let has_left =
                 stage != Stage::Gathering && self.gangs.gathering.remove(&app.id).is_some();
@@ -203,7 +204,6 @@ impl Planner {
         let gang = &mut self.gangs[key];
         gang.deadline = None;
         match gang.stage {
-            Stage::Gathering if app.spec.gang.as_ref().is_some_and(|gang| gang.patient) => {}
             // Another planner's commit is in flight, or has just started the gang.
             Stage::Gathering if gang.groups.iter().all(|group| group.has_left_pending()) => {
                 gang.deadline = Some(later);
