@@ -19,6 +19,7 @@ use super::submit::submit;
 use crate::report::{Parsed, Problem, Report, quoted};
 use crate::timeline::Timeline;
 use crate::tree::Node;
+use crate::workload::Origin;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -30,6 +31,7 @@ pub(crate) struct Objects {
     uids: HashSet<Name>,
     /// The pods that name a group and have succeeded.
     finished: Vec<Pod>,
+    first_group: Option<Origin>,
     reader: PodReader,
     capture: Capture,
     /// The last file that `serve` wrote.
@@ -81,7 +83,8 @@ impl Objects {
                 self.captured = Some(report.file.clone());
             }
             "PodGroup" if let Some(kind) = ObjectKind::named(kind, group) => {
-                drop(self.cluster.add(kind, object, report)?)
+                self.first_group.get_or_insert_with(|| report.origin(object.line));
+                self.cluster.add(kind, object, report)?;
             }
             _ if !built_in => match operators::job(group, kind, object)? {
                 Some(job) => self.add_job((kind, &job), object, report)?,
@@ -230,6 +233,13 @@ impl Objects {
             let problem =
                 Problem::new(set.origin.line, format!("{} {skipped}", quoted(&set.pod.name)));
             report.in_file(&set.origin.file, |report| report.warn_once(skipped, problem));
+        }
+        if let Some(origin) = self.first_group
+            && sets.iter().all(|set| set.pod.template.membership.is_none())
+        {
+            let problem =
+                Problem::new(origin.line, "the PodGroup is unused, as no pod names a group");
+            report.in_file(&origin.file, |report| report.warn(problem.fix("give its pods too")));
         }
         if !sets.is_empty() {
             self.cluster.unique_app_ids = self.capture.unique_app_ids;

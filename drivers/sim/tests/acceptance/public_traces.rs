@@ -116,7 +116,7 @@ fn sls_jobs_replay_alone_on_the_hosts_that_they_name() {
 fn itp_replays_with_its_wide_jobs_as_gangs() {
     let machines = Inputs::default().nodes("128:nvidia.com/gpu=8");
     let replay = trace(machines, "microsoft-itp-2021/cluster01.csv").replay();
-    assert_complete("ITP", &replay, 1_594);
-    assert!(replay.summary.total.asks.placed > 1_594);
+    assert_complete("ITP", &replay, 1_595);
+    assert!(replay.summary.total.asks.placed > 1_595);
     assert_gangs_start_whole(&replay);
 }

@@ -35,7 +35,7 @@ pub fn table(header: &[&str], rows: impl ExactSizeIterator<Item = Html>, most: u
     });
     let rest = rest(rows.len(), most);
     html!(
-        r#"<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>{}"#,
+        r#"<div class="scroll" tabindex="0"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>{}"#,
         Html::from_iter(header),
         Html::from_iter(rows.take(most).map(|cells| html!("<tr>{}</tr>\n", cells))),
         rest,
