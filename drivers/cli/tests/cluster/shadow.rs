@@ -70,6 +70,9 @@ fn a_shadow_reports_what_it_would_do_otherwise_and_writes_nothing() {
         serde_json::from_value::<Vec<Value>>(answer["status"]["resourceRules"].take()).unwrap()
     };
     let (everyones, mut granted) = (rules("default"), rules("longshore-shadow"));
+    // The API server answers a review, and stores nothing.
+    let reviews = [json!(["tokenreviews"]), json!(["subjectaccessreviews"])];
+    granted.retain(|rule| !reviews.contains(&rule["resources"]));
     granted.retain(|rule| !everyones.contains(rule));
     let verbs = BTreeSet::from_iter(
         granted
