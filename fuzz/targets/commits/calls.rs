@@ -2,7 +2,7 @@
 
 use longshore_engine::*;
 
-use crate::model::{App, Ask, Node, Role, Seat, State};
+use crate::model::{App, Ask, Model, Node, Role, State};
 use crate::pair::Pair;
 use crate::script::{Amounts, Call, Cap, Machine, QUEUES, Request, Scope};
 use crate::specs::{self, resources};
@@ -143,7 +143,7 @@ impl Pair {
     }
 
     fn bind(&mut self, ask: usize, node: usize) -> Option<()> {
-        let Ask { state, request, role, .. } = self.model.asks[ask];
+        let Ask { state, role, .. } = self.model.asks[ask];
         // Placeholders exist only in this engine, so nobody else can have started one.
         let handle = self.asks[ask].as_ref().filter(|_| role != Role::Placeholder)?;
         let expected = match state {
@@ -153,7 +153,7 @@ impl Pair {
         };
         expect(self.engine.bind_ask(handle, &self.nodes[node]), expected)?;
         if state == State::Pending {
-            self.model.start(ask, self.model.seat_for_fact(request, node));
+            self.model.start(ask, Model::seat_for_fact(node));
         }
         Some(())
     }
@@ -200,17 +200,26 @@ impl Pair {
         }
         let proposal = proposal?;
         let (_, chosen) = proposal.placements().next().unwrap();
-        let plan = model.plan(ask, seat_on(chosen).expect("what is proposed fits"));
+        let plan = model.plan(ask, seat_on(chosen).expect("what is proposed fits").node);
         self.proposals.push((proposal, vec![plan]));
         Some(())
     }
 
     fn propose_gang(&mut self, app: usize) -> Option<()> {
         let proposal = self.snapshot().propose_gang(&self.apps[app])?;
+        // A placeholder is made in its member's likeness, and a proposal does not show which.
+        let is_unlike = |ask: &Ask| {
+            ask.app == app
+                && ask.role == Role::Member
+                && (ask.resizes > 0 || ask.request != self.model.apps[app].gang[0].1)
+        };
+        if self.model.asks.iter().any(is_unlike) {
+            return None;
+        }
         let id = self.model.apps[app].id.clone();
         let plans = proposal.placements().map(|(ask, node)| {
             let (ask, node) = (self.ask_named(&id, ask), self.model.node_named(node).unwrap());
-            self.model.plan(ask, Seat { node, device: None })
+            self.model.plan(ask, node)
         });
         let plans: Vec<_> = plans.collect();
         let verdict = self.model.verdict(&plans);
@@ -228,7 +237,12 @@ impl Pair {
             assert_eq!(verdict, expected, "{proposal:?}");
         }
         if verdict.is_ok() {
-            plans.iter().for_each(|plan| self.model.start(plan.ask, plan.seat));
+            // GPUs are chosen at the commit, not in the proposal.
+            for plan in plans {
+                let seat =
+                    self.model.seat_on(plan.request, plan.node).expect("it was judged to fit");
+                self.model.start(plan.ask, seat);
+            }
         }
     }
 

@@ -60,15 +60,15 @@ pub enum State {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Seat {
     pub node: usize,
-    /// The GPU that a fraction is on.
-    pub device: Option<u16>,
+    /// A bit for each GPU that it is on. A task that was found running names none.
+    pub devices: u64,
 }
 
 /// One ask's part of a proposal, and what that ask was at the time.
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub ask: usize,
-    pub seat: Seat,
+    pub node: usize,
     pub request: Request,
     pub resizes: usize,
 }
@@ -128,8 +128,8 @@ impl Model {
         self.asks.iter_mut().filter(|ask| ends(ask)).for_each(|ask| ask.state = State::Gone);
     }
 
-    pub fn plan(&self, ask: usize, seat: Seat) -> Plan {
-        Plan { ask, seat, request: self.asks[ask].request, resizes: self.asks[ask].resizes }
+    pub fn plan(&self, ask: usize, node: usize) -> Plan {
+        Plan { ask, node, request: self.asks[ask].request, resizes: self.asks[ask].resizes }
     }
 
     /// Whether the plans, all of one app, can be carried out now. Changes nothing.
@@ -146,15 +146,13 @@ impl Model {
             return Err(Refusal::OverLimit);
         }
         let mut by_node = plans.to_vec();
-        by_node.sort_by_key(|plan| plan.seat.node);
+        by_node.sort_by_key(|plan| plan.node);
         let verdict = by_node.iter().try_for_each(|plan| {
-            if !self.nodes[plan.seat.node].is_live {
+            if !self.nodes[plan.node].is_live {
                 return Err(Refusal::NodeStopping);
             }
-            if !self.fits(plan.request, plan.seat) {
-                return Err(Refusal::NoFit);
-            }
-            self.asks[plan.ask].state = State::Running(plan.seat);
+            let seat = self.seat_on(plan.request, plan.node).ok_or(Refusal::NoFit)?;
+            self.asks[plan.ask].state = State::Running(seat);
             Ok(())
         });
         plans.iter().for_each(|plan| self.asks[plan.ask].state = State::Pending);
@@ -190,68 +188,59 @@ impl Model {
 
     /// Where a request would go on this node, if it fits there.
     pub fn seat_on(&self, request: Request, node: usize) -> Option<Seat> {
-        let seat = Seat { node, device: self.device_for(request, node) };
-        Some(seat).filter(|&seat| self.nodes[node].is_live && self.fits(request, seat))
+        let seat = Seat { node, devices: self.devices_for(request.amounts[2], node)? };
+        (self.nodes[node].is_live && self.fits(request, node)).then_some(seat)
     }
 
     pub fn fits_somewhere(&self, request: Request) -> bool {
         (0..self.nodes.len()).any(|node| self.seat_on(request, node).is_some())
     }
 
-    /// Where a task that already runs is counted: where it fits, or else on the emptiest GPU.
-    pub fn seat_for_fact(&self, request: Request, node: usize) -> Seat {
-        let emptiest = self.shares(node).into_iter().min_by_key(|&(_, taken)| taken);
-        let device = self.device_for(request, node).or(emptiest.map(|(device, _)| device));
-        Seat { node, device: is_fraction(request).then(|| device.unwrap_or(0)) }
+    /// Where a task that already runs is counted.
+    pub fn seat_for_fact(node: usize) -> Seat {
+        Seat { node, devices: 0 }
     }
 
-    fn fits(&self, request: Request, Seat { node, device }: Seat) -> bool {
-        let (machine, used) = (self.nodes[node].machine, self.used_on(node));
-        let (wants, gpu) = (request.amounts, request.amounts[2]);
-        let has_gpus = match device {
-            Some(device) => self.device_takes(node, device, gpu),
-            None => gpu == 0 || (!is_fraction(request) && gpu <= self.empty_devices(node) * DEVICE),
-        };
-        has_gpus
-            && !machine.is_cordoned
+    fn fits(&self, request: Request, node: usize) -> bool {
+        let (machine, used, wants) =
+            (self.nodes[node].machine, self.used_on(node), request.amounts);
+        !machine.is_cordoned
             && (machine.is_east || !request.needs_east)
             && (0..3).all(|at| wants[at] == 0 || used[at] + wants[at] <= machine.capacity[at])
     }
 
-    /// The fullest GPU that takes the fraction.
-    fn device_for(&self, request: Request, node: usize) -> Option<u16> {
-        let shares = self.shares(node);
-        let devices = 0..(self.nodes[node].machine.capacity[2] / DEVICE) as u16;
-        devices
-            .filter(|&at| is_fraction(request) && self.device_takes(node, at, request.amounts[2]))
-            .min_by_key(|device| -shares.get(device).unwrap_or(&0))
-    }
-
-    fn device_takes(&self, node: usize, device: u16, fraction: i64) -> bool {
-        i64::from(device) * DEVICE < self.nodes[node].machine.capacity[2]
-            && match self.shares(node).get(&device) {
-                Some(taken) => taken + fraction <= DEVICE,
-                None => self.empty_devices(node) > 0,
-            }
-    }
-
-    fn empty_devices(&self, node: usize) -> i64 {
-        let whole = self.held(|_, seat| seat == Seat { node, device: None })[2];
-        (self.nodes[node].machine.capacity[2] - whole) / DEVICE - self.shares(node).len() as i64
-    }
-
-    /// By device, the fractions on it.
-    fn shares(&self, node: usize) -> BTreeMap<u16, i64> {
-        let mut shares = BTreeMap::new();
-        for ask in &self.asks {
-            if let Some(device) = ask.seat().filter(|at| at.node == node).and_then(|at| at.device) {
-                *shares.entry(device).or_default() += ask.request.amounts[2];
-            }
+    /// The fullest shared GPU that takes a fraction, or else the first idle ones.
+    fn devices_for(&self, gpu: i64, node: usize) -> Option<u64> {
+        if gpu == 0 {
+            return Some(0);
         }
-        shares
+        let there = || {
+            self.asks.iter().filter_map(|ask| {
+                Some((ask.seat().filter(|at| at.node == node)?.devices, ask.request.amounts[2]))
+            })
+        };
+        let on = |device: i64| -> i64 {
+            there()
+                .filter(|(devices, _)| devices >> device & 1 == 1)
+                .map(|(_, gpu)| gpu.min(DEVICE))
+                .sum()
+        };
+        let touched = |gpu: i64| (gpu + DEVICE - 1) / DEVICE;
+        let unnamed: i64 =
+            there().filter(|(devices, _)| *devices == 0).map(|(_, gpu)| touched(gpu)).sum();
+        let named = there().fold(0, |all, (devices, _)| all | devices);
+        let installed = self.nodes[node].machine.capacity[2] / DEVICE;
+        let idle = installed - unnamed - i64::from(named.count_ones());
+        let shared = (0..installed).filter(|device| (1..=DEVICE - gpu).contains(&on(*device)));
+        match shared.min_by_key(|device| -on(*device)) {
+            Some(device) => (idle >= 0).then_some(1 << device),
+            None => (touched(gpu) <= idle).then(|| {
+                (0..64)
+                    .map(|device| 1 << device)
+                    .filter(|bit| named & bit == 0)
+                    .take(touched(gpu) as usize)
+                    .sum()
+            }),
+        }
     }
-}
-
-fn is_fraction(request: Request) -> bool {
-    (1..DEVICE).contains(&request.amounts[2])
 }

@@ -4,7 +4,7 @@ use longshore_audit::Auditor;
 use longshore_engine::*;
 
 use crate::model::{Ask, Model, Plan, Role, Seat, State};
-use crate::script::QUEUES;
+use crate::script::{QUEUES, Request};
 use crate::specs::{self, resources};
 
 /// The handles have the positions of the model's records.
@@ -79,13 +79,25 @@ impl Pair {
     pub fn follow_round(&mut self) {
         for event in self.audited_events() {
             match event.kind {
-                EventKind::Allocated { app, ask, node, devices, replaces, .. } => {
+                EventKind::Allocated { app, ask, node, request, devices, replaces, .. } => {
                     let (ask, node) = (self.ask_named(&app, &ask), self.model.node_named(&node));
-                    let seat = Seat { node: node.unwrap(), device: devices.first().copied() };
+                    if self.model.asks[ask].role == Role::Placeholder {
+                        // It may have been made in the likeness of a member.
+                        let amounts = [Resources::CPU, Resources::MEMORY, Resources::GPU]
+                            .map(|name| request.get(name));
+                        let needs_east =
+                            self.asks[ask].as_ref().is_some_and(|it| it.constraints().is_some());
+                        self.model.asks[ask].request = Request { amounts, needs_east };
+                    }
+                    let seat = Seat {
+                        node: node.unwrap(),
+                        devices: devices.iter().map(|device| 1 << device).sum(),
+                    };
                     match replaces {
                         Some(placeholder) => self.end_placeholder(&app, &placeholder),
                         None => {
-                            let plan = self.model.plan(ask, seat);
+                            let plan = self.model.plan(ask, seat.node);
+                            assert_eq!(self.model.seat_on(plan.request, seat.node), Some(seat));
                             assert_eq!(self.model.verdict(&[plan]), Ok(()), "a round's choice");
                         }
                     }
