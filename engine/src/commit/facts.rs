@@ -135,9 +135,7 @@ impl Operation<'_> {
     /// Moves a running ask's charge to the pools that its node is in now. One that another thread has
     /// claimed is left alone, as a mark of it will follow.
     pub fn repool(&mut self, ask: &Ask) {
-        let Some((before, _)) = ask.word.claim(|state| state.phase == Phase::Placed) else {
-            return;
-        };
+        let Some(before) = ask.word.claim_running() else { return };
         let seat = ask.seat.load(self.guard).expect("a placed ask has a seat");
         let pools = seat.node.spec(seat.node.record.load(self.guard)).pools.clone();
         let [old, new] = [&seat.pools, &pools].map(|it| it.charge(&ask.shape(self.guard).request));
@@ -150,7 +148,14 @@ impl Operation<'_> {
         }]);
         ask.seat.replace(Some(Seat { pools, ..seat.clone() }), self.guard);
         self.refund_app(&ask.app, &Charge::of(old.beyond(&new)));
-        self.restore(ask, before);
+        let settled = match before.phase {
+            Phase::Leaving => ask.word.leave(before.fate),
+            _ => ask.word.settle(Phase::Placed),
+        };
+        match settled {
+            Ok(()) => self.mark_ask(ask),
+            Err(fate) => self.release(ask, fate),
+        }
     }
 
     /// Charges an app to `payer` from now on, with all that it holds. A reload first moves each app

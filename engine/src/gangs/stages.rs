@@ -42,7 +42,9 @@ impl Gang {
             self.deadline =
                 if recovered && self.made == 0 { from_creation } else { timeout.map(|t| now + t) };
         } else if is_paused || app.spec.gang.as_ref().is_some_and(|gang| gang.patient) {
-            self.deadline = None;
+            // It may wait for ever, but not with a part of its room.
+            let due = self.deadline.or(timeout.map(|timeout| now + timeout));
+            self.deadline = due.filter(|_| self.groups.iter().any(|g| !g.placed.is_empty()));
         } else if recovered {
             self.deadline = self.deadline.or(from_creation);
         } else if self.losses.is_restarting && self.groups.iter().any(|g| !g.placed.is_empty()) {

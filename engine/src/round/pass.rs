@@ -78,14 +78,20 @@ impl Planner {
         let lent_until = if borrows { ends } else { Time::NEVER };
         let standing =
             Standing { ticket, overrides: &|t| overrides.contains(&t), ends: lent_until };
-        let (charge, gated) = entry.bill(&self.least_charge(pick.app, &demand));
-        let over = |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
-        let blocking: Vec<_> = entry.payer.accounts.iter().filter(over).cloned().collect();
-        if !blocking.is_empty() {
-            return Err(Obstacle::Limits(blocking));
+        let (least, planned) = (self.least_charge(pick.app, &demand), self.planned_charge(pick.app, &demand).cloned());
+        let mut limits_against = |charge: &_| {
+            let (charge, gated) = entry.bill(charge);
+            let over = |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
+            let blocking = Vec::from_iter(entry.payer.accounts.iter().filter(over).cloned());
+            (!blocking.is_empty()).then_some(Obstacle::Limits(blocking))
+        };
+        // A preemptor may start in any pool. If it cannot, it waits for what its plan frees.
+        let awaited = planned.as_ref().and_then(&mut limits_against);
+        if let Some(limits) = limits_against(&least) {
+            return Err(awaited.unwrap_or(limits));
         }
 
-        let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
+let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
         let nodes_of = |counts: &dyn Fn(&Reservation) -> bool| -> Vec<Slot> {
             let others = self.reservations.ordinary().filter(|other| counts(other));
             own_nodes.iter().chain(others.flat_map(|other| &other.nodes)).copied().collect()
@@ -111,7 +117,7 @@ impl Planner {
         });
         let Some(placements) = placements else {
             self.staged.streak = 0;
-            return Err(Obstacle::Nodes);
+            return Err(awaited.unwrap_or(Obstacle::Nodes));
         };
 
         self.flush();

@@ -8,22 +8,25 @@ use crate::limits::{Ledger, Standing};
 use crate::model::{Allowance, Quota, Resources, unpooled};
 use crate::order::{AppKey, Order};
 use crate::reserving::Purpose;
-use crate::state::{Ask, Mark, Node, Phase};
+use crate::state::{Ask, Mark, Node};
 use crate::sync::Guard;
 
 impl Planner {
-    /// What a demand must have quota for, whichever nodes it gets. A preemptor's are settled.
+    /// What a demand must have quota for, whichever nodes it gets.
     pub(super) fn least_charge(&self, app: AppKey, demand: &Demand) -> Resources {
-        match self.reservations.get(demand.id()) {
-            _ if !self.order.apps[app].payer.is_pooled => demand.total().clone(),
-            Some(own) if own.purpose == Purpose::Preempting && own.planned.is_some() => {
-                own.need.clone()
-            }
-            _ => self.waiting.pools.least_charge(&self.nodes.index, demand),
+        match self.order.apps[app].payer.is_pooled {
+            true => self.waiting.pools.least_charge(&self.nodes.index, demand),
+            false => demand.total().clone(),
         }
     }
 
-    /// What is only planned has no pools yet, so it is committed before an allowance is read.
+    /// What a preemptor will be charged in the pools where its victims make room.
+    pub(super) fn planned_charge(&self, app: AppKey, demand: &Demand) -> Option<&Resources> {
+        let own = self.reservations.get(demand.id()).filter(|_| self.order.apps[app].payer.is_pooled)?;
+        (own.purpose == Purpose::Preempting && own.planned.is_some()).then_some(&own.need)
+    }
+
+/// What is only planned has no pools yet, so it is committed before an allowance is read.
     pub(super) fn settle_pools(&mut self, app: AppKey) {
         if self.order.apps[app].payer.is_pooled {
             self.flush();
@@ -33,7 +36,7 @@ impl Planner {
 
     /// Charges a running ask in the pools that its node is in now.
     pub(super) fn follow_pools(&self, ask: &Ask, guard: &Guard) {
-        let seat = ask.seat.load(guard).filter(|_| ask.word.load().phase == Phase::Placed);
+        let seat = ask.seat.load(guard).filter(|_| ask.word.load().is_running());
         if seat.is_some_and(|seat| {
             !seat.pools.is_same(&seat.node.spec(seat.node.record.load(guard)).pools)
         }) {

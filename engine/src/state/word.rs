@@ -142,6 +142,16 @@ impl AskWord {
         before.ok().map(|before| (before, before.claimed(None).attempt))
     }
 
+    /// Claims a running ask, and returns its state. One that was asked to go can still be confirmed
+    /// meanwhile, so its claimant lets go by [`leave`](Self::leave).
+    pub fn claim_running(&self) -> Option<AskState> {
+        let claimed = |state: AskState| {
+            let (noticed, confirmed) = (state.phase == Phase::Leaving, state.confirmed);
+            state.is_running().then(|| AskState { noticed, confirmed, ..state.claimed(None) })
+        };
+        self.transition(claimed).ok()
+    }
+
     /// The claimant lets go, unless a fate was written: then it keeps the claim and learns the fate.
     /// A node's removal is no reason to end an ask that is not on it, so `Pending` overrides that.
     #[inline]

@@ -14,10 +14,7 @@ pub struct Task {
     pub request: Resources,
     /// Its task group, if it is a placeholder.
     pub placeholder: Option<Name>,
-    pools: Vec<Name>,
-    /// The pools that it was in when it was told to go. It stays counted there.
-    pub left_from: Option<Vec<Name>>,
-}
+    }
 
 pub struct Cluster {
     pub engine: Engine,
@@ -66,28 +63,16 @@ impl Cluster {
     fn mirror(&mut self, event: &EventKind) {
         match event.clone() {
             EventKind::Allocated {
-                app, ask, node, request, task_group, replaces, pools, ..
-            } => {
+                app, ask, node, request, task_group, replaces, .. } => {
                 if let Some(placeholder) = replaces {
                     self.running.remove(&named(&app, &placeholder));
                 }
-                let pools = pools.names().to_vec();
-                let task = Task { node, request, placeholder: task_group, pools, left_from: None };
+                
+                let task = Task { node, request, placeholder: task_group };
                 self.running.insert(AskRef { app, ask }, task);
             }
             EventKind::AskResized { app, ask, request, .. } => {
                 self.running.entry(AskRef { app, ask }).and_modify(|task| task.request = request);
-            }
-            EventKind::AskRepooled { app, ask, pools, .. } => {
-                self.running
-                    .entry(AskRef { app, ask })
-                    .and_modify(|task| task.pools = pools.names().to_vec());
-            }
-            EventKind::Preempting { app, ask, .. }
-            | EventKind::ReleaseRequested { app, ask, .. } => {
-                self.running
-                    .entry(AskRef { app, ask })
-                    .and_modify(|task| task.left_from = Some(task.pools.clone()));
             }
             EventKind::Released { app, ask, .. } => drop(self.running.remove(&AskRef { app, ask })),
             _ => {}

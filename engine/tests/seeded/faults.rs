@@ -404,11 +404,8 @@ impl<'r> Driver<'r> {
         }
         let used = self.cluster.engine.queue_usage("root").unwrap();
         for (pool, zone) in draw::POOLS.iter().filter(|_| !self.config.pools.is_empty()) {
-            let is_inside = |task: &&Task| match &task.left_from {
-                Some(pools) => pools.iter().any(|name| name == pool),
-                None => zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone),
-            };
-            let inside =
+            let is_inside = |task: &&Task| zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone);
+let inside =
                 sum(self.cluster.running.values().filter(is_inside).map(|task| &task.request));
             assert_eq!(
                 used.get(&format!("{}@{pool}", Resources::GPU)),

@@ -58,3 +58,12 @@ fn a_member_keeps_to_the_pools_of_its_placeholder() {
         .race(&[&[Swap("g0", "m", "n2")], &[InPool("n2", true)]])
         .reaches(&["Ok | Ok", "NoFit | Ok"]);
 }
+
+#[test]
+fn a_victim_that_changes_pools_is_released_when_it_is_confirmed() {
+    pooled(running(), &["n1"])
+        .then(&[Preempt(&["x"])])
+        .race(&[&[Repool("x")], &[Confirm("x")]])
+        .afterwards(&[Last("x")])
+        .reaches(&["Ok | true | released"]);
+}

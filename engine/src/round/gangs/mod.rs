@@ -201,6 +201,7 @@ impl Planner {
         // Read first: a commit that starts the gang after the look at its placeholders moves it.
         let generation = app.record.load(&Guard::pin()).generation;
         let awaits_nodes = self.awaits_nodes(key);
+        let waits_for_ever = self.order.apps[key].payer.is_paused() || app.spec.gang.as_ref().is_some_and(|gang| gang.patient);
         let gang = &mut self.gangs[key];
         gang.deadline = None;
         match gang.stage {
@@ -208,9 +209,10 @@ impl Planner {
             Stage::Gathering if gang.groups.iter().all(|group| group.has_left_pending()) => {
                 gang.deadline = Some(later);
             }
-            // It starts anew when its queue goes on.
-            Stage::Gathering if self.order.apps[key].payer.is_paused() => {}
-            Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
+            Stage::Gathering if waits_for_ever => {
+                gang.give_back_its_room().iter().for_each(|it| self.let_go(it, ReleaseReason::Timeout));
+            }
+Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
             Stage::Gathering if is_hard => {
                 if !self.announce(key, AppState::Failing, Some(generation)) {
                     self.gangs[key].deadline = Some(later);
