@@ -11,7 +11,7 @@ test("the dashboard of an empty cluster says what is absent", async (t) => {
   await shows(card(page, "Queues"), "root");
   await shows(card(page, "Apps"), "No app is running or waiting.");
   await shows(card(page, "Nodes"), "There are no nodes.");
-  assert.doesNotMatch(await page.innerText("body"), /NaN|undefined|null|Infinity|Shadow/);
+  assert.doesNotMatch(await page.innerText("body"), /NaN|undefined|null|Infinity|Shadow|Domains/);
 });
 
 test("the report of an empty cluster says what is absent", async (t) => {

@@ -13,7 +13,7 @@ use longshore_bench::compare::{Comparison, Earlier, Peer, Trial};
 use longshore_bench::drive::{self, Setup, Variant};
 use longshore_bench::measure::Measurement;
 use longshore_bench::workload::{Kind, Scale};
-use longshore_bench::{cliffs, pack, polling, report};
+use longshore_bench::{cliffs, pack, polling, report, topology};
 use longshore_engine::NodePolicy;
 use serde::Serialize;
 
@@ -99,6 +99,18 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Measure what topology and preferences cost, and how many domains gangs span
+    Topology {
+        /// Multiply nodes and demand by this, from 0.01 to 100
+        #[arg(long, value_name = "FACTOR", default_value = "1")]
+        scale: Scale,
+        /// Report the best of this many runs of each kind
+        #[arg(long, value_name = "N", default_value = "5")]
+        repeat: NonZeroUsize,
+        /// Print JSON instead of tables
+        #[arg(long)]
+        json: bool,
+    },
     #[command(hide = true)]
     Trial(Trial),
 }
@@ -171,6 +183,11 @@ fn main() -> ExitCode {
                 .map(row)
                 .collect::<Result<Vec<_>>>()
                 .and_then(|rows| print(json, &rows, || report::cliffs(&rows)))
+        }
+        Command::Topology { scale, repeat, json } => {
+            warn_of_a_debug_build();
+            topology::run(scale, repeat)
+                .and_then(|all| print(json, &all, || report::topology(&all)))
         }
         Command::Trial(trial) => trial.carry_out(),
     };

@@ -6,7 +6,7 @@ use crate::compare::{Row, VariantRun};
 use crate::drive::Variant;
 use crate::measure::Measurement;
 use crate::workload::Kind;
-use crate::{cliffs, pack, polling};
+use crate::{cliffs, pack, polling, topology};
 
 const FIGURES: [&str; 9] = [
     "placed",
@@ -50,6 +50,32 @@ pub fn packing(rows: &[pack::Row]) -> String {
         labels.into_iter().chain(shares).chain([count(row.rate as usize)]).collect()
     };
     table(&header, 2, rows.iter().map(line))
+}
+
+/// A table for each measure, with ratios to its first line.
+pub fn topology(topology::Figures { gangs, rates, loads }: &topology::Figures) -> String {
+    let gang = |row: &topology::GangRow| {
+        vec![
+            row.topology.into(),
+            time(row.first_seconds),
+            time(row.seconds),
+            times(row.seconds / gangs[0].seconds),
+        ]
+    };
+    let rate = |(name, rate): &(&str, f64)| {
+        vec![(*name).into(), count(*rate as usize), percent(rate / rates[0].1)]
+    };
+    let load = |row: &topology::LoadRow| {
+        let spans = row.spans.map(|span| format!("{span:.2}"));
+        let waits = [row.mean_wait_seconds, row.p99_wait_seconds].map(time);
+        [row.topology.into()].into_iter().chain(spans).chain(waits).collect()
+    };
+    [
+        table(&["gang", "first", "median", "against none"], 1, gangs.iter().map(gang)),
+        table(&["preferences", "asks a second", "against none"], 1, rates.iter().map(rate)),
+        table(&["topology", "blocks", "racks", "mean wait", "p99 wait"], 1, loads.iter().map(load)),
+    ]
+    .join("\n\n")
 }
 
 /// One line for each mix, with how its costs grow at twice the size.

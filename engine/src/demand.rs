@@ -205,6 +205,22 @@ impl Demand {
         self.groups().iter().any(|(shape, asks)| shape.rules().is_some() || asks[0].has_identity())
     }
 
+    #[inline]
+    pub fn has_topology(&self) -> bool {
+        match self {
+            Self::Ask(ask, _) => ask.has_topology(),
+            Self::Gang(gang) => gang.groups.iter().any(|(_, asks)| asks[0].has_topology()),
+        }
+    }
+
+    /// Whether a topology does more than prefer.
+    pub fn requires_domains(&self) -> bool {
+        self.groups().iter().any(|(_, asks)| match asks[0].topologies() {
+            [Some(whole), Some(own)] => whole.required.is_some() || own.depths().binding() > 0,
+            [whole, own] => whole.or(own).is_some_and(|it| it.depths().binding() > 0),
+        })
+    }
+
     /// Whether it is a single ask that can run on only one node.
     #[inline]
     pub fn is_pinned(&self) -> bool {

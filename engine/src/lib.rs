@@ -91,7 +91,7 @@ mod api;
 pub use api::door;
 pub use api::{
     AppHandle, AskHandle, AskStatus, Builder, Counters, Drift, Engine, Evictions, NodeHandle,
-    NodeReport, NodeUsage, Proposal, QueueView, Snapshot,
+    NodeReport, Proposal, QueueView, Snapshot,
 };
 pub use model::public::*;
 pub use round::Progress;

@@ -58,7 +58,7 @@ impl Scale {
     pub const MIN: Self = Self(0.01);
     const MAX: Self = Self(100.0);
 
-    fn of(self, count: usize) -> usize {
+    pub(crate) fn of(self, count: usize) -> usize {
         (count as f64 * self.0).round() as usize
     }
 }

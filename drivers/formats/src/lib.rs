@@ -27,8 +27,8 @@ mod yarn;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
 pub use kubernetes::{
-    ClaimPlan, Formed, GangText, Held, ObjectKind, Owner, Phase, Pod, PodContext, PodReader, Stale,
-    VolumePlan, group_app_id, read_node,
+    ClaimPlan, Formed, GangText, Held, ObjectKind, Owner, Phase, Place, Pod, PodContext, PodReader,
+    Stale, VolumePlan, group_app_id, read_node,
 };
 pub use load::{ConfigMaps, Loaded, Options, QueueFile, load, read_config_maps, read_queues};
 pub use queues::{Dialect, is_legal_subject, written_properties};

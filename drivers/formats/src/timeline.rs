@@ -39,6 +39,8 @@ impl Default for User {
 pub(crate) struct Timeline {
     pub user: User,
     pub ignore_times: bool,
+    /// The levels of the network, if an object gives them.
+    pub topology: Option<Vec<Name>>,
     pub constraints: Shared<Constraints>,
     /// Those of node lists and `--nodes`. A scenario may add one name many times.
     listed_nodes: HashMap<Name, Origin>,

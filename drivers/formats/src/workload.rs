@@ -15,6 +15,8 @@ use longshore_engine::{
 pub struct Workload {
     /// The queue configuration at the start, if an input gave one.
     pub config: Option<Config>,
+    /// The levels of the network, widest first: those of an object, or else of the first gang with any.
+    pub topology: Vec<Name>,
     /// Sorted by time. Steps of one instant apply in this order.
     pub steps: Vec<Step>,
 }
@@ -183,4 +185,23 @@ pub enum AskExpectation {
     Gone,
     /// It runs on this node.
     On(Name),
+}
+
+impl Workload {
+    pub(crate) fn new(
+        config: Option<Config>,
+        topology: Option<Vec<Name>>,
+        steps: Vec<Step>,
+    ) -> Self {
+        let of_a_gang = |step: &Step| {
+            let app = match &step.action {
+                Action::AddApp(app) => app,
+                Action::AddAsk(task) => task.app_spec.as_ref()?,
+                _ => return None,
+            };
+            Some(app.gang.as_ref()?.topologies().next()?.levels.clone())
+        };
+        let topology = topology.or_else(|| steps.iter().find_map(of_a_gang)).unwrap_or_default();
+        Self { config, topology, steps }
+    }
 }

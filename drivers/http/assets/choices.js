@@ -1,6 +1,6 @@
 // What the reader has chosen to see. It lives in the address, so that a link shows the same.
 
-/** @typedef {"queue" | "state" | "search" | "app" | "nodes" | "cell" | "resource"} Choice */
+/** @typedef {"queue" | "state" | "search" | "app" | "nodes" | "cell" | "resource" | "level"} Choice */
 
 const current = () => new URLSearchParams(location.hash.slice(1));
 

@@ -8,6 +8,7 @@ import { loadApps } from "./apps.js";
 import { onReload } from "./choices.js";
 import { loadDetails } from "./details.js";
 import { byId, find, show } from "./dom.js";
+import { loadDomains } from "./domains.js";
 import { loadEvents } from "./events.js";
 import { loadHeatmap } from "./heatmap.js";
 import { loadQueues } from "./queues.js";
@@ -15,7 +16,7 @@ import { loadShadow } from "./shadow.js";
 import { drawStatus } from "./status.js";
 
 /** @type {Panel[]} */
-const PANELS = [loadShadow, loadQueues, loadApps, loadHeatmap, loadEvents, loadDetails];
+const PANELS = [loadShadow, loadQueues, loadDomains, loadApps, loadHeatmap, loadEvents, loadDetails];
 const POLL_MS = 2000;
 /** After a slow answer the page rests this many times as long, so as not to add to the load. */
 const REST_FACTOR = 4;

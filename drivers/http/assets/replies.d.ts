@@ -25,6 +25,7 @@ export interface Overview {
   status: Status;
   nodes: number;
   cordoned_nodes: number;
+  levels: string[];
   capacity: Amounts;
   allocated: Amounts;
   foreign: Amounts;
@@ -86,6 +87,13 @@ export interface ClusterNode {
   reserved: boolean;
 }
 
+export interface Domain {
+  path: string[];
+  nodes: number;
+  capacity: Amounts;
+  used: Amounts;
+}
+
 export interface Cell {
   first: string;
   last: string;
@@ -143,6 +151,7 @@ export interface Replies {
   asks: Page<Ask>;
   nodes: Page<ClusterNode>;
   heatmap: Heatmap;
+  domains: Page<Domain>;
   events: { items: { time: number; event: LoggedEvent }[] };
   obstacles: Page<Obstacle>;
   shadow: Shadow;

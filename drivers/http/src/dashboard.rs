@@ -34,6 +34,7 @@ const FILES: &[(&str, &str, &str)] = &[
     asset!("choices.js", SCRIPT),
     asset!("details.js", SCRIPT),
     asset!("dom.js", SCRIPT),
+    asset!("domains.js", SCRIPT),
     asset!("events.js", SCRIPT),
     asset!("heatmap.js", SCRIPT),
     asset!("main.js", SCRIPT),

@@ -49,7 +49,7 @@ pub use observer::{EventLog, Observer, Status};
 pub use settings::Settings;
 pub use summary::{
     Amounts, AppCounts, AskCounts, Cut, Distribution, Expectations, Figures, Fractions, Note,
-    Refusals, Summary, Verdict, Waiting,
+    Refusals, Span, Summary, Verdict, Waiting,
 };
 
 /// Why a simulation has no result. A failed expectation or promise is a result.

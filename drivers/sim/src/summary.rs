@@ -42,6 +42,9 @@ pub struct Summary {
     pub queues: BTreeMap<Name, Figures>,
     /// Each user's apps, without the figures that only a queue has.
     pub users: BTreeMap<Name, Figures>,
+    /// For each level of the network, how many domains the gangs took.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<Span>,
     /// The apps that still wait, in order of submission.
     pub waiting: Vec<Waiting>,
     /// The apps that were rejected, and not accepted later.
@@ -164,6 +167,20 @@ pub struct Distribution {
     pub p99: f64,
     /// The largest.
     pub max: f64,
+}
+
+/// How many domains of one level the gangs took when they started.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Span {
+    /// The level's label.
+    pub level: Name,
+    /// How often a gang started.
+    pub starts: u64,
+    /// The average.
+    pub mean: f64,
+    /// The most.
+    pub max: u64,
 }
 
 /// An app with something pending.

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{AppHandle, Engine};
-use crate::model::{AppSpec, Error, EventKind, Name, Resources};
+use crate::model::{AppSpec, Error, EventKind, GangSpec, Name, Resources};
 use crate::round::Directory;
 use crate::state::queues::{self, QueueTree};
 use crate::state::{App, Mark, Stop};
@@ -63,7 +63,11 @@ impl Engine {
             let stopping = known.record.load(&Guard::pin()).stopping.is_some();
             return Err(if stopping { Error::Busy(spec.id) } else { Error::Duplicate(spec.id) });
         }
-        let gang_total = spec.gang.as_ref().map(|gang| gang.validate()).transpose()?;
+        let gang_total = spec
+            .gang
+            .as_ref()
+            .map(if spec.recovered { GangSpec::total } else { GangSpec::validate })
+            .transpose()?;
         let quotas = spec
             .queue_quota
             .iter()

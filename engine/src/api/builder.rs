@@ -5,10 +5,10 @@ use arc_swap::ArcSwap;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Engine;
-use crate::model::{Config, Error, Event, EventKind};
+use crate::model::{Config, Error, Event, EventKind, Hooks, NodeFilter, NodeScore};
 use crate::round::{Directory, Planner, Shared};
 use crate::state::queues::QueueTree;
-use crate::state::{Journals, PoolTable, Waker};
+use crate::state::{Journals, PoolTable, Shapes, Waker};
 use crate::sync::{Counter, Mutex};
 use crate::workers::Workers;
 
@@ -23,6 +23,7 @@ pub struct Builder {
     held: bool,
     vets_evictions: bool,
     waker: Option<Waker>,
+    hooks: Hooks,
 }
 
 impl Builder {
@@ -41,6 +42,7 @@ impl Builder {
             held: false,
             vets_evictions: false,
             waker,
+            hooks: Hooks::default(),
         }
     }
 
@@ -85,6 +87,18 @@ impl Builder {
         Self { waker: Some(Box::new(wake)), ..self }
     }
 
+    /// Adds a test that a node must pass.
+    pub fn filter(mut self, filter: impl NodeFilter + 'static) -> Self {
+        self.hooks.filters.push(Arc::new(filter));
+        self
+    }
+
+    /// Adds a preference among the nodes that fit.
+    pub fn score(mut self, score: impl NodeScore + 'static) -> Self {
+        self.hooks.scores.push(Arc::new(score));
+        self
+    }
+
     /// Checks the configuration and starts the threads.
     pub fn build(self) -> Result<Engine, Error> {
         self.config.validate()?;
@@ -105,7 +119,7 @@ impl Builder {
         let queues = tree.iter().map(|queue| queue.announced()).collect();
         let shared = Arc::new(Shared {
             journals: Journals::new(self.backlog_max, self.waker),
-            shapes: Default::default(),
+            shapes: Shapes::new(self.hooks),
             pools: ArcSwap::from_pointee(
                 PoolTable::default().following(&tree.config).unwrap_or_default(),
             ),

@@ -25,9 +25,9 @@ pub use evictions::Evictions;
 pub use handles::{AppHandle, AskHandle, AskStatus, NodeHandle};
 pub use nodes::{Drift, NodeReport};
 pub use queues::QueueView;
-pub use snapshot::{NodeUsage, Proposal, Snapshot};
+pub use snapshot::{Proposal, Snapshot};
 
-use crate::model::{Config, Error, Refusal, Resources, Time};
+use crate::model::{Config, Error, Name, Refusal, Resources, Time, Topology};
 use crate::round::{Planner, Progress, Published, Shared};
 use crate::state::Mark;
 use crate::sync::{Counter, Guard, Mutex, lock};
@@ -158,6 +158,23 @@ impl Engine {
         Ok(())
     }
 
+    /// Names the levels of the cluster's network: node labels, widest first. Work that has no
+    /// [`Topology`] then fills the domains that are in use before it breaks a whole one. Where the
+    /// cluster has GPUs, that holds only for work that takes some. Waits for a running round.
+    pub fn set_topology(&self, levels: &[Name]) -> Result<(), Error> {
+        Topology::validate_levels(levels)?;
+        self.between_rounds(|planner| {
+            planner.set_topology(levels);
+            self.publish(planner);
+        });
+        Ok(())
+    }
+
+    /// The levels that were last [set](Self::set_topology).
+    pub fn topology(&self) -> Vec<Name> {
+        self.published.load().index.levels.to_vec()
+    }
+
     /// An immutable view of the nodes. It is brought up to date first, unless a round is running.
     /// Then it is the one that this round searches: no older than the first round that ended after
     /// the previous call, and at most a second of the clock behind the last round.
@@ -173,7 +190,8 @@ impl Engine {
     /// Carries out a proposal, whole or not at all. Any thread may commit any proposal, however
     /// old: everything is checked again. Lock-free.
     ///
-    /// An ask that has an identity, or constraints that depend on other tasks, is always refused.
+    /// An ask that has an identity, a topology, or constraints that depend on other tasks, is
+    /// always refused.
     pub fn commit(&self, proposal: &Proposal) -> Result<(), Refusal> {
         let (placements, together) = proposal.parts();
         if !self.owns(placements[0].node.engine) {

@@ -5,7 +5,7 @@ use crate::cluster::{Overlay, Slot, WhatIf};
 use crate::commit::{Placement, Together};
 use crate::demand::{AskRank, Demand, GangDemand};
 use crate::explain::{Census, member_by_rules};
-use crate::model::{DecayedShare, Explanation, Name, NodeSpec, Resources, Time, Wait};
+use crate::model::{DecayedShare, Explanation, Name, NodeUsage, Resources, Time, Wait};
 use crate::placing::{Access, OwnSeats, Sleepers, seat_all};
 use crate::round::{Published, Shared};
 use crate::state::{App, Ask, AskRecord, Phase, Role};
@@ -22,16 +22,6 @@ pub struct Snapshot {
     shared: Weak<Shared>,
     engine: u64,
     now: Time,
-}
-
-/// A node in a [`Snapshot`].
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct NodeUsage<'a> {
-    /// What it is.
-    pub spec: &'a NodeSpec,
-    /// What allocations, placeholders and foreign tasks take.
-    pub used: &'a Resources,
 }
 
 /// Nodes for an ask or a gang, to be passed to [`Engine::commit`](super::Engine::commit).
@@ -91,7 +81,7 @@ impl Snapshot {
 
     /// Every node, in no particular order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeUsage<'_>> {
-        self.published.index.views().map(|view| NodeUsage { spec: view.spec, used: view.shown })
+        self.published.index.views().map(|view| view.usage())
     }
 
     /// The node that the node policy chooses for a waiting ask, if one fits. Limits and the order
@@ -187,7 +177,11 @@ impl Snapshot {
             seat_all(WhatIf::on(overlay, rules), sleepers, demand, access, self.now)
         })?;
         let together = demand.together();
-        Some(Proposal { placements, together, needs_round: demand.is_known_to_rules() })
+        Some(Proposal {
+            placements,
+            together,
+            needs_round: demand.is_known_to_rules() || demand.has_topology(),
+        })
     }
 }
 

@@ -13,6 +13,12 @@ pub(super) struct ShapeCursors {
     cursors: [u64; LANES],
 }
 
+impl Default for ShapeCursors {
+    fn default() -> Self {
+        Self { shape: 0, known: 0, cursors: [0; LANES] }
+    }
+}
+
 impl ShapeCursors {
     #[inline]
     pub fn get(&self, bucket: usize) -> u64 {
@@ -36,7 +42,7 @@ impl Cursors {
         if position >= self.0.len() {
             self.0.resize_with(position + 1, || None);
         }
-        let fresh = || Box::new(ShapeCursors { shape, known: 0, cursors: [0; LANES] });
+        let fresh = || Box::new(ShapeCursors { shape, ..ShapeCursors::default() });
         let entry = self.0[position].get_or_insert_with(fresh);
         if entry.shape != shape {
             (entry.shape, entry.known) = (shape, 0);

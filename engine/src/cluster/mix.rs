@@ -190,7 +190,7 @@ mod tests {
 
     fn shape(gpu: i64, memory: i64) -> Shape {
         let request = Resources::new().with(Resources::GPU, gpu).with(Resources::MEMORY, memory);
-        Shape { id: 0, request, constraints: None }
+        Shape { id: 0, request, constraints: None, hooks: None }
     }
 
     #[test]

@@ -10,37 +10,44 @@ mod bucket;
 mod by_label;
 mod cursors;
 mod defrag;
+mod domain_room;
+mod domains;
 mod mix;
 mod overlay;
 mod pages;
 mod pool_map;
+mod preferring;
 pub(crate) mod rules;
 mod scan;
 #[cfg(all(test, not(loom)))]
 mod scan_tests;
 mod search;
 mod shard;
+mod tiers;
 mod what_if;
 mod worker;
 
 use std::sync::Arc;
 
 use by_label::ByLabel;
+use domains::DomainTrees;
+pub(crate) use domains::{DomainId, DomainRef, DomainTree};
 use mix::Mix;
 pub(crate) use overlay::Overlay;
+pub(crate) use preferring::Leanings;
 
 pub(crate) use pool_map::{Destination, PoolMap};
 use shard::Shard;
 use smallvec::SmallVec;
 // Without weak references, asking whether a page is shared is a plain load.
 use triomphe::Arc as Cow;
-pub(crate) use what_if::WhatIf;
+pub(crate) use what_if::{Stage, WhatIf};
 pub(crate) use worker::Worker;
 
 use crate::commit::{Generations, Placement};
 use crate::model::{
-    Config, Name, NameMap, NodePolicy, NodeSpec, Resources, Room, Shape, Time, Want, fit,
-    inline_position,
+    Config, Name, NameMap, NodePolicy, NodeSpec, NodeUsage, Resources, Room, Shape, Time, Want,
+    fit, inline_position,
 };
 use crate::state::{Ask, Node};
 
@@ -55,6 +62,10 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
+    fn number(self, shards: usize) -> usize {
+        self.row as usize * shards + self.shard as usize
+    }
+
     fn to_bits(self) -> u64 {
         u64::from(self.shard) << 32 | u64::from(self.row)
     }
@@ -80,7 +91,10 @@ pub(crate) struct NodeView<'a> {
     pub joined: u32,
 }
 
-impl NodeView<'_> {
+impl<'a> NodeView<'a> {
+    pub fn usage(&self) -> NodeUsage<'a> {
+        NodeUsage { spec: self.spec, used: self.shown }
+    }
     /// The ask on this node, as planned while its app was at `app_generation`.
     #[inline]
     pub fn placement(&self, (ask, shape): (Ask, &Shape), app_generation: u64) -> Placement {
@@ -99,6 +113,11 @@ pub(crate) struct Index {
     mix: Cow<Mix>,
     /// The capacity of all nodes, cordoned ones included.
     pub total: Resources,
+    /// Of the cluster's network, widest first.
+    pub levels: Arc<[Name]>,
+    trees: DomainTrees,
+    /// How many nodes have a `PreferNoSchedule` taint.
+    soft_tainted: usize,
 }
 
 impl Index {
@@ -148,7 +167,7 @@ impl Index {
             (self.scoring.load(&view.room.used, &view.spec.capacity).to_bits(), view.joined)
         };
         few.iter_mut().for_each(|few| few.sort_by_cached_key(load));
-        let by_load = few.is_none().then(|| self.schedulable());
+        let by_load = few.is_none().then(|| self.by_load());
         few.into_iter().flatten().chain(by_load.into_iter().flatten())
     }
 
@@ -174,11 +193,21 @@ impl Index {
 
     /// A number for each slot, below about twice the most nodes that there have been.
     pub fn number(&self, slot: Slot) -> usize {
-        slot.row as usize * self.shards.len() + slot.shard as usize
+        slot.number(self.shards.len())
     }
 
-    /// The nodes that are not cordoned, least loaded first.
-    pub fn schedulable(&self) -> impl Iterator<Item = Slot> {
+    /// Above every slot's number.
+    fn numbers(&self) -> usize {
+        self.shards.iter().map(|shard| shard.rows as usize).max().unwrap_or(0) * self.shards.len()
+    }
+
+    fn slot_numbered(&self, number: usize) -> Option<Slot> {
+        let (shard, row) = (number % self.shards.len(), (number / self.shards.len()) as u32);
+        self.shards[shard].get(row).map(|_| Slot { shard: shard as u32, row })
+    }
+
+    /// Every node, least loaded first.
+    pub fn by_load(&self) -> impl Iterator<Item = Slot> {
         (0..scan::LANES).flat_map(move |bucket| {
             self.shards.iter().flat_map(move |shard| shard.slots_in(bucket))
         })

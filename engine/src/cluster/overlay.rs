@@ -9,12 +9,14 @@ use std::sync::Arc;
 use triomphe::Arc as Cow;
 
 use super::cursors::Cursors;
+use super::domain_room::{DomainRoom, Measure};
 use super::mix::Census;
 use super::pages::private;
 use super::search::Search;
 use super::shard::{Machine, Shard, Usage};
-use super::{Index, NodeView, Scoring, Slot, Worker};
-use crate::model::{Config, NodePolicy, Resources, Room, Shape, Ticket, Time, Want};
+use super::tiers::TierBook;
+use super::{DomainTree, Index, Leanings, NodeView, Scoring, Slot, Worker};
+use crate::model::{Config, NodePolicy, NodeSpec, Resources, Room, Shape, Ticket, Time, Want};
 use crate::state::{Node, NodeRecord};
 use crate::sync::{Counter, prefetch};
 use crate::workers::Workers;
@@ -24,7 +26,11 @@ const REFUSALS_WORTH_SHARING: u64 = 2048;
 
 pub(crate) struct Overlay {
     pub index: Index,
-    cursors: Vec<Cursors>,
+    pub(super) cursors: Vec<Cursors>,
+    pub(super) tiers: TierBook,
+    pub(super) domain_room: DomainRoom,
+    /// Where the next sample of nodes begins.
+    pub(super) samples: u64,
     joined: u32,
     /// Only a round's has one. The others keep to the mix that was published.
     census: Option<Census>,
@@ -54,6 +60,9 @@ impl Overlay {
             scoring: Cow::new(Scoring::new(config)),
             mix: Cow::default(),
             total: Resources::new(),
+            levels: Arc::default(),
+            trees: Default::default(),
+            soft_tainted: 0,
         };
         Self { census: Some(Census::default()), workers: workers.clone(), ..Self::on(&index) }
     }
@@ -64,6 +73,9 @@ impl Overlay {
         Self {
             index: index.clone(),
             cursors,
+            tiers: TierBook::default(),
+            domain_room: DomainRoom::default(),
+            samples: 0,
             joined: 0,
             census: None,
             workers,
@@ -110,8 +122,7 @@ impl Overlay {
             let total = self.index.total.refunded(&view.spec.capacity).plus(node.capacity(record));
             let machine = Machine::new(node, record, view.joined);
             let old = Arc::clone(view.spec);
-            self.index.by_label.file(slot, &old, false);
-            self.index.by_label.file(slot, node.spec(record), true);
+            self.refile(slot, Some(&old), Some(node.spec(record)));
             self.index.total = total;
             self.shard(slot).set_machine(slot.row, Some(machine));
         }
@@ -173,7 +184,8 @@ impl Overlay {
         let is_shared = self.refusals >= REFUSALS_WORTH_SHARING
             && policy != NodePolicy::Defrag
             && shape.required_node().is_none()
-            && self.cursors.len() > 1;
+            && self.cursors.len() > 1
+            && !self.index.discernment().bears_on(shape);
         if !is_shared {
             let refusals = Counter::default();
             let slot = self.search(shape, policy, &|view| counting(&refusals, view));
@@ -191,6 +203,11 @@ impl Overlay {
         hits.reduce(|best, hit| best.or(hit, policy)).map(|hit| hit.slot)
     }
 
+    /// By domain, how many of the shape fit in open room.
+    pub fn seats_by_domain(&mut self, tree: &Arc<DomainTree>, shape: &Arc<Shape>) -> &[u64] {
+        self.domain_room.read(&self.index, tree, Measure::Seats(Arc::clone(shape)))
+    }
+
     /// Shows `defrag` an ask that is about to be searched for.
     #[inline]
     pub fn learn(&mut self, shape: &Shape) {
@@ -205,6 +222,7 @@ impl Overlay {
     #[inline]
     pub fn take(&mut self, slot: Slot, request: &Resources, ends: Time) {
         self.changes += 1;
+        self.domain_room.note_change(slot);
         let Index { shards, scoring, .. } = &mut self.index;
         private(&mut shards[slot.shard as usize]).take(slot.row, request, ends, scoring);
     }
@@ -215,6 +233,8 @@ impl Overlay {
 
     /// One worker for each shard.
     pub fn workers(&mut self) -> Vec<Worker<'_>> {
+        self.domain_room.forget();
+        let discernment = self.index.discernment();
         let Index { shards, scoring, mix, .. } = &mut self.index;
         // Keeping the shards as they are makes workers copy what they change, so only for packing.
         let packs = scoring.policy == NodePolicy::BinPacking;
@@ -222,7 +242,15 @@ impl Overlay {
         let worker = |(shard, cursors): (_, _)| {
             let shard: &mut Cow<Shard> = shard;
             let others = before.iter().filter(|it| !Cow::ptr_eq(it, shard)).cloned().collect();
-            Worker { shard, cursors, scoring, mix, others, fits_elsewhere: Default::default() }
+            Worker {
+                shard,
+                cursors,
+                scoring,
+                mix,
+                others,
+                discernment,
+                fits_elsewhere: Default::default(),
+            }
         };
         shards.iter_mut().zip(&mut self.cursors).map(worker).collect()
     }
@@ -242,6 +270,9 @@ impl Overlay {
         if policy == NodePolicy::Defrag {
             self.learn(shape);
         }
+        if self.index.discernment().bears_on(shape) {
+            return self.choose_preferred((shape, policy), admits, Leanings::default());
+        }
         let (Index { shards, mix, .. }, cursors) = (&self.index, &mut self.cursors);
         Search { shards, cursors, mix }.best(shape, policy, admits).map(|hit| hit.slot)
     }
@@ -259,7 +290,7 @@ impl Overlay {
         let machine = Machine::new(node, record, self.joined);
         let slot = private(&mut shards[shard as usize]).insert(machine);
         names.insert_mut(node.name.clone(), slot);
-        self.index.by_label.file(slot, node.spec(record), true);
+        self.refile(slot, None, Some(node.spec(record)));
         node.filed.set(slot.to_bits());
         self.change(slot, |usage| usage.read(record, now));
         slot
@@ -270,8 +301,23 @@ impl Overlay {
         let spec = self.index.view(slot).spec.clone();
         self.index.total = self.index.total.refunded(&spec.capacity);
         self.index.names.remove_mut(&spec.name);
-        self.index.by_label.file(slot, &spec, false);
+        self.refile(slot, Some(&spec), None);
         self.shard(slot).remove(slot.row);
+    }
+
+    /// Brings all that is known by nodes' specs up to date.
+    fn refile(&mut self, slot: Slot, old: Option<&NodeSpec>, new: Option<&NodeSpec>) {
+        let Index { by_label, soft_tainted, trees, .. } = &mut self.index;
+        old.inspect(|old| by_label.file(slot, old, false));
+        new.inspect(|new| by_label.file(slot, new, true));
+        let count =
+            |spec: Option<&NodeSpec>| spec.iter().filter_map(|it| it.soft_taints().next()).count();
+        *soft_tainted = *soft_tainted + count(new) - count(old);
+        self.tiers.forget();
+        if old.map(|it| &it.labels) != new.map(|it| &it.labels) {
+            trees.forget();
+            self.domain_room.forget();
+        }
     }
 
     fn shard(&mut self, slot: Slot) -> &mut Shard {
@@ -280,6 +326,7 @@ impl Overlay {
 
     fn change(&mut self, slot: Slot, change: impl FnOnce(&mut Usage)) {
         self.changes += 1;
+        self.domain_room.note_change(slot);
         let Index { shards, scoring, .. } = &mut self.index;
         private(&mut shards[slot.shard as usize]).change(slot.row, scoring, change);
     }

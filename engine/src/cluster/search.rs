@@ -45,7 +45,7 @@ impl Search<'_> {
     ) -> Option<Hit> {
         in_policy_order(buckets, policy).find_map(|bucket| {
             let hits = self.shards.iter().zip(&mut *self.cursors).filter_map(|(shard, cursors)| {
-                shard.best_in(bucket, ask, policy, cursors.of(shape.id), admits)
+                shard.best_in(bucket, ask, policy, cursors.of(shape.id), (&|_| true, admits))
             });
             hits.reduce(|best, hit| best.or(hit, policy))
         })

@@ -39,16 +39,16 @@ pub(super) struct Machine {
     /// The spec's, so that a search for a plain ask need not follow the pointer.
     capacity: Resources,
     joined: u32,
-    is_schedulable: bool,
-    is_tainted: bool,
+    /// It is neither cordoned nor tainted.
+    is_open: bool,
 }
 
 impl Machine {
     pub fn new(node: &Arc<Node>, record: &NodeRecord, joined: u32) -> Self {
         let spec = node.spec(record);
-        let (is_schedulable, is_tainted) = (spec.schedulable, !spec.taints.is_empty());
+        let is_open = spec.schedulable && spec.taints.is_empty();
         let (node, capacity, spec) = (Arc::clone(node), spec.capacity.clone(), Arc::clone(spec));
-        Self { node, spec, capacity, joined, is_schedulable, is_tainted }
+        Self { node, spec, capacity, joined, is_open }
     }
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Usage {
     shown: Option<Arc<Resources>>,
     generation: u64,
     freed: Time,
-    /// Its bucket and position there. A cordoned node has none.
+    /// Its bucket and position there.
     place: Option<(u8, u32)>,
 }
 
@@ -75,7 +75,7 @@ pub(super) struct Shard {
     number: u32,
     machines: Pages<[Option<Machine>; PAGE]>,
     usages: Pages<[Usage; PAGE]>,
-    rows: u32,
+    pub rows: u32,
     vacant: StackSync<u32>,
     buckets: [Option<Cow<Bucket>>; LANES],
     /// For each bucket, no less than the most that any of its rows has open.
@@ -159,6 +159,7 @@ impl Shard {
         self.ceilings.covering(need)
     }
 
+    /// `sieve` must say the same of a node for as long as these cursors last.
     #[inline]
     pub fn best_in(
         &self,
@@ -166,12 +167,15 @@ impl Shard {
         (shape, need): (&Shape, &Amounts),
         policy: NodePolicy,
         cursors: &mut ShapeCursors,
-        admits: &impl Fn(NodeView<'_>) -> bool,
+        (sieve, admits): (&impl Fn(Slot) -> bool, &impl Fn(NodeView<'_>) -> bool),
     ) -> Option<Hit> {
         let rows = self.buckets[bucket].as_ref()?;
         let (mut best, mut first_fit) = (None::<Hit>, rows.end());
         rows.scan(need, cursors.get(bucket), |cursor, tag| {
-            if best.is_none_or(|best| prefers(policy, tag, best.tag)) && self.fits(tag.row, shape) {
+            if best.is_none_or(|best| prefers(policy, tag, best.tag))
+                && sieve(self.hit(tag).slot)
+                && self.fits(tag.row, shape)
+            {
                 // A cursor is about room alone: `admits` may say otherwise for the shape's next ask.
                 first_fit = first_fit.min(cursor);
                 if admits(self.view(tag.row)) {
@@ -299,8 +303,7 @@ impl Shard {
         only_shrinks: bool,
         change: impl FnOnce(&mut Usage, &Resources),
     ) {
-        let Machine { capacity, joined, is_schedulable, .. } =
-            machine(&self.machines, row).expect("a vacant slot");
+        let Machine { capacity, joined, .. } = machine(&self.machines, row).expect("a vacant slot");
         let usage = edit(&mut self.usages, row);
         change(usage, capacity);
         let tag = Tag { row, joined: *joined, load: scoring.load(&usage.room.used, capacity) };
@@ -311,11 +314,10 @@ impl Shard {
             Some((same, position)) if only_shrinks && usize::from(same) == bucket => {
                 return rows.shrink(position, open, tag);
             }
-            _ if *is_schedulable => {
+            _ => {
                 usage.place = Some((bucket as u8, rows.push(open, tag)));
                 self.ceilings.raise(bucket, open);
             }
-            _ => usage.place = None,
         }
         self.unfile(old);
     }
@@ -346,8 +348,7 @@ impl Shard {
     #[inline]
     fn fits(&self, row: u32, shape: &Shape) -> bool {
         let (machine, usage) = self.row(row).expect("a vacant slot");
-        // Only schedulable nodes are in a bucket.
-        let is_open = shape.constraints.is_none() && !machine.is_tainted;
+        let is_open = shape.constraints.is_none() && machine.is_open;
         (is_open || permits(&machine.spec, shape).is_ok())
             && has_room(&machine.capacity, &usage.room, Want::plain(shape)).is_ok()
     }

@@ -14,6 +14,13 @@ pub(crate) struct WhatIf<'a> {
     rules_before: Option<Checkpoint>,
 }
 
+/// How far a trial had come.
+#[derive(Clone, Copy)]
+pub(crate) struct Stage {
+    rooms: usize,
+    rules: Option<Checkpoint>,
+}
+
 impl<'a> WhatIf<'a> {
     pub fn on(nodes: &'a mut Overlay, rules: Option<&'a mut RuleCounts>) -> Self {
         let rules_before = rules.as_ref().map(|rules| rules.checkpoint());
@@ -35,14 +42,27 @@ impl<'a> WhatIf<'a> {
         self.rooms_before.clear();
     }
 
-    pub fn undo(&mut self) {
+    pub fn stage(&self) -> Stage {
+        Stage {
+            rooms: self.rooms_before.len(),
+            rules: self.rules.as_ref().map(|it| it.checkpoint()),
+        }
+    }
+
+    /// Takes back what was placed since then.
+    pub fn return_to(&mut self, stage: Stage) {
         let mut restored = HashSet::default();
-        for (slot, room) in self.rooms_before.drain(..).filter(|(slot, _)| restored.insert(*slot)) {
+        let since = self.rooms_before.drain(stage.rooms..);
+        for (slot, room) in since.filter(|(slot, _)| restored.insert(*slot)) {
             self.nodes.restore(slot, room);
         }
-        if let Some((rules, before)) = self.rules.as_deref_mut().zip(self.rules_before) {
+        if let Some((rules, before)) = self.rules.as_deref_mut().zip(stage.rules) {
             rules.return_to(before);
         }
+    }
+
+    pub fn undo(&mut self) {
+        self.return_to(Stage { rooms: 0, rules: self.rules_before });
     }
 }
 

@@ -8,6 +8,7 @@ use triomphe::Arc as Cow;
 use super::cursors::Cursors;
 use super::mix::Mix;
 use super::pages::private;
+use super::preferring::Discernment;
 use super::search::Search;
 use super::shard::Shard;
 use super::{NodeView, Scoring, Slot, scan};
@@ -22,13 +23,14 @@ pub(crate) struct Worker<'a> {
     /// Under bin packing, the other shards as they were when the search began.
     pub(super) others: Vec<Cow<Shard>>,
     pub(super) fits_elsewhere: HashMap<ShapeId, bool>,
+    pub(super) discernment: Discernment,
 }
 
 impl Worker<'_> {
     /// Plans the ask on this shard's best node. `None` leaves it to a search of all shards.
     #[inline]
     pub fn place(&mut self, shape: &Shape, ends: Time) -> Option<Slot> {
-        if shape.required_node().is_some() {
+        if shape.required_node().is_some() || self.discernment.bears_on(shape) {
             return None;
         }
         let (shards, cursors) = (slice::from_ref(&*self.shard), slice::from_mut(self.cursors));

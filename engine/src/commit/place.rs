@@ -323,6 +323,8 @@ pub(super) fn with_room_taken(
         let fits = match claim.placement.seen.node >= record.specified {
             true => has_room(capacity, &next.room, want),
             false if !claim.pools.is_same(&node.spec(record).pools) => return Err(Refusal::NoFit),
+            // No filter runs here, so the plan has to be made again.
+            false if claim.shape.has_filters() => return Err(Refusal::NoFit),
             false => fit(node.spec(record), &next.room, want),
         };
         fits.map_err(|_| Refusal::NoFit)?;

@@ -8,10 +8,10 @@ use crate::cluster::rules::{Asker, LazyRuleCounts, Likeness, RuleCounts};
 use crate::cluster::{Index, NodeView, Overlay, PoolMap, WhatIf};
 use crate::demand::{Demand, Group};
 use crate::model::{
-    Allowance, Misfit, Name, NodeTally, Quota, Resources, Rule, Shape, ShapeId, Ticket, Time, Wait,
-    Want, could_hold,
+    Allowance, DomainShortfall, Misfit, Name, NodeTally, Quota, Resources, Rule, Shape, ShapeId,
+    Ticket, Time, Wait, Want, could_hold,
 };
-use crate::placing::{Access, Blocker, OwnSeats, Sleepers, blocker, try_packings};
+use crate::placing::{Access, Blocker, OwnSeats, Sleepers, best_domain, blocker, try_packings};
 use crate::state::queues::QueueTree;
 use crate::state::{App, Ask, Charge, Phase, QuotaHold, leaves_room_for};
 use crate::sync::{Guard, Mutex, lock};
@@ -60,6 +60,9 @@ impl Causes {
         });
         let by_nodes = || {
             rules.consult(index, demand, |rules| match demand {
+                _ if demand.requires_domains() => {
+                    by_domains((index, rules, allowance.as_ref()), demand, guard)
+                }
                 Demand::Ask(..) => {
                     self.ask_by_nodes((index, rules.as_deref(), allowance.as_ref()), demand, guard)
                 }
@@ -164,6 +167,24 @@ fn gang_by_nodes(
     wait.filter(|_| seats.is_none())
 }
 
+fn by_domains(
+    (index, rules, allowance): (&Index, Option<&mut RuleCounts>, Option<&Allowance>),
+    demand: &Demand,
+    guard: &Guard,
+) -> Option<Wait> {
+    let (own, nodes) = (OwnSeats::read(demand, index, guard), &mut Overlay::on(index));
+    let (what_if, asker) =
+        (&mut WhatIf::on(nodes, rules), (demand, Access { allowance, ..own.access() }));
+    if try_packings(what_if, &mut Sleepers::default(), asker, Time::ZERO, |_, _, _| {}).is_some() {
+        return None;
+    }
+    let (shortfall, domain, group) = best_domain(what_if, asker)?;
+    let index = &what_if.nodes.index;
+    let views = domain.slots().iter().map(|slot| index.view(*slot));
+    let nodes = tally_among(views, (what_if.rules.as_deref(), allowance), group, own.ticket);
+    Some(Wait::Domain(Box::new(DomainShortfall { nodes: nodes.unwrap_or_default(), ..shortfall })))
+}
+
 /// Why no node takes a member in the stead of its group's first placeholder, if a rule is a reason.
 pub(crate) fn member_by_rules(
     (index, rules): (&Index, &mut RuleCounts),
@@ -194,17 +215,27 @@ fn want_on<'a>(view: NodeView<'_>, shape: &'a Shape, ticket: Ticket) -> Want<'a>
 /// Counts the nodes by the test that they fail, unless one fits.
 fn tally(
     (index, rules, allowance): Books<'_>,
+    group: Group<'_>,
+    ticket: Ticket,
+) -> Option<NodeTally> {
+    tally_among(index.views(), (rules, allowance), group, ticket)
+}
+
+fn tally_among<'v>(
+    views: impl Iterator<Item = NodeView<'v>>,
+    (rules, allowance): (Option<&RuleCounts>, Option<&Allowance>),
     (shape, asks): Group<'_>,
     ticket: Ticket,
 ) -> Option<NodeTally> {
-    let mut tally = NodeTally { total: index.len(), ..NodeTally::default() };
+    let mut tally = NodeTally::default();
     let request = &shape.request;
     tally.short = request.iter().map(|(name, _)| (name.into(), 0)).collect();
     tally.small.clone_from(&tally.short);
     let (asker, mut by_rule) = (Asker::new(&asks[0], shape), BTreeMap::new());
     let judge = rules.map(|rules| rules.judge(&asker, &|held| held >= ticket));
     let mut at_limit = BTreeMap::<Name, usize>::new();
-    for view in index.views() {
+    for view in views {
+        tally.total += 1;
         if let Some(name) = allowance
             .and_then(|it| it.bars(&view.spec.pools, request))
             .filter(|_| could_hold(view.spec, shape))
@@ -221,7 +252,7 @@ fn tally(
         };
         match misfit {
             Misfit::Unreachable => *by_rule.entry(Rule::VolumeAffinity).or_default() += 1,
-            Misfit::Unselected => tally.unselected += 1,
+            Misfit::Unselected | Misfit::Filtered => tally.unselected += 1,
             Misfit::Tainted => tally.tainted += 1,
             Misfit::Cordoned => tally.cordoned += 1,
             Misfit::Fragmented => tally.fragmented += 1,

@@ -27,7 +27,7 @@ pub(super) fn unclaimed(
     now: Time,
 ) -> Option<Unclaimed> {
     let (app, total) = (&demand.lead().app, demand.total());
-    let is_short = matches!(wait, Wait::Nodes { .. } | Wait::Gang { .. } | Wait::Limit { .. });
+    let is_short = wait.nodes().is_some() || matches!(wait, Wait::Limit { .. });
     let mut lacking = match wait {
         _ if known.demands.contains(&demand.id()) => return None,
         _ if is_short
@@ -38,7 +38,7 @@ pub(super) fn unclaimed(
             return Some(Unclaimed::Protected { until, ends_in: Some(until.since(now)) });
         }
         _ if demand.is_pinned() => return None,
-        Wait::Nodes { nodes, .. } | Wait::Gang { nodes, .. } => vec![scarcest(nodes)?.as_str()],
+        _ if let Some(nodes) = wait.nodes() => vec![scarcest(nodes)?.as_str()],
         // Its own queue's limit, or its user's, is not for a guarantee to lift.
         Wait::Limit { queue, subject: None, resource, .. } if *queue != app.queue => {
             vec![resource.as_str()]

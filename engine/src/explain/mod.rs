@@ -100,7 +100,7 @@ fn holders(
         Wait::Applications { queue, subject, .. } => {
             census.holders(Some(account(queue, subject)?), None)
         }
-        Wait::Nodes { nodes, .. } | Wait::Gang { nodes, .. } => {
+        _ if let Some(nodes) = wait.nodes() => {
             let resource = scarcest(nodes)?;
             if !own.nodes.is_empty() {
                 return census::holders_on(index, &own.nodes, resource, guard);

@@ -3,6 +3,7 @@
 mod book;
 mod losses;
 mod placeholders;
+mod ranks;
 mod stages;
 
 use std::collections::{BTreeMap, BTreeSet};

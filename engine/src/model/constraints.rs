@@ -1,8 +1,9 @@
 //! Which nodes an ask may use, apart from room. The rules are those of Kubernetes.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use super::{Attachment, Name, NodeSpec, Spread, TaskTerm, Token, VolumeClaim};
+use super::{Attachment, Name, NodeSpec, Preferences, Spread, TaskTerm, Token, VolumeClaim};
 
 /// Keys and values, on a node or in a selector.
 pub type Labels = BTreeMap<Name, Name>;
@@ -35,6 +36,12 @@ pub struct Constraints {
     pub anti_affinity: Vec<TaskTerm>,
     /// How evenly it and other tasks must lie.
     pub spread: Vec<Spread>,
+    /// It may use cordoned nodes.
+    pub tolerates_cordon: bool,
+    /// Which of the nodes that fit it would rather have.
+    pub preferences: Preferences,
+    /// What an embedder's [filters](super::NodeFilter) and [scores](super::NodeScore) read.
+    pub tags: Labels,
 }
 
 /// One alternative of a node affinity. All its requirements must hold; an empty term never does.
@@ -90,7 +97,7 @@ pub struct Taint {
 pub enum TaintEffect {
     /// The ask is not placed there.
     NoSchedule,
-    /// Nothing: preferences play no part in the choice of a node.
+    /// The ask is placed there only if no better node fits.
     PreferNoSchedule,
     /// The ask is not placed there. Evicting what already runs is left to the driver.
     NoExecute,
@@ -110,8 +117,8 @@ pub struct Toleration {
 impl Constraints {
     /// Whether an ask with these constraints, or with none, accepts the node.
     pub(crate) fn allow(constraints: Option<&Self>, node: &NodeSpec) -> bool {
-        let holds = |all: &Self| all.selects(node) && all.tolerates(node) && all.reaches(node);
-        constraints.map_or_else(|| holds(&Self::default()), holds)
+        let all = constraints.unwrap_or_else(|| Self::none());
+        all.selects(node) && all.tolerates(node) && all.reaches(node)
     }
 
     /// Whether the node's name and labels are acceptable.
@@ -134,15 +141,27 @@ impl Constraints {
             && self.claims.is_empty()
             && self.affinity.is_empty()
             && self.anti_affinity.is_empty()
-            && self.spread.is_empty())
+            && self.spread.is_empty()
+            && self.preferences.tasks.is_empty()
+            && self.preferences.spread.is_empty())
     }
 
     /// Whether each of the node's taints is tolerated.
     pub fn tolerates(&self, node: &NodeSpec) -> bool {
-        node.taints.iter().all(|taint| {
-            taint.effect == TaintEffect::PreferNoSchedule
-                || self.tolerations.iter().any(|toleration| toleration.accepts(taint))
-        })
+        node.taints
+            .iter()
+            .all(|taint| taint.effect == TaintEffect::PreferNoSchedule || self.accepts(taint))
+    }
+
+    /// Whether it tolerates this taint.
+    pub fn accepts(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.accepts(taint))
+    }
+
+    /// Those of an ask that has none.
+    pub(crate) fn none() -> &'static Self {
+        static NONE: LazyLock<Constraints> = LazyLock::new(Constraints::default);
+        &NONE
     }
 }
 

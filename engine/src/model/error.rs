@@ -69,8 +69,8 @@ pub enum Refusal {
     /// Too many events are unread.
     #[error("too many events are unread")]
     Backlogged,
-    /// An ask has an identity, or constraints that depend on other tasks. Those span nodes, and
-    /// hold only because rounds take turns. Proposing again does not help.
+    /// An ask has an identity, a topology, or constraints that depend on other tasks. Those span
+    /// nodes, and hold only because rounds take turns. Proposing again does not help.
     #[error("only a round places an ask that has an identity or rules")]
     NeedsRound,
     /// The proposal was made from another engine's snapshot.

@@ -1,8 +1,14 @@
 //! The one fit function. Search, commit and explanations all call it, so they cannot disagree.
 
 use super::{
-    Constraints, DEVICE, GPU_POSITION, Hold, NodeSpec, Resources, Room, Shape, Ticket, Time,
+    Constraints, DEVICE, GPU_POSITION, GangSpec, Hold, NodeSpec, Resources, Room, Shape, Ticket,
+    Time,
 };
+
+/// No gang is larger.
+const SEATS_MAX: i64 = GangSpec::MEMBERS_MAX as i64;
+/// Where seats must be counted one by one, a node is taken to have no more.
+const SEATS_TRIED_MAX: usize = 4096;
 
 /// An ask, as a node sees it.
 #[derive(Clone, Copy)]
@@ -37,6 +43,8 @@ pub(crate) enum Misfit {
     Cordoned,
     /// It cannot reach the ask's volumes.
     Unreachable,
+    /// An embedder's filter refuses it.
+    Filtered,
     Short,
     /// Enough GPU is free in total, but not on one device, or not as whole devices.
     Fragmented,
@@ -69,6 +77,24 @@ pub(crate) fn has_room(capacity: &Resources, room: &Room, want: Want<'_>) -> Res
     Ok(())
 }
 
+/// How many such asks fit the node together.
+pub(crate) fn seats(node: &NodeSpec, room: &Room, want: Want<'_>) -> u64 {
+    let (capacity, request) = (&node.capacity, &want.shape.request);
+    if has_room(capacity, room, want).is_err() || permits(node, want.shape).is_err() {
+        return 0;
+    }
+    if room.holds().is_empty() && request.gpu() % DEVICE == 0 {
+        let used =
+            |name| if name == Resources::GPU { room.gpus_occupied() } else { room.used.get(name) };
+        let each = request.iter().map(|(name, amount)| (capacity.get(name) - used(name)) / amount);
+        return each.min().map_or(0, |least| least.clamp(0, SEATS_MAX) as u64);
+    }
+    let mut room = room.clone();
+    let mut take =
+        || has_room(capacity, &room, want).map(|()| room.take(capacity, request, want.ends));
+    (0..SEATS_TRIED_MAX).take_while(|_| take().is_ok()).count() as u64
+}
+
 /// Whether this resource of the ask's is a reason why it does not fit.
 pub(crate) fn lacks(node: &NodeSpec, room: &Room, want: Want<'_>, name: &str) -> bool {
     let amount = want.shape.request.get(name);
@@ -86,13 +112,19 @@ fn has_gpus(capacity: &Resources, room: &Room, request: &Resources) -> bool {
 /// The tests that do not depend on what the node holds.
 #[inline]
 pub(crate) fn permits(node: &NodeSpec, shape: &Shape) -> Result<(), Misfit> {
+    meets_constraints(node, shape)?;
+    shape.refusal(node).map_or(Ok(()), |_| Err(Misfit::Filtered))
+}
+
+#[inline]
+fn meets_constraints(node: &NodeSpec, shape: &Shape) -> Result<(), Misfit> {
     match shape.constraints.as_deref() {
         Some(constraints) if !constraints.selects(node) => Err(Misfit::Unselected),
         Some(constraints) if !constraints.tolerates(node) => Err(Misfit::Tainted),
-        None if !node.taints.is_empty() && !Constraints::default().tolerates(node) => {
+        None if !node.taints.is_empty() && !Constraints::none().tolerates(node) => {
             Err(Misfit::Tainted)
         }
-        _ if !node.schedulable && shape.required_node().is_none() => Err(Misfit::Cordoned),
+        _ if !node.schedulable && !shape.may_use_cordoned() => Err(Misfit::Cordoned),
         Some(constraints) if !constraints.reaches(node) => Err(Misfit::Unreachable),
         _ => Ok(()),
     }
@@ -106,7 +138,7 @@ pub(crate) fn could_hold(node: &NodeSpec, shape: &Shape) -> bool {
 /// Whether the node is within its capacity in all that a task takes, which `room` includes.
 pub(crate) fn still_fits(node: &NodeSpec, room: &Room, shape: &Shape, devices: &[u16]) -> bool {
     let is_within = |(name, _)| room.used.get(name) <= node.capacity.get(name);
-    permits(node, shape).is_ok()
+    meets_constraints(node, shape).is_ok()
         && shape.request.iter().all(is_within)
         && (devices.is_empty() || room.gpus().are_within(devices, node.capacity.gpu() / DEVICE))
 }
@@ -153,7 +185,12 @@ mod tests {
     use super::*;
 
     fn shape(name: &str, amount: i64) -> Shape {
-        Shape { id: 0, request: Resources::new().with(name, amount), constraints: None }
+        Shape {
+            id: 0,
+            request: Resources::new().with(name, amount),
+            constraints: None,
+            hooks: None,
+        }
     }
 
     fn place(node: &NodeSpec, room: &mut Room, gpu: i64) -> Result<Vec<u16>, Misfit> {

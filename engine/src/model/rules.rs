@@ -132,6 +132,8 @@ pub enum Rule {
     Repelled(Name),
     /// The ask's spread over this topology would be too uneven, or the node lacks the label.
     Spread(Name),
+    /// An embedder's filter refuses it, for this reason.
+    Filter(Name),
 }
 
 impl fmt::Display for Rule {
@@ -141,6 +143,7 @@ impl fmt::Display for Rule {
             Self::TokenOnNode(name) => write!(f, "already using {name}"),
             Self::TokenInCluster(name) => write!(f, "ruled out while another task uses {name}"),
             Self::AttachmentLimit(driver) => write!(f, "at the volume limit of {driver}"),
+            Self::Filter(reason) => f.write_str(reason),
             Self::Claim(name) => write!(f, "without a volume for claim {name}"),
             Self::Affinity(key) => write!(f, "ruled out by its affinity over {key}"),
             Self::AntiAffinity(key) => write!(f, "ruled out by its anti-affinity over {key}"),

@@ -7,7 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::time::optional_seconds;
-use super::{Constraints, Error, Identity, Labels, Name, Pools, Resources, Taint, Time};
+use super::{
+    Constraints, Error, Identity, Labels, Name, Pools, Resources, Taint, TaintEffect, Time,
+    Topology,
+};
 
 /// A machine that can hold asks.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +24,8 @@ pub struct NodeSpec {
     pub labels: Labels,
     /// What asks must tolerate.
     pub taints: Vec<Taint>,
-    /// `false` cordons the node: it keeps what it runs and takes only asks that require it.
+    /// `false` cordons the node: it keeps what it runs and takes only asks that require it or
+    /// tolerate that.
     pub schedulable: bool,
     /// By driver, the most [volumes](super::Attachment) that it attaches. Others have no limit.
     pub attachment_limits: BTreeMap<Name, u32>,
@@ -49,6 +53,10 @@ impl NodeSpec {
     /// The pools that its labels put it in, once an engine has it.
     pub fn pools(&self) -> &Pools {
         &self.pools
+    }
+
+    pub(crate) fn soft_taints(&self) -> impl Iterator<Item = &Taint> {
+        self.taints.iter().filter(|taint| taint.effect == TaintEffect::PreferNoSchedule)
     }
 
     /// Checks the capacity as the engine will.
@@ -167,6 +175,10 @@ pub struct GangSpec {
     /// It gathers for ever, and the timeout only frees unused placeholders. Not part of the event log.
     #[serde(skip)]
     pub patient: bool,
+    /// How close together all its members lie. Ranks run through the groups that have no topology
+    /// of their own. Not part of the event log.
+    #[serde(skip)]
+    pub topology: Option<Arc<Topology>>,
     /// The kinds of member.
     pub groups: Vec<TaskGroup>,
 }
@@ -201,6 +213,9 @@ pub struct TaskGroup {
     /// What rules see of each placeholder. Not part of the event log.
     #[serde(skip)]
     pub identity: Option<Arc<Identity>>,
+    /// How close together its members lie, within what the gang asks. Not part of the event log.
+    #[serde(skip)]
+    pub topology: Option<Arc<Topology>>,
 }
 
 impl TaskGroup {
@@ -211,6 +226,7 @@ impl TaskGroup {
             min_member,
             min_resource,
             shapeless: false,
+            topology: None,
             constraints: None,
             identity: None,
         }
@@ -227,6 +243,7 @@ impl GangSpec {
             style: GangStyle::Soft,
             timeout: Some(Duration::from_secs(15 * 60)),
             patient: false,
+            topology: None,
             groups,
         }
     }
@@ -238,6 +255,11 @@ impl GangSpec {
 
     /// Checks the gang as the engine will, and returns the sum of all its placeholders.
     pub fn validate(&self) -> Result<Resources, Error> {
+        self.total().and_then(|total| self.validate_topologies().map(|()| total))
+    }
+
+    /// The same without the topologies, which cannot refuse a gang that runs already.
+    pub(crate) fn total(&self) -> Result<Resources, Error> {
         if self.groups.is_empty() {
             return Err(Error::invalid("gang", "needs at least one task group"));
         }
@@ -261,7 +283,29 @@ impl GangSpec {
                 .filter(|sum| sum.iter().all(|(_, amount)| amount <= Resources::AMOUNT_MAX))
                 .ok_or_else(|| Error::invalid(field("minMember times minResource"), TOO_LARGE))?;
         }
+
         Ok(total)
+    }
+
+    fn validate_topologies(&self) -> Result<(), Error> {
+        let mut others = 0;
+        for TaskGroup { name, min_member, topology, .. } in &self.groups {
+            let Some(own) = topology else {
+                others += u64::from(*min_member);
+                continue;
+            };
+            let owner = format!("task group {name:?}");
+            own.validate(&owner, (*min_member).into())?;
+            if self.topology.as_ref().is_some_and(|whole| whole.levels != own.levels) {
+                return Err(Error::invalid(format!("the levels of {owner}"), "must be the gang's"));
+            }
+        }
+        self.topology.iter().try_for_each(|whole| whole.validate("the gang", others))
+    }
+
+    /// Its own, and those of its groups.
+    pub fn topologies(&self) -> impl Iterator<Item = &Arc<Topology>> {
+        self.topology.iter().chain(self.groups.iter().flat_map(|group| &group.topology))
     }
 }
 
@@ -281,6 +325,8 @@ pub struct AskSpec {
     pub priority: i32,
     /// The task group of its app's gang whose placeholder it takes. A gang refuses any other name.
     pub task_group: Option<Name>,
+    /// Its number within that group, from 0. Under a [`Topology`], neighbours in rank lie together.
+    pub rank: Option<u32>,
     /// How long it is expected to run. Only work with an estimate borrows reserved room.
     pub estimate: Option<Duration>,
     /// The node on which it already runs. That is a fact, so no limit refuses it.
@@ -312,6 +358,7 @@ impl AskSpec {
             identity: None,
             priority: 0,
             task_group: None,
+            rank: None,
             estimate: None,
             bound_to: None,
             devices: Vec::new(),

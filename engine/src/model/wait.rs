@@ -79,8 +79,53 @@ pub enum Wait {
         /// Why the next one would not.
         nodes: NodeTally,
     },
+    /// No domain has room for the members that must lie together.
+    Domain(Box<DomainShortfall>),
     /// It is to take a placeholder's place, which is not free for it yet.
     Placeholder,
+}
+
+/// The domain that comes closest to holding a gang or a task group, and what it lacks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DomainShortfall {
+    /// The task group that lacks room.
+    pub group: Name,
+    /// How many members need room.
+    pub members: usize,
+    /// What each needs.
+    pub request: Resources,
+    /// The level of which they need one domain.
+    pub level: Option<Name>,
+    /// The level of which each slice needs one, and the size of a slice.
+    pub slices: Option<(Name, usize)>,
+    /// The best domain's path, with slashes. `None` if there is none, or none is required.
+    pub domain: Option<Name>,
+    /// How many would find room there now.
+    pub fit: usize,
+    /// Why the next one would not, among that domain's nodes.
+    pub nodes: NodeTally,
+}
+
+impl fmt::Display for DomainShortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { group, members, request, level, slices, domain, fit, nodes } = self;
+        write!(f, "its gang needs {members} of {group} ({request} each)")?;
+        level.iter().try_for_each(|level| write!(f, " in one {level}"))?;
+        slices
+            .iter()
+            .try_for_each(|(level, size)| write!(f, ", with each {size} in one {level}"))?;
+        match (level, domain) {
+            (Some(level), None) => return write!(f, ", and no node is in a {level}"),
+            (_, Some(domain)) => write!(f, "; the best is {domain}, where {fit} fit")?,
+            (None, None) => write!(f, ", and {fit} fit")?,
+        }
+        match nodes.total {
+            _ if fit >= members => f.write_str(", but not beside the rest of the gang"),
+            0 => Ok(()),
+            _ => write!(f, "; then {nodes}"),
+        }
+    }
 }
 
 /// Nodes, counted by the first test that they fail.
@@ -110,6 +155,17 @@ pub struct NodeTally {
     pub reserved: usize,
 }
 
+impl Wait {
+    /// Why nodes refuse it, if that is the reason.
+    pub fn nodes(&self) -> Option<&NodeTally> {
+        match self {
+            Self::Nodes { nodes, .. } | Self::Gang { nodes, .. } => Some(nodes),
+            Self::Domain(shortfall) => Some(&shortfall.nodes),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let owner = |queue, subject: &Option<Subject>| Subject::describe(subject.as_ref(), queue);
@@ -137,6 +193,7 @@ impl fmt::Display for Wait {
                 f,
                 "its gang needs {members} of {group} ({request} each) and {fit} fit; then {nodes}"
             ),
+            Self::Domain(shortfall) => shortfall.fmt(f),
             Self::Placeholder => f.write_str("it waits to take a placeholder's place"),
         }
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{Access, Sleepers};
 use crate::cluster::rules::Asker;
-use crate::cluster::{NodeView, Overlay, Slot, WhatIf};
+use crate::cluster::{Leanings, NodeView, Overlay, Slot, WhatIf};
 use crate::commit::Placement;
-use crate::demand::Group;
+use crate::demand::{Demand, Group};
 use crate::model::{Allowance, NodePolicy, NodeSpec, Ticket, Time, Want};
 use crate::state::AskRecord;
 use crate::sync::{Flag, Guard};
@@ -46,11 +46,28 @@ struct Search<'a> {
     was_ruled: bool,
 }
 
-impl Attempt<'_, '_> {
+impl<'a, 'w> Attempt<'a, 'w> {
+    pub fn new(
+        what_if: &'a mut WhatIf<'w>,
+        sleepers: &'a mut Sleepers,
+        (demand, access): (&Demand, Access<'a>),
+        now: Time,
+    ) -> Self {
+        Self {
+            policy: what_if.nodes.policy(),
+            what_if,
+            sleepers,
+            access,
+            ends: demand.ends(now),
+            shunned: &[],
+            anchor: None,
+            seats: Vec::new(),
+            app_generation: demand.app_generation(),
+            allowance: access.allowance.cloned(),
+        }
+    }
     pub fn seat_group(&mut self, (shape, asks): Group<'_>) -> bool {
-        let Access { nodes, own, ticket, overrides, borrows, .. } = self.access;
-        let lent_until = if borrows { self.ends } else { Time::NEVER };
-        let want = Want { ticket, overrides, ends: lent_until, ..Want::plain(shape) };
+        let (Access { nodes, own, .. }, want) = (self.access, self.access.want(shape, self.ends));
         let mut search = Search { want, own, policy: self.policy, nodes, was_ruled: false };
         let asker = self.what_if.rules.is_some().then(|| Asker::new(&asks[0], shape));
         let is_first = self.seats.is_empty();
@@ -66,7 +83,12 @@ impl Attempt<'_, '_> {
                 (Some(asker), None) => {
                     self.choose_by_rules((ask, asker), None, &mut search, is_open)
                 }
-                (None, None) => search.choose(self.what_if.nodes, ask, is_open, &|_| true),
+                (None, None) => search.choose(
+                    self.what_if.nodes,
+                    ask,
+                    is_open,
+                    (&|_| true, Leanings::default()),
+                ),
             };
             let Some(slot) = slot else {
                 if is_first && !search.was_ruled && !self.sleepers.rules_out(shape.id, seated + 1) {
@@ -116,7 +138,12 @@ impl Attempt<'_, '_> {
                     Some(asker) => {
                         self.choose_by_rules((ask, asker), Some(&admits), search, is_open)
                     }
-                    None => search.choose(self.what_if.nodes, ask, is_open, &admits),
+                    None => search.choose(
+                        self.what_if.nodes,
+                        ask,
+                        is_open,
+                        (&admits, Leanings::default()),
+                    ),
                 }
             });
         slot.inspect(|slot| {
@@ -136,7 +163,7 @@ impl Attempt<'_, '_> {
         let WhatIf { nodes, rules, .. } = self.what_if;
         let rules = rules.as_deref_mut().expect("an asker comes with rule counts");
         let Access { ticket, overrides, .. } = self.access;
-        let judge = rules.judge(asker, &|held| held >= ticket || overrides.contains(&held));
+        let judge = rules.judge(asker, &|held| self.access.passes(held));
         let founds = judge.is_founder();
         let shunned = Vec::from_iter(self.shunned.iter().filter(|it| it.member == ask.id));
         // What is known of one plain search holds for the next.
@@ -157,7 +184,9 @@ impl Attempt<'_, '_> {
             }
             admits
         };
-        let slot = search.choose(nodes, ask, is_open && !is_blocked, &admits);
+        let slot = rules.with_leanings(asker, |leanings| {
+            search.choose(nodes, ask, is_open && !is_blocked, (&admits, leanings))
+        });
         drop(judge);
         search.was_ruled |= was_ruled.get();
         match slot {
@@ -179,7 +208,7 @@ impl Search<'_> {
         overlay: &mut Overlay,
         ask: &AskRecord,
         or_open: bool,
-        admits: &(impl Fn(NodeView<'_>) -> bool + Sync),
+        (admits, leanings): (&(impl Fn(NodeView<'_>) -> bool + Sync), Leanings<'_>),
     ) -> Option<Slot> {
         let (index, Self { want, own, policy, nodes, .. }) = (&overlay.index, self);
         let takes = |slot: &Slot| index.fits(*slot, *want) && admits(index.view(*slot));
@@ -189,6 +218,13 @@ impl Search<'_> {
             *nodes = &nodes[full..];
             nodes.iter().copied().find(takes)
         });
-        slot.or_else(|| or_open.then(|| overlay.choose_among(want.shape, *policy, admits))?)
+        match slot {
+            None if !or_open => None,
+            None if leanings.scores.is_empty() || want.shape.required_node().is_some() => {
+                overlay.choose_among(want.shape, *policy, admits)
+            }
+            None => overlay.choose_preferred((want.shape, *policy), admits, leanings),
+            reserved => reserved,
+        }
     }
 }

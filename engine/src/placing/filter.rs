@@ -17,6 +17,10 @@ pub(crate) fn blocker(
     judge: Option<&Judge<'_>>,
 ) -> Option<Blocker> {
     let misfit = fit(view.spec, view.room, want).err();
+    if let Some(reason) = want.shape.refusal(view.spec).filter(|_| misfit == Some(Misfit::Filtered))
+    {
+        return Some(Blocker::Rule(Rule::Filter(reason.into())));
+    }
     let could_have_room =
         matches!(misfit, None | Some(Misfit::Short | Misfit::Fragmented | Misfit::Reserved));
     match judge

@@ -1,10 +1,12 @@
 //! Finds a node for every ask of a demand, or for none.
 
 mod attempt;
+mod domains;
 mod filter;
 mod sleepers;
 
 use attempt::Attempt;
+pub(crate) use domains::{Cell, Price, Zoning, best_domain, zonings};
 pub(crate) use filter::{Blocker, blocker};
 pub(crate) use sleepers::Sleepers;
 
@@ -12,7 +14,7 @@ use crate::cluster::rules::DOMAINS_TRIED_MAX;
 use crate::cluster::{Index, NodeView, Slot, WhatIf};
 use crate::commit::Placement;
 use crate::demand::{Demand, Group};
-use crate::model::{Allowance, GangSpec, NodePolicy, Shape, Ticket, Time};
+use crate::model::{Allowance, GangSpec, NodePolicy, Shape, Ticket, Time, Want};
 use crate::state::{Ask, Phase};
 use crate::sync::Guard;
 
@@ -35,7 +37,7 @@ pub(crate) struct Access<'a> {
     pub allowance: Option<&'a Allowance>,
 }
 
-impl Access<'_> {
+impl<'a> Access<'a> {
     pub const OPEN: Self = Self {
         nodes: &[],
         own: &[],
@@ -44,6 +46,16 @@ impl Access<'_> {
         borrows: false,
         allowance: None,
     };
+
+    /// On one of its `nodes`, for an ask whose estimate `ends` then.
+    fn want(self, shape: &'a Shape, ends: Time) -> Want<'a> {
+        let ends = if self.borrows { ends } else { Time::NEVER };
+        Want { shape, ends, ticket: self.ticket, overrides: self.overrides }
+    }
+
+    fn passes(self, held: Ticket) -> bool {
+        held >= self.ticket || self.overrides.contains(&held)
+    }
 }
 
 /// The seats that a demand has reserved, as its asks' records have them.
@@ -124,24 +136,23 @@ pub(crate) fn try_packings(
     now: Time,
     mut on_failure: impl FnMut(&WhatIf<'_>, Group<'_>, (usize, Option<Allowance>)),
 ) -> Option<Vec<Placement>> {
+    if demand.has_topology() {
+        let mut attempt = Attempt::new(what_if, sleepers, (demand, access), now);
+        if attempt.seat_in_domains(demand) {
+            return Some(attempt.seats);
+        }
+        what_if.undo();
+        what_if.rules.iter_mut().for_each(|rules| rules.await_change(demand));
+        if demand.requires_domains() {
+            return None;
+        }
+    }
     let mut groups = demand.groups();
     let mut repackings = if groups.len() > 1 { REPACKINGS } else { 0 };
     let (mut policy, mut shunned) = (what_if.nodes.policy(), Vec::new());
-    let app_generation = demand.app_generation();
     loop {
-        let (ends, anchor, seats) = (demand.ends(now), None, Vec::new());
-        let mut attempt = Attempt {
-            what_if,
-            sleepers,
-            access,
-            policy,
-            ends,
-            shunned: &shunned,
-            anchor,
-            seats,
-            app_generation,
-            allowance: access.allowance.cloned(),
-        };
+        let mut attempt = Attempt::new(what_if, sleepers, (demand, access), now);
+        (attempt.policy, attempt.shunned) = (policy, &shunned);
         let failed = groups.iter().position(|group| !attempt.seat_group(*group));
         let Attempt { seats, anchor, allowance, .. } = attempt;
         let Some(failed) = failed else { return Some(seats) };

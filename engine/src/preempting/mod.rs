@@ -16,6 +16,7 @@ mod rule_check;
 mod search;
 mod shedding;
 mod site;
+mod survey;
 mod turns;
 mod vetting;
 mod victim;

@@ -15,7 +15,7 @@ use super::victim::{VictimRank, Worth};
 use super::{Search, Victim};
 use crate::cluster::Slot;
 use crate::model::{Shape, Want, could_hold};
-use crate::state::Ask;
+use crate::placing::Cell;
 use crate::sync::Guard;
 
 /// Once this many more nodes than members offer ordinary victims, the rest are not looked at.
@@ -43,7 +43,8 @@ struct Price {
 type Offer = (Price, Vec<Arc<Victim>>, Vec<Short>);
 
 impl<'a> PartialPlan<'a, '_> {
-    pub fn seat_group(&mut self, shape: &'a Arc<Shape>, asks: &'a [Ask]) -> Option<()> {
+    pub fn seat_cell(&mut self, &Cell { shape, ref asks, domain }: &'a Cell<'a>) -> Option<()> {
+        let is_inside = |slot: &Slot| domain.is_none_or(|domain| domain.has(*slot));
         let Search { index, passes, reserved, respects, first_node, destination, .. } =
             *self.search;
         let pinned = shape.required_node().map(|name| index.slot_named(name));
@@ -53,18 +54,21 @@ impl<'a> PartialPlan<'a, '_> {
             self.outlook.effort += index.len();
             return None;
         }
-        let is_plain = self.rules.is_none() && destination.is_anywhere();
+        let is_plain = self.rules.is_none() && destination.is_anywhere() && domain.is_none();
         let wanted = match is_plain {
             // Rules and pools may refuse any number of the nodes that have room.
             false => index.len() + 1,
             true => asks.len() + self.sites.len() + respects.len(),
         };
-        let mut first = match pinned {
-            Some(slot) => vec![slot?],
-            None => self.outlook.roomy_nodes(index, (want, reserved), wanted),
+        let mut first = match (pinned, domain) {
+            (Some(slot), _) => vec![slot?],
+            (_, Some(domain)) => domain.slots().to_vec(),
+            _ => self.outlook.roomy_nodes(index, (want, reserved), wanted),
         };
         first.extend(self.sites.keys());
-        first.retain(|slot| destination.admits(shape, &index.view(*slot).spec.pools));
+        first.retain(|slot| {
+            is_inside(slot) && destination.admits(shape, &index.view(*slot).spec.pools)
+        });
 
         let mut waiting = asks.iter().peekable();
         for &slot in &first {
@@ -79,7 +83,8 @@ impl<'a> PartialPlan<'a, '_> {
         if waiting.peek().is_none() {
             return Some(());
         }
-        let has_victims = pinned.is_none() && self.search.rights.leaves().next().is_some();
+        let has_victims =
+            pinned.is_none() && domain.is_none() && self.search.rights.leaves().next().is_some();
         let all = if has_victims {
             self.outlook.nodes_for(index, shape, self.search.rights)
         } else {
@@ -142,7 +147,12 @@ impl<'a> PartialPlan<'a, '_> {
                 changed.push(slot);
                 changed.sort_unstable();
                 changed.dedup();
-                offers.extend(changed.into_iter().map(|slot| Reverse((Price::default(), slot))));
+                offers.extend(
+                    changed
+                        .into_iter()
+                        .filter(is_inside)
+                        .map(|slot| Reverse((Price::default(), slot))),
+                );
                 victims
                     .into_iter()
                     .zip(short)

@@ -165,7 +165,7 @@ impl Outlook {
                     && rights.claim_everything())
         };
         let known = (!self.sifted.is_empty()).then(|| self.sifted.get(&rights.outline())).flatten();
-        let all = || Arc::clone(self.nodes.get_or_init(|| index.schedulable().collect()));
+        let all = || Arc::clone(self.nodes.get_or_init(|| index.by_load().collect()));
         let few = index.narrowed(shape).map(Arc::from);
         few.or_else(|| Some(Arc::clone(&known?.iter().find(speaks)?.1))).unwrap_or_else(all)
     }

@@ -13,11 +13,13 @@ use super::site::{Member, Site};
 use super::{Outlook, Preemption, Search, Victim};
 use crate::cluster::Slot;
 use crate::model::Resources;
+use crate::placing::Zoning;
 use crate::state::Account;
 use crate::sync::Guard;
 
 pub(super) struct PartialPlan<'a, 'o> {
     pub search: &'a Search<'a>,
+    zoning: &'a Zoning,
     pub outlook: &'o mut Outlook,
     /// Only if rules judge the demand.
     pub rules: Option<RuleCheck<'a, 'o>>,
@@ -31,13 +33,13 @@ pub(super) struct PartialPlan<'a, 'o> {
 
 impl<'a, 'o> PartialPlan<'a, 'o> {
     pub fn new(
-        search: &'a Search<'a>,
+        (search, zoning): (&'a Search<'a>, &'a Zoning),
         outlook: &'o mut Outlook,
         rules: Option<RuleCheck<'a, 'o>>,
         limits: Vec<(&'a Account, Resources)>,
     ) -> Self {
         let (sites, victims, taken, losses) = Default::default();
-        Self { search, outlook, rules, sites, victims, taken, losses, limits }
+        Self { search, zoning, outlook, rules, sites, victims, taken, losses, limits }
     }
 
     pub fn finish(self) -> Preemption {
@@ -165,7 +167,8 @@ impl<'a, 'o> PartialPlan<'a, 'o> {
         }
         for member in displaced {
             let takes = |slot: &&Slot| {
-                self.search.destination.admits(member.1, &self.sites[*slot].view.spec.pools)
+                self.zoning.admits(member.0, **slot)
+                    && self.search.destination.admits(member.1, &self.sites[*slot].view.spec.pools)
                     && changed.get(*slot).unwrap_or(&self.sites[*slot]).takes(member.1)
             };
             let slot = roomy.iter().find(takes)?;

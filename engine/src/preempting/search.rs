@@ -12,16 +12,18 @@ use super::cover::Short;
 use super::plan::PartialPlan;
 use super::rule_check::RuleCheck;
 use super::{Outlook, Rights, Victim};
-use crate::cluster::rules::RuleCounts;
+use crate::cluster::rules::{Asker, RuleCounts};
 use crate::cluster::{Destination, Index, Slot};
 use crate::demand::Demand;
 use crate::limits::Ledger;
 use crate::model::{Resources, Shape, Ticket};
 use crate::order::{AppKey, Order, QueueKey, ROOT};
+use crate::placing::{Cell, Zoning, zonings};
 use crate::state::{Account, Ask};
 use crate::sync::Guard;
 use crate::workers::Workers;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
     pub order: &'a Order,
     pub index: &'a Index,
@@ -56,10 +58,24 @@ impl<'a> Search<'a> {
         mut rules: Option<&mut RuleCounts>,
     ) -> Option<Preemption> {
         outlook.sparing_gangs(|outlook| {
-            let Some(rules) = rules.as_deref_mut() else { return self.plan(outlook, None) };
-            rules.what_if(|rules| {
-                outlook.leavers().for_each(|ask| rules.assume_gone(ask));
-                self.plan(outlook, Some(RuleCheck::new(self, rules)))
+            self.is_within_bound(outlook).then_some(())?;
+            let mut survey = |ask: &Ask, shape: &Arc<Shape>, count| {
+                let is_alone = Asker::new(ask, shape).excludes_its_like();
+                self.survey(outlook, shape, if is_alone { 1 } else { count })
+            };
+            let plans =
+                zonings(self.demand, self.index, &mut survey).into_iter().filter_map(|zoning| {
+                    let cells = (&zoning, &zoning.cells(self.demand)[..]);
+                    let Some(rules) = rules.as_deref_mut() else {
+                        return self.plan(outlook, cells, None);
+                    };
+                    rules.what_if(|rules| {
+                        outlook.leavers().for_each(|ask| rules.assume_gone(ask));
+                        self.plan(outlook, cells, Some(RuleCheck::new(self, rules)))
+                    })
+                });
+            plans.min_by_key(|plan| {
+                plan.victims.iter().map(|victim| victim.tasks.len()).sum::<usize>()
             })
         })
     }
@@ -67,11 +83,9 @@ impl<'a> Search<'a> {
     fn plan<'o>(
         &'a self,
         outlook: &'o mut Outlook,
+        (zoning, cells): (&'a Zoning, &'a [Cell<'a>]),
         rules: Option<RuleCheck<'a, 'o>>,
     ) -> Option<Preemption> {
-        if !self.is_within_bound(outlook) {
-            return None;
-        }
         let limits = self.limits(outlook, |ticket| !self.passes.contains(&ticket));
         let counts = |ticket| !self.passes.contains(&ticket) || self.respects.contains(&ticket);
         let is_short = |limits: &[(&Account, Resources)]| {
@@ -82,10 +96,8 @@ impl<'a> Search<'a> {
         if !self.respects.is_empty() && is_short(&self.limits(outlook, counts)) {
             return None;
         }
-        let mut plan = PartialPlan::new(self, outlook, rules, limits);
-        for (shape, asks) in self.demand.groups() {
-            plan.seat_group(shape, asks)?;
-        }
+        let mut plan = PartialPlan::new((self, zoning), outlook, rules, limits);
+        cells.iter().try_for_each(|cell| plan.seat_cell(cell))?;
         plan.is_allowed_without(None).then_some(())?;
         plan.relieve_limits()?;
         plan.trim();

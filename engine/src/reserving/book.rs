@@ -88,7 +88,10 @@ impl Reservation {
     /// waits until changes have added up to a part of that.
     pub fn stands_until(&self, waiting: &Waiting, index: &Index, has_rules: bool) -> Option<Time> {
         let planned = self.planned.filter(|planned| planned.layout == waiting.layout)?;
-        let tolerated = self.seats.len().saturating_sub(SEATS_ALWAYS_REPLANNED) as u64;
+        // A domain is chosen by looking at every node.
+        let surveyed = if self.demand.has_topology() { index.len() / 2 } else { 0 };
+        let tolerated =
+            self.seats.len().max(surveyed).saturating_sub(SEATS_ALWAYS_REPLANNED) as u64;
         // One ask gains nothing from another node that is full again.
         let may_help = |slot: &Slot| {
             let NodeView { spec, room, .. } = index.view(*slot);

@@ -7,12 +7,13 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use crate::cluster::rules::{Asker, RuleCounts};
-use crate::cluster::{Index, NodeView, Slot};
+use crate::cluster::{DomainRef, Index, NodeView, Slot};
 use crate::demand::Demand;
 use crate::model::{
     Allowance, Devices, Hold, Load, Quota, Resources, Room, Shape, Ticket, Time, Want, could_hold,
     fit,
 };
+use crate::placing::{Cell, Price, zonings};
 use crate::state::Ask;
 use crate::sync::{Counter, Guard};
 use crate::workers::Workers;
@@ -101,6 +102,31 @@ struct Offer {
     slot: Slot,
 }
 
+impl Offer {
+    /// In the same order, for up to a thousand seats together.
+    fn price(&self) -> Price {
+        let cost = u64::from(self.is_new) << 43 | u64::from(self.is_stuck) << 33;
+        Price(self.free_at, cost + self.missing.min(1 << 23))
+    }
+}
+
+/// The seats that are sought for equal asks.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    shape: &'a Shape,
+    count: usize,
+    per_node: usize,
+    among: Among<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Among<'a> {
+    /// The least loaded nodes, and those that are known to be of interest.
+    Sample,
+    Domain(&'a DomainRef),
+    All,
+}
+
 /// `rules` is there, prepared, if it judges the demand.
 pub(crate) fn plan_reservation(
     index: &Index,
@@ -133,13 +159,53 @@ fn plan_as_tasks_lie(
     mut rules: Option<&mut RuleCounts>,
     request: &Request<'_>,
 ) -> Result<Plan, NoPlan> {
+    let request =
+        &Request { partial: request.partial && !request.demand.requires_domains(), ..*request };
+    let (mut failure, mut is_uncertain) = (None, false);
+    let mut survey = |ask: &Ask, shape: &Arc<Shape>, count| {
+        let asker = rules.is_some().then(|| Asker::new(ask, shape));
+        let ruled = rules.as_deref().zip(asker.as_ref()).filter(|_| !shape.has_affinity());
+        let per_node = if asker.as_ref().is_some_and(Asker::excludes_its_like) { 1 } else { count };
+        let mut held = Held::default();
+        request.current.iter().for_each(|(_, slot)| held.entry(*slot).or_default().push(ask));
+        let wanted = Wanted { shape, count, per_node, among: Among::All };
+        let (all, obstacle) = offers((index, ruled), request, wanted, &held, &HashMap::default());
+        is_uncertain |= obstacle != NoPlan::Hopeless;
+        failure = failure.take().or(Some(obstacle));
+        Vec::from_iter(all.iter().map(|offer| (offer.price(), offer.slot)))
+    };
+    let mut last = None;
+    for zoning in zonings(request.demand, index, &mut survey) {
+        match plan_in((index, rules.as_deref_mut()), request, &zoning.cells(request.demand)) {
+            Ok(plan) => return Ok(plan),
+            Err(no_plan) => last = last.or(Some(no_plan)),
+        }
+    }
+    Err(match last.or(failure).unwrap_or(NoPlan::Hopeless) {
+        // Its domain is settled only for as long as others of its gang run there.
+        NoPlan::Hopeless
+            if request.demand.has_topology()
+                && (is_uncertain
+                    || request.demand.lead().app.record.load(&Guard::pin()).admitted) =>
+        {
+            NoPlan::Stuck
+        }
+        no_plan => no_plan,
+    })
+}
+
+fn plan_in(
+    (index, mut rules): (&Index, Option<&mut RuleCounts>),
+    request: &Request<'_>,
+    cells: &[Cell<'_>],
+) -> Result<Plan, NoPlan> {
     // The first group has all nodes to itself, so its offers serve both arrangements.
     let first = &mut None;
     let mut arrange = |deadline| match rules.as_deref_mut() {
         Some(rules) => {
-            rules.what_if(|rules| arrange((index, Some(rules)), request, deadline, first))
+            rules.what_if(|rules| arrange((index, Some(rules)), (request, cells), deadline, first))
         }
-        None => arrange((index, None), request, deadline, first),
+        None => arrange((index, None), (request, cells), deadline, first),
     };
     let best = arrange(None)?;
     let Some(start) = best.start else { return Ok(best) };
@@ -152,15 +218,14 @@ fn plan_as_tasks_lie(
 /// Gives each group the seats that free first, or any that free by `deadline`.
 fn arrange(
     (index, mut rules): (&Index, Option<&mut RuleCounts>),
-    request: &Request<'_>,
+    (request, cells): (&Request<'_>, &[Cell<'_>]),
     deadline: Option<Time>,
     first_offers: &mut Option<Vec<Offer>>,
 ) -> Result<Plan, NoPlan> {
     let mut plan = Plan { seats: Vec::new(), start: None, missing: 0.0, has_moved_on: false };
     let mut taken: HashMap<Slot, Vec<&Shape>> = HashMap::default();
     let (mut last, mut allowance) = (Time::ZERO, request.allowance.cloned());
-    let groups = request.demand.groups();
-    for (number, &(shape, asks)) in groups.iter().enumerate() {
+    for (number, &Cell { shape, ref asks, domain }) in cells.iter().enumerate() {
         let mut held = Held::with_capacity_and_hasher(request.current.len(), Default::default());
         let mut homeless = Vec::new();
         for ask in asks.iter().rev() {
@@ -174,7 +239,18 @@ fn arrange(
             Some(known) => known,
             None => {
                 let ruled = rules.as_deref().zip(asker.as_ref());
-                offers((index, ruled), request, (shape, asks.len()), &held, &taken)?
+                let (count, among) = (asks.len(), domain.map_or(Among::Sample, Among::Domain));
+                let wanted = Wanted { shape, count, per_node: count, among };
+                match offers((index, ruled), request, wanted, &held, &taken) {
+                    (enough, _) if enough.len() >= count => enough,
+                    (some, obstacle)
+                        if request.partial
+                            && (obstacle != NoPlan::Contested || !held.is_empty()) =>
+                    {
+                        some
+                    }
+                    (_, obstacle) => return Err(obstacle),
+                }
             }
         };
         if number == 0 && deadline.is_none() {
@@ -219,7 +295,7 @@ fn arrange(
             plan.seats.push((ask.clone(), Arc::clone(shape), offer.slot));
             plan.missing += offer.missing as f64;
             plan.has_moved_on |= !offer.is_stuck;
-            if number + 1 < groups.len() {
+            if number + 1 < cells.len() {
                 taken.entry(offer.slot).or_default().push(shape);
             }
             last = last.max(offer.free_at);
@@ -231,13 +307,14 @@ fn arrange(
     Ok(Plan { start: Some(last).filter(|last| *last < Time::NEVER), ..plan })
 }
 
+/// The seats, and what is to blame if they are too few.
 fn offers(
     (index, ruled): (&Index, Option<(&RuleCounts, &Asker)>),
     request: &Request<'_>,
-    (shape, count): (&Shape, usize),
+    Wanted { shape, count, per_node, among }: Wanted<'_>,
     held: &Held<'_>,
     taken: &HashMap<Slot, Vec<&Shape>>,
-) -> Result<Vec<Offer>, NoPlan> {
+) -> (Vec<Offer>, NoPlan) {
     let spare_nodes = if request.timed { SPARE_NODES_WITH_ESTIMATES } else { SPARE_NODES };
     let current = request.current.iter().map(|(_, slot)| *slot);
     let known = current.chain(request.freed.iter().copied()).map(|slot| (slot, true));
@@ -248,28 +325,28 @@ fn offers(
     let mut is_stuck = false;
     let judge = ruled.map(|(rules, asker)| rules.judge(asker, request.passes));
     // Members may rule out each other's seats, so no sample is sure to be enough.
-    let is_sampled = (judge.is_none() && request.allowance.is_none()) || count == 1;
+    let is_sampled = matches!(among, Among::Sample)
+        && ((judge.is_none() && request.allowance.is_none()) || count == 1);
+    let domain = if let Among::Domain(domain) = among { Some(domain) } else { None };
+    let known = known.filter(|(slot, _)| domain.is_none_or(|domain| domain.has(*slot)));
+    let anywhere = domain.is_none().then(|| index.candidates(shape)).into_iter().flatten();
+    let others = domain.into_iter().flat_map(DomainRef::slots).copied().chain(anywhere);
     let mut was_barred = false;
-    let mut candidates =
-        known.chain(index.candidates(shape).map(|slot| (slot, false))).filter(|(slot, _)| {
-            request.visited.set(request.visited.get() + 1);
-            let view = index.view(*slot);
-            if !could_hold(view.spec, shape) || !seen.insert(*slot) {
-                return false;
-            }
-            if request
-                .allowance
-                .is_some_and(|it| it.bars(&view.spec.pools, &shape.request).is_some())
-            {
-                was_barred = true;
-                return false;
-            }
-            let objection =
-                judge.as_ref().and_then(|judge| judge.objection(view.node.id, view.spec));
-            let is_refused = objection.is_some_and(|objection| is_sampled || !objection.may_lift());
-            was_ruled |= is_refused;
-            !is_refused
-        });
+    let mut candidates = known.chain(others.map(|slot| (slot, false))).filter(|(slot, _)| {
+        request.visited.set(request.visited.get() + 1);
+        let view = index.view(*slot);
+        if !could_hold(view.spec, shape) || !seen.insert(*slot) {
+            return false;
+        }
+        if request.allowance.is_some_and(|it| it.bars(&view.spec.pools, &shape.request).is_some()) {
+            was_barred = true;
+            return false;
+        }
+        let objection = judge.as_ref().and_then(|judge| judge.objection(view.node.id, view.spec));
+        let is_refused = objection.is_some_and(|objection| is_sampled || !objection.may_lift());
+        was_ruled |= is_refused;
+        !is_refused
+    });
     // No batch is longer than the sample that is still wanted, so none is worked out in vain.
     while let batch = Vec::from_iter(candidates.by_ref().take(spare_nodes + count - spare_seen))
         && !batch.is_empty()
@@ -282,7 +359,7 @@ fn offers(
             let after =
                 earlier.fold(Time::ZERO, |_, shape| node.seat(shape).unwrap_or(Time::NEVER));
             let seats = std::iter::from_fn(|| Some((node.seat(shape)?.max(after), node.missing())));
-            let seats = SmallVec::<[_; 2]>::from_iter(seats.take(count));
+            let seats = SmallVec::<[_; 2]>::from_iter(seats.take(per_node));
             (slot, is_known, seats, node.has_staying)
         });
         for (slot, is_known, seats, has_staying) in futures {
@@ -305,15 +382,15 @@ fn offers(
         }
     }
     drop(candidates);
-    match offers.len() {
-        enough if enough >= count => Ok(offers),
-        _ if request.partial && (contested == 0 || !held.is_empty()) => Ok(offers),
-        some if request.partial || some + contested >= count => Err(NoPlan::Contested),
-        _ if was_barred => Err(NoPlan::OverQuota),
-        _ if was_ruled => Err(NoPlan::RuledOut),
-        _ if is_stuck => Err(NoPlan::Stuck),
-        _ => Err(NoPlan::Hopeless),
-    }
+    let needs_reserved = contested > 0 && (request.partial || offers.len() + contested >= count);
+    let obstacle = match () {
+        () if needs_reserved => NoPlan::Contested,
+        () if was_barred => NoPlan::OverQuota,
+        () if was_ruled => NoPlan::RuledOut,
+        () if is_stuck => NoPlan::Stuck,
+        () => NoPlan::Hopeless,
+    };
+    (offers, obstacle)
 }
 
 /// One node's future, as its tasks end and members take their room.

@@ -100,7 +100,9 @@ impl Draw<'_> {
 
     fn demand(&mut self, pick: Pick, drawn: &mut Vec<Drawn>) -> bool {
         let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
-        if !is_free_to_roam((self.order, self.ledger), pick.app, demand.total()) {
+        if demand.has_topology()
+            || !is_free_to_roam((self.order, self.ledger), pick.app, demand.total())
+        {
             return false;
         }
         let Demand::Ask(ask, shape) = demand else { return self.gang(pick, drawn) };

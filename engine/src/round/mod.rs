@@ -35,7 +35,7 @@ use crate::cluster::{Index, Overlay};
 use crate::explain::{Explainer, Preempting};
 use crate::gangs::Gangs;
 use crate::limits::Ledger;
-use crate::model::{Resources, Time, UsageHistory};
+use crate::model::{Name, Resources, Time, UsageHistory};
 use crate::order::{AppKey, Order};
 use crate::preempting::Preemptions;
 use crate::reserving::{Purpose, Reservations};
@@ -197,6 +197,10 @@ impl Planner {
 
     pub fn import_history(&mut self, history: &UsageHistory) {
         self.order.import_history(history, &self.tree);
+    }
+
+    pub fn set_topology(&mut self, levels: &[Name]) {
+        self.nodes.index.levels = levels.into();
     }
 
     fn is_held(&self) -> bool {

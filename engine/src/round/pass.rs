@@ -78,10 +78,12 @@ impl Planner {
         let lent_until = if borrows { ends } else { Time::NEVER };
         let standing =
             Standing { ticket, overrides: &|t| overrides.contains(&t), ends: lent_until };
-        let (least, planned) = (self.least_charge(pick.app, &demand), self.planned_charge(pick.app, &demand).cloned());
+        let (least, planned) =
+            (self.least_charge(pick.app, &demand), self.planned_charge(pick.app, &demand).cloned());
         let mut limits_against = |charge: &_| {
             let (charge, gated) = entry.bill(charge);
-            let over = |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
+            let over =
+                |account: &&Arc<_>| !self.ledger.admits_on(account, (&charge, gated), standing);
             let blocking = Vec::from_iter(entry.payer.accounts.iter().filter(over).cloned());
             (!blocking.is_empty()).then_some(Obstacle::Limits(blocking))
         };
@@ -91,7 +93,7 @@ impl Planner {
             return Err(awaited.unwrap_or(limits));
         }
 
-let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
+        let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.nodes));
         let nodes_of = |counts: &dyn Fn(&Reservation) -> bool| -> Vec<Slot> {
             let others = self.reservations.ordinary().filter(|other| counts(other));
             own_nodes.iter().chain(others.flat_map(|other| &other.nodes)).copied().collect()
@@ -142,6 +144,10 @@ let (seats, own_nodes) = own.map_or((&[][..], &[][..]), |own| (&own.seats, &own.
             self.staged.streak += placements.len();
         } else {
             self.gangs.note_start(pick.app, demand.lead());
+            if demand.has_topology() {
+                // It may have settled the domain of a slice for which others wait.
+                self.reopen();
+            }
         }
         self.absorb();
         Ok(())

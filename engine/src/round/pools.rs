@@ -22,11 +22,12 @@ impl Planner {
 
     /// What a preemptor will be charged in the pools where its victims make room.
     pub(super) fn planned_charge(&self, app: AppKey, demand: &Demand) -> Option<&Resources> {
-        let own = self.reservations.get(demand.id()).filter(|_| self.order.apps[app].payer.is_pooled)?;
+        let own =
+            self.reservations.get(demand.id()).filter(|_| self.order.apps[app].payer.is_pooled)?;
         (own.purpose == Purpose::Preempting && own.planned.is_some()).then_some(&own.need)
     }
 
-/// What is only planned has no pools yet, so it is committed before an allowance is read.
+    /// What is only planned has no pools yet, so it is committed before an allowance is read.
     pub(super) fn settle_pools(&mut self, app: AppKey) {
         if self.order.apps[app].payer.is_pooled {
             self.flush();

@@ -35,6 +35,7 @@ impl Planner {
         let (entry, demand) = (&self.order.apps[pick.app], self.order.demand(pick));
         let (charge, gated) = &entry.bill(demand.total());
         if demand.is_gang()
+            || demand.has_topology()
             || !self.rules.judges(demand)
             || self.reservations.get(demand.id()).is_some()
             || !is_free_to_roam((&self.order, &mut self.ledger), pick.app, demand.total())

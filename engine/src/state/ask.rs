@@ -5,8 +5,9 @@ use super::word::AskWord;
 use super::{App, Node};
 use crate::model::{
     AskRef, AskSpec, Binding, Devices, Identity, Load, Name, Pools, Resources, Shape, Ticket, Time,
+    Topology,
 };
-use crate::sync::{Counter, Flag, Guard, SwapOption};
+use crate::sync::{Counter, Flag, Guard, Numeral, SwapOption};
 
 /// The one record of an ask. Its allocation or reservation is a state of this record.
 pub(crate) struct AskRecord {
@@ -25,6 +26,8 @@ pub(crate) struct AskRecord {
     pub ranks_first: Flag,
     /// It is a member that ran to its end, and was not just reported as finished while it waited.
     pub has_finished: Flag,
+    /// Its rank in its task group. The round numbers placeholders, and a member takes that of its own.
+    pub gang_rank: Numeral,
     pub word: AskWord,
     /// Where it is placed or reserved. Only the claimant writes it.
     pub seat: SwapOption<Seat>,
@@ -93,6 +96,7 @@ impl AskRecord {
             originator: spec.originator,
             ranks_first: Flag::default(),
             has_finished: Flag::default(),
+            gang_rank: Numeral::new(spec.rank),
             word: AskWord::claimed(),
             seat: SwapOption::empty(),
             filed: Counter::default(),
@@ -150,6 +154,12 @@ impl AskRecord {
         self.identity(guard).is_some_and(|identity| identity.terminating)
     }
 
+    /// Its seat, if it runs and is not going. A placeholder stays until its member has that seat.
+    pub fn lasting_seat<'g>(&'g self, guard: &'g Guard) -> Option<&'g Seat> {
+        let stays = self.word.load().fate.is_none() && !self.is_terminating(guard);
+        self.seat.load(guard).filter(|seat| stays && seat.ticket == Ticket::MAX)
+    }
+
     /// Whether the round has it in the order.
     pub fn is_filed(&self) -> bool {
         self.filed.get() != 0
@@ -164,6 +174,20 @@ impl AskRecord {
             Role::Ordinary => None,
             Role::Member(group) | Role::Placeholder(group) => Some(group as usize),
         }
+    }
+
+    /// That of its gang, and that of its task group.
+    #[inline]
+    pub fn topologies(&self) -> [Option<&Arc<Topology>>; 2] {
+        let Some((group, gang)) = self.group().zip(self.app.spec.gang.as_ref()) else {
+            return [None; 2];
+        };
+        [gang.topology.as_ref(), gang.groups[group].topology.as_ref()]
+    }
+
+    #[inline]
+    pub fn has_topology(&self) -> bool {
+        self.topologies().iter().any(Option::is_some)
     }
 
     pub fn group_name(&self) -> Option<Name> {

@@ -2,7 +2,7 @@ use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 
-use crate::model::{Constraints, Resources, Shape};
+use crate::model::{AskView, Constraints, Hooks, Resources, Shape};
 use crate::sync::Counter;
 
 /// The table is swept when it has grown by this much, or has doubled if that is more.
@@ -14,15 +14,19 @@ pub(crate) struct Shapes {
     table: DashMap<(Resources, Option<Arc<Constraints>>), Weak<Shape>, foldhash::fast::RandomState>,
     created: Counter,
     sweep_at: Counter,
+    hooks: Hooks,
 }
 
 impl Shapes {
+    pub fn new(hooks: Hooks) -> Self {
+        Self { hooks, ..Self::default() }
+    }
     pub fn intern(
         &self,
         request: &Resources,
         constraints: Option<&Arc<Constraints>>,
     ) -> Arc<Shape> {
-        let constraints = constraints.filter(|given| ***given != Constraints::default()).cloned();
+        let constraints = constraints.filter(|given| ***given != *Constraints::none()).cloned();
         let key = (request.clone(), constraints);
         if let Some(known) = self.table.get(&key).and_then(|shape| shape.upgrade()) {
             return known;
@@ -32,9 +36,12 @@ impl Shapes {
             self.sweep();
         }
         let (request, constraints) = key.clone();
+        let given = constraints.as_deref().unwrap_or_else(|| Constraints::none());
+        let hooks = self.hooks.of(AskView { request: &request, constraints: given });
+        let constraints = constraints.or_else(|| hooks.is_some().then(Arc::default));
         let mut entry = self.table.entry(key).or_default();
         entry.upgrade().unwrap_or_else(|| {
-            let shape = Arc::new(Shape { id, request, constraints });
+            let shape = Arc::new(Shape { id, request, constraints, hooks });
             *entry = Arc::downgrade(&shape);
             shape
         })

@@ -90,3 +90,22 @@ impl Flag {
         self.0.store(value, Ordering::Relaxed);
     }
 }
+
+/// A note like a [`Counter`], of a small number that may be missing.
+#[derive(Debug)]
+pub(crate) struct Numeral(std::sync::atomic::AtomicU32);
+
+impl Numeral {
+    #[inline]
+    pub fn new(value: Option<u32>) -> Self {
+        Self(value.unwrap_or(u32::MAX).into())
+    }
+
+    pub fn get(&self) -> Option<u32> {
+        Some(self.0.load(Ordering::Relaxed)).filter(|value| *value != u32::MAX)
+    }
+
+    pub fn set(&self, value: u32) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}

@@ -1,7 +1,10 @@
 //! Each placement rule by itself, and how rules meet gangs, reservations and preemption.
 
 mod gangs;
+mod hooks;
 mod neighbours;
+mod preferences;
+mod topology;
 mod volumes;
 mod waiting;
 mod yard;

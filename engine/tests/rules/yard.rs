@@ -76,10 +76,15 @@ pub fn node(name: &str) -> NodeSpec {
 impl Yard {
     /// One queue, in which a higher priority preempts after a second.
     pub fn of(nodes: &[&str]) -> Self {
+        Self::with(|builder| builder, nodes)
+    }
+
+    pub fn with(set: impl FnOnce(Builder) -> Builder, nodes: &[&str]) -> Self {
         let mut queue = QueueConfig::new("q");
         queue.properties.preempt_by_priority = Some(true);
         queue.properties.preemption_delay = Some(Duration::from_secs(1));
-        let engine = Engine::builder(Config::with_queues(vec![queue])).threads(1).build().unwrap();
+        let engine =
+            set(Engine::builder(Config::with_queues(vec![queue]))).threads(1).build().unwrap();
         nodes.iter().for_each(|name| drop(engine.add_node(node(name)).unwrap()));
         Self { engine }
     }

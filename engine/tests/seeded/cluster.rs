@@ -14,7 +14,8 @@ pub struct Task {
     pub request: Resources,
     /// Its task group, if it is a placeholder.
     pub placeholder: Option<Name>,
-    }
+    pub is_leaving: bool,
+}
 
 pub struct Cluster {
     pub engine: Engine,
@@ -62,17 +63,20 @@ impl Cluster {
 
     fn mirror(&mut self, event: &EventKind) {
         match event.clone() {
-            EventKind::Allocated {
-                app, ask, node, request, task_group, replaces, .. } => {
+            EventKind::Allocated { app, ask, node, request, task_group, replaces, .. } => {
                 if let Some(placeholder) = replaces {
                     self.running.remove(&named(&app, &placeholder));
                 }
-                
-                let task = Task { node, request, placeholder: task_group };
+
+                let task = Task { node, request, placeholder: task_group, is_leaving: false };
                 self.running.insert(AskRef { app, ask }, task);
             }
             EventKind::AskResized { app, ask, request, .. } => {
                 self.running.entry(AskRef { app, ask }).and_modify(|task| task.request = request);
+            }
+            EventKind::Preempting { app, ask, .. }
+            | EventKind::ReleaseRequested { app, ask, .. } => {
+                self.running.entry(AskRef { app, ask }).and_modify(|task| task.is_leaving = true);
             }
             EventKind::Released { app, ask, .. } => drop(self.running.remove(&AskRef { app, ask })),
             _ => {}

@@ -177,3 +177,34 @@ pub fn ask(rng: &mut StdRng, name: String) -> AskSpec {
     (ask.protected, ask.originator) = (rng.random_bool(0.1), rng.random_bool(0.1));
     ask
 }
+
+pub const LEVELS: [&str; 2] = ["zone", "rack"];
+
+/// Some nodes also get a taint that asks would rather avoid.
+pub fn put_in_rack(rng: &mut StdRng, node: &mut NodeSpec) {
+    node.labels.insert("rack".into(), rng.random_range(0..2).to_string().into());
+    let effect = TaintEffect::PreferNoSchedule;
+    node.taints.extend(sometimes(rng, 0.1, |_| Taint {
+        key: "spot".into(),
+        value: "".into(),
+        effect,
+    }));
+}
+
+pub fn keep_together(rng: &mut StdRng, gang: &mut GangSpec) {
+    let topology = |rng: &mut StdRng, members: u32| {
+        let level = |rng: &mut StdRng| Name::from(*LEVELS.choose(rng).unwrap());
+        let mut topology = Topology::new(LEVELS);
+        (topology.required, topology.preferred) =
+            (sometimes(rng, 0.6, level), sometimes(rng, 0.4, level));
+        let size = if members.is_multiple_of(2) { 2 } else { 1 };
+        topology.slices = sometimes(rng, 0.3, |rng| Slices { level: level(rng), size });
+        Arc::new(topology)
+    };
+    for group in &mut gang.groups {
+        group.topology = sometimes(rng, 0.4, |rng| topology(rng, group.min_member));
+    }
+    let others =
+        gang.groups.iter().filter(|it| it.topology.is_none()).map(|it| it.min_member).sum();
+    gang.topology = sometimes(rng, 0.6, |rng| topology(rng, others));
+}

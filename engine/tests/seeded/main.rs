@@ -9,6 +9,7 @@ mod faults;
 mod parallel;
 mod preemption;
 mod rules;
+mod topology;
 
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, catch_unwind};

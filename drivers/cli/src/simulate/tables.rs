@@ -20,6 +20,7 @@ pub fn describe(run @ Run { summary, .. }: &Run) -> String {
         Some(totals(run)),
         cut(std::slice::from_ref(run)),
         resources(summary),
+        spans(summary),
         queues(summary),
         waiting(summary),
         Some(verdicts(summary)),
@@ -96,6 +97,19 @@ fn resources(summary: &Summary) -> Option<String> {
         table.row([name.into(), amount(name, capacity)].into_iter().chain(used));
     }
     (!summary.capacity.is_zero()).then(|| table.to_string())
+}
+
+fn spans(summary: &Summary) -> Option<String> {
+    let mut table = Table::new(1, ["LEVEL", "GANG STARTS", "MEAN DOMAINS", "MOST"]);
+    for span in &summary.spans {
+        table.row([
+            span.level.to_string(),
+            count(span.starts),
+            format!("{:.2}", span.mean),
+            count(span.max),
+        ]);
+    }
+    (!summary.spans.is_empty()).then(|| table.to_string())
 }
 
 /// The queues that had apps, in the order of their tree.

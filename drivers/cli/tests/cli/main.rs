@@ -21,3 +21,4 @@ mod report;
 mod sharing;
 mod simulate;
 mod support;
+mod topology;

@@ -109,7 +109,10 @@ fn a_group_that_is_missing_short_or_malformed_holds_back_only_its_own_pods() {
             with_spec(Volcano, json!({"minMember": 2, "minTaskMember": {"ps": 1}})),
             "0 of the 1 pods of `ps`",
         ),
-        (with_spec(Volcano, json!({"networkTopology": {"mode": "hard"}})), "requires a topology"),
+        (
+            with_spec(Volcano, json!({"networkTopology": {"mode": "hard"}})),
+            "no HyperNode is within its highest tier",
+        ),
         (with_spec(Kai, json!({"subGroups": circle})), "the parent `a` of a subgroup"),
     ] {
         objects.push(lone_pod("bystander", 1, "other", "0s"));

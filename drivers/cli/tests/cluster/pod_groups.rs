@@ -5,18 +5,23 @@ use crate::support::*;
 
 /// Without a schema, and like Volcano's without a status subresource.
 fn install(cluster: &Cluster, convention: Convention) {
-    let Some(api_version) = convention.api_version() else { return };
+    if let Some(api_version) = convention.api_version() {
+        define(cluster, api_version, ("PodGroup", "podgroups"), "Namespaced");
+    }
+}
+
+fn define(cluster: &Cluster, api_version: &str, (kind, plural): (&str, &str), scope: &str) {
     let (group, version) = api_version.split_once('/').unwrap();
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     cluster.create(json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("podgroups.{group}")},
-        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "PodGroup", "plural": "podgroups"},
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
             "versions": [{"name": version, "served": true, "storage": true, "schema": schema}]},
     }));
     cluster.eventually("the kind is served", || {
-        cluster.api.call("GET", &format!("/apis/{api_version}/podgroups"), None).is_ok()
+        cluster.api.call("GET", &format!("/apis/{api_version}/{plural}"), None).is_ok()
     });
 }
 
@@ -130,5 +135,43 @@ fn a_deleted_group_holds_its_pods_and_a_new_leader_counts_those_that_succeeded()
     cluster.remove("train-1");
     cluster.serve("");
     cluster.run_all([pod(2)]);
+    cluster.finish();
+}
+
+#[test]
+fn a_hard_topology_waits_for_its_hyper_nodes_and_then_keeps_to_one() {
+    const API_VERSION: &str = "topology.volcano.sh/v1alpha1";
+    let cluster = Cluster::start();
+    cluster.create_nodes(5, 4);
+    cluster.configure(queues(json!([])));
+    install(&cluster, Volcano);
+    let scheduler = cluster.serve("");
+    let spec =
+        json!({"minMember": 3, "networkTopology": {"mode": "hard", "highestTierAllowed": 1}});
+    cluster.create(Volcano.group_with("train", spec).unwrap());
+    cluster.create_all((0..3).map(|index| Pod(Volcano.pod(("train", 3), index, 4))));
+    cluster.await_pod("train-0", "waits for HyperNodes", |pod| {
+        pod.why_it_waits().contains("no HyperNode")
+    });
+
+    define(&cluster, API_VERSION, ("HyperNode", "hypernodes"), "Cluster");
+    let leaf = |name: &str, pattern: &str| {
+        let members = json!([{"type": "Node", "selector": {"regexMatch": {"pattern": pattern}}}]);
+        let object = json!({"apiVersion": API_VERSION, "kind": "HyperNode", "metadata": {"name": name}, "spec": {"tier": 1, "members": members}});
+        cluster
+            .api
+            .call("POST", &format!("/apis/{API_VERSION}/hypernodes"), Some(&object))
+            .unwrap();
+    };
+    leaf("odd", "n[13]");
+    cluster.await_pod("train-0", "names the best domain", |pod| pod.why_it_waits().contains("odd"));
+    let dump = cluster.write("dump.json", &scheduler.get("/api/v1/dump").to_string());
+    let replay = output_of(cluster.command(BINARY).args(["simulate", &dump, "--until", "0"]));
+    assert!(replay.contains("odd"), "{replay}");
+
+    leaf("even", "n[024]");
+    cluster.eventually("the gang runs", || running(&cluster, "train").len() == 3);
+    let domains = scheduler.get("/api/v1/domains")["items"].take();
+    assert_eq!([&domains[0]["path"], &domains[0]["used"]["cpu"]], [&json!(["even"]), &json!(12)]);
     cluster.finish();
 }

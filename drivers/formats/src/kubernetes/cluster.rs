@@ -17,7 +17,9 @@ use super::pod::Pod;
 use super::ports;
 use super::priority::PriorityClass;
 use super::storage::Storage;
-use super::template::{APP_ID, QUEUE, UNIQUE_SUFFIX};
+use super::keys::{APP_ID, QUEUE};
+use super::template::UNIQUE_SUFFIX;
+use super::topology::{Network, rank_of};
 use crate::report::{Parsed, Report, quoted};
 use crate::timeline::User;
 use crate::tree::Node;
@@ -34,10 +36,13 @@ pub(super) struct Cluster {
     pub namespaces: BTreeMap<Name, Namespace>,
     pub classes: HashMap<Name, PriorityClass>,
     pub storage: Storage,
+    pub network: Network,
     /// A pod that names no app is an app of its own.
     pub unique_app_ids: bool,
     /// Pods that name a group are read as if they did not.
     pub ignores_groups: bool,
+/// A malformed gang or quota counts as none, as it did for the scheduler that is replayed.
+pub ignores_malformed: bool,
     /// By kind and app id. An error is what is wrong with the group.
     pub groups: HashMap<(ObjectKind, Name), Result<Arc<PodGroup>, Name>>,
     constraints: Shared<Constraints>,
@@ -55,11 +60,11 @@ impl Cluster {
         match kind {
             ObjectKind::Namespace => {
                 let new = Namespace::read(&name, metadata, report);
-                let is_same =
-                    self.namespaces.get(&name).is_some_and(|old| old.labels == new.labels);
-                self.namespaces.insert(name, new);
-                Ok(if is_same { Vec::new() } else { vec![Topic::Namespaces] })
-            }
+                let old = self.namespaces.insert(name.clone(), new.clone());
+let relabelled = old.as_ref().is_none_or(|old| old.labels != new.labels).then_some(Topic::Namespaces);
+let mended = (old.and_then(|old| old.flaw) != new.flaw).then_some(Topic::Quota(name));
+Ok(relabelled.into_iter().chain(mended).collect())
+}
             ObjectKind::PriorityClass => {
                 self.classes.insert(name, PriorityClass::read(object)?);
                 Ok(Vec::new())
@@ -77,6 +82,9 @@ impl Cluster {
                     });
                 let is_same = self.groups.insert((kind, id.clone()), group.clone()) == Some(group);
                 Ok(if is_same { Vec::new() } else { vec![Topic::Group(id)] })
+            }
+            _ if kind.describes_network() => {
+                self.network.set(kind, name, Some(object)).map(|()| network_topics(kind))
             }
             _ => self.storage.set(kind, (metadata.namespace()?, name), Some(object)),
         }
@@ -96,6 +104,11 @@ impl Cluster {
                 Vec::from_iter(removed.map(|((_, id), _)| Topic::Group(id)))
             }
             // Only reading an object can fail.
+            _ if kind.describes_network() => self
+                .network
+                .set(kind, name.into(), None)
+                .map(|()| network_topics(kind))
+                .unwrap_or_default(),
             _ => self.storage.set(kind, (namespace.into(), name.into()), None).unwrap_or_default(),
         }
     }
@@ -110,11 +123,22 @@ impl Cluster {
         if let Some(flaw) = &template.flaw {
             return Err(format!("its spec cannot be read: {flaw}"));
         }
-        if template.claims_devices {
+        if !self.ignores_malformed {
+  if let Some(flaw) = &template.gang_flaw { return Err(format!("its gang cannot be read: {flaw}")); }
+  topics.push(Topic::Quota(pod.namespace.clone()));
+  if let Some(flaw) = self.namespaces.get(&pod.namespace).and_then(|it| it.flaw.as_ref()) {
+     return Err(format!("the quota of its namespace cannot be read: {flaw}"));
+  }
+}
+if template.claims_devices {
             return Err("it has DRA resource claims, which are not supported".into());
         }
         topics.extend(self.membership(pod).map(|_| Topic::Group(self.app_id(pod))));
         self.group(pod)?;
+        if template.gang.is_some() || self.wishes(pod) != [None; 2] {
+            topics.push(Topic::Network);
+            self.check_wishes(pod)?;
+        }
         let mut constraints = self.resolve(&template.placement, &pod.identity, topics);
         self.storage.add_usage(pod.consumer(), &mut constraints, topics);
         self.storage.add_needs(pod.consumer(), &mut constraints, topics)?;
@@ -144,6 +168,8 @@ impl Cluster {
         ask.identity = Some(Arc::clone(&pod.identity));
         ask.bound_to = pod.node.clone();
         ask.task_group = template.task_group.clone();
+        let rank = template.task_group.as_ref().and_then(|_| rank_of(&pod.identity.labels));
+        ask.rank = rank.and_then(|(job, index)| (job == 0).then_some(index));
         ask.estimate = template.estimate;
         ask.priority = template.priority.filter(|_| of_group.is_none()).unwrap_or(class.value);
         ask.may_preempt = template.may_preempt.unwrap_or(class.may_preempt);
@@ -182,17 +208,30 @@ impl Cluster {
         user: &User,
     ) -> Option<Formed> {
         let (first, ..) = pods.first()?;
-        let group = Arc::clone(self.group(first).ok()?.filter(|group| group.is_gang())?);
-        let candidates = Vec::from_iter(pods.iter().map(|&(pod, ask, count)| Candidate {
-            role: pod.role(),
-            ask,
-            count,
-        }));
-        Some(group.form(
-            (&self.membership(first)?.group, self.app(first, user)),
-            &candidates,
-            finished,
-        ))
+        let group = Arc::clone(self.gang_group(first)?);
+        let whole = pods.iter().find_map(|(pod, ..)| self.wishes(pod)[0]);
+        let roles = Vec::from_iter(pods.iter().map(|(pod, ..)| self.wishes(pod)[1]));
+        let (topologies, flaw) = match self.topologies(whole, &roles) {
+            Ok(all) => (all, None),
+            Err(flaw) => (vec![Default::default(); pods.len()], Some(flaw)),
+        };
+        let candidates =
+            pods.iter().zip(&topologies).map(|(&(pod, ask, count), [_, own])| Candidate {
+                role: pod.role(),
+                ask,
+                count,
+                topology: own.clone(),
+                joint_role: pod.joint_role(),
+            });
+        let whole =
+            (&*self.membership(first)?.group, self.app(first, user), topologies[0][0].clone());
+        let formed = group.form(whole, &Vec::from_iter(candidates), finished);
+        Some(Formed { lack: flaw.or(formed.lack), ..formed })
+    }
+
+    /// The group of a pod, if that is there and its pods start together.
+    pub fn gang_group<'a>(&'a self, pod: &'a Pod) -> Option<&'a Arc<PodGroup>> {
+        self.group(pod).ok()?.filter(|group| group.is_gang() || pod.template.wishes.is_some())
     }
 
     pub fn app_id(&self, pod: &Pod) -> Name {
@@ -220,7 +259,7 @@ impl Cluster {
         if let Some(queue) = named.filter(|queue| *queue != "default") {
             (app.queue, app.finds_leaf, app.needs_its_queue) = (Some(queue), true, true);
         }
-        app.gang = template.gang.as_ref().map(|gang| self.gang(gang, &app, &pod.namespace));
+        app.gang = template.gang.as_ref().map(|gang| self.gang(gang, &app, pod));
         app.rigid = template.rigid;
         app.recovered = pod.node.is_some();
         app.tags.insert("namespace".into(), pod.namespace.clone());
@@ -233,8 +272,18 @@ impl Cluster {
     }
 
     /// Each group's placeholders have the labels that their pods get.
-    fn gang(&mut self, gang: &Gang, app: &AppSpec, namespace: &Name) -> GangSpec {
-        let mut spec = gang.spec.clone();
+    fn gang(&mut self, gang: &Gang, app: &AppSpec, origin: &Pod) -> GangSpec {
+        let (mut spec, namespace) = (gang.spec.clone(), &origin.namespace);
+        let [whole, own] = self.wishes(origin);
+        let roles = Vec::from_iter(spec.groups.iter().zip(&gang.members).map(|(group, member)| {
+            member.topology.as_ref().or(own.filter(|_| Some(&group.name) == origin.task_group()))
+        }));
+        // A pod whose topologies are faulty is held, unless it runs already.
+        for (group, both) in
+            spec.groups.iter_mut().zip(self.topologies(whole, &roles).unwrap_or_default())
+        {
+            [spec.topology, group.topology] = both;
+        }
         for (group, member) in spec.groups.iter_mut().zip(&gang.members) {
             let mut labels: Labels = member.labels.clone();
             labels.insert(APP_ID.into(), app.id.clone());
@@ -260,4 +309,11 @@ impl Cluster {
             found.map(|(name, _)| name.clone()).collect()
         })
     }
+}
+
+fn network_topics(kind: ObjectKind) -> Vec<Topic> {
+    [Topic::Network]
+        .into_iter()
+        .chain((kind == ObjectKind::HyperNode).then_some(Topic::HyperNodes))
+        .collect()
 }

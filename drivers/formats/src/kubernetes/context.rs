@@ -1,13 +1,12 @@
 //! Reads objects one at a time, as a live scheduler gets them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use longshore_engine::{AppSpec, AskSpec, ForeignSpec, GangSpec, Name, NodeSpec, VolumeChoice};
 
 use super::cluster::Cluster;
 use super::dependents::{Dependents, Topic};
-use super::gangs::{Formed, task_group_of};
+use super::gangs::{Formed, Place, task_group_of};
 use super::kind::ObjectKind;
 use super::pod::Pod;
 use super::storage::VolumePlan;
@@ -67,22 +66,6 @@ impl PodContext {
         self.touch(&touched);
     }
 
-    /// The namespace, which may be empty, and the name of each object of a kind.
-    pub fn keys(&self, kind: ObjectKind) -> Vec<(Name, Name)> {
-        let global = |name: &Name| (Name::default(), name.clone());
-        match kind {
-            ObjectKind::Namespace => self.cluster.namespaces.keys().map(global).collect(),
-            ObjectKind::PriorityClass => self.cluster.classes.keys().map(global).collect(),
-            _ if kind.is_pod_group() => {
-                let ids = self.cluster.groups.keys().filter(|(own, _)| *own == kind);
-                ids.filter_map(|(_, id)| id.split_once('.'))
-                    .map(|(namespace, name)| (namespace.into(), name.into()))
-                    .collect()
-            }
-            _ => self.cluster.storage.keys(kind),
-        }
-    }
-
     /// Whether a pod that names no app is an app of its own, or joins that of its namespace.
     pub fn set_unique_app_ids(&mut self, unique: bool) {
         self.cluster.unique_app_ids = unique;
@@ -100,7 +83,7 @@ impl PodContext {
 
     /// Whether that group is there, and its pods start together.
     pub fn is_in_a_gang(&self, pod: &Pod) -> bool {
-        self.cluster.group(pod).is_ok_and(|group| group.is_some_and(|group| group.is_gang()))
+        self.cluster.gang_group(pod).is_some()
     }
 
     /// How many pods the group of this app needs, if it is there and can be used.
@@ -115,9 +98,24 @@ impl PodContext {
         self.cluster.form(&pods, finished, &User::default())
     }
 
-    /// The task group of a pod that comes after its gang was [formed](Self::form).
-    pub fn task_group(gang: &GangSpec, pod: &Pod) -> Name {
-        task_group_of(gang, pod.role(), &pod.template.request)
+    /// The place of a pod that comes after its gang was [formed](Self::form).
+    pub fn late_place(gang: &GangSpec, pod: &Pod) -> Place {
+        Place::unranked(task_group_of(gang, pod.joint_role().or(pod.role()), &pod.template.request))
+    }
+
+    /// Whether a pod may join a gang in this task group.
+    pub fn check_place(
+        &self,
+        pod: &Pod,
+        gang: Option<&GangSpec>,
+        group: Option<&Name>,
+    ) -> Result<(), Held> {
+        self.cluster.check_place(pod, gang, group).map_err(Held)
+    }
+
+    /// The levels that the cluster's `Topology` objects or HyperNodes give, widest first.
+    pub fn levels(&self) -> Vec<Name> {
+        self.cluster.network.levels()
     }
 
     /// The id of a pod's app.
@@ -156,12 +154,14 @@ impl PodContext {
         self.touch(&touched);
     }
 
-    /// How many volumes of each driver the pods on a node may have.
-    pub fn attachment_limits(&mut self, node: &Name) -> BTreeMap<Name, u32> {
-        let mut topics = Vec::new();
-        let limits = self.cluster.storage.limits(node, &mut topics);
-        self.nodes.note(node, topics);
-        limits
+    /// Adds to a node what other objects say of it: its limits on volumes, and its HyperNodes.
+    pub fn complete_node(&mut self, mut node: NodeSpec) -> NodeSpec {
+        let mut topics = vec![Topic::HyperNodes];
+        node.attachment_limits = self.cluster.storage.limits(&node.name, &mut topics);
+        let labels = self.cluster.network.labels_of(&node);
+        node.labels.extend(labels);
+        self.nodes.note(&node.name, topics);
+        node
     }
 
     /// Forgets a node that is gone.

@@ -9,6 +9,8 @@ use longshore_engine::Name;
 pub(super) enum Topic {
     /// The labels of all namespaces.
     Namespaces,
+/// Whether the quota of this namespace can be read.
+Quota(Name),
     /// By namespace and name, with any volume that is set aside for it.
     Claim(Name, Name),
     Volume(Name),
@@ -20,6 +22,10 @@ pub(super) enum Topic {
     Attached(Name),
     /// A PodGroup, by the id of its app.
     Group(Name),
+    /// Every `Topology` and HyperNode.
+    Network,
+    /// The HyperNodes alone, which give nodes their labels.
+    HyperNodes,
 }
 
 /// Pods by UID, or nodes by name. One that rests on no topic takes no memory.

@@ -6,7 +6,7 @@ use longshore_engine::{AppSpec, AskSpec, Name, Time};
 
 use super::cluster::Cluster;
 use super::controller::Replicas;
-use super::gangs::{Formed, task_group_of};
+use super::gangs::{Formed, Place, task_group_of};
 use super::pod::Pod;
 use super::replicas::PodSet;
 use crate::report::{Problem, Report, quoted};
@@ -42,7 +42,7 @@ pub(super) fn form_groups(
         let first_whole =
             times.partition_point(|time| form_by(*time).is_some_and(|it| it.lack.is_some()));
         let time = times[first_whole.min(times.len() - 1)];
-        let Some(Formed { mut app, task_groups, lack }) = form_by(time) else { continue };
+        let Some(Formed { mut app, places, lack }) = form_by(time) else { continue };
         let has_started = members.iter().any(|at| sets[*at].pod.node.is_some());
         if let Some(lack) = lack.filter(|_| !has_started) {
             let PodSet { pod, origin, .. } = &sets[members[0]];
@@ -56,13 +56,14 @@ pub(super) fn form_groups(
         }
         let is_put_off = !has_started && times[0] < time;
         app.created = is_put_off.then(|| Time::ZERO + times[0]);
-        let (gang, mut task_groups) =
-            (app.gang.as_ref().expect("it was formed"), task_groups.into_iter());
+        let (gang, mut places) = (app.gang.as_ref().expect("it was formed"), places.into_iter());
         for at in members {
             let (set, ask) = (&mut sets[at], asks[at].as_mut().expect("it is a member"));
-            ask.task_group = task_groups
-                .next()
-                .or_else(|| Some(task_group_of(gang, set.pod.role(), &ask.request)));
+            let late =
+                || task_group_of(gang, set.pod.joint_role().or(set.pod.role()), &ask.request);
+            let Place { task_group, rank } =
+                places.next().unwrap_or_else(|| Place::unranked(late()));
+            (ask.task_group, ask.rank) = (Some(task_group), rank);
             if is_put_off && set.submit_at < time {
                 ask.created = Some(Time::ZERO + std::mem::replace(&mut set.submit_at, time));
             }

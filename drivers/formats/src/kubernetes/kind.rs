@@ -1,7 +1,7 @@
 //! The kinds of object that pods refer to. Each is one [`Descriptor`].
 
 /// A kind of object, besides nodes and pods, that has a bearing on where pods go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ObjectKind {
     /// Gives quotas, and the labels that a `namespaceSelector` tests.
@@ -30,6 +30,12 @@ pub enum ObjectKind {
     VolcanoPodGroup,
     /// A gang of KAI.
     KaiPodGroup,
+    /// The levels of a network, for Kueue's annotations.
+    KueueTopology,
+    /// The same for KAI.
+    KaiTopology,
+    /// One domain of a network, for Volcano.
+    HyperNode,
 }
 
 struct Descriptor {
@@ -46,7 +52,7 @@ const STORAGE: &[&str] = &["storage.k8s.io/v1"];
 
 impl ObjectKind {
     /// Every kind.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 16] = [
         Self::Namespace,
         Self::PriorityClass,
         Self::PersistentVolume,
@@ -60,6 +66,9 @@ impl ObjectKind {
         Self::PluginsPodGroup,
         Self::VolcanoPodGroup,
         Self::KaiPodGroup,
+        Self::KueueTopology,
+        Self::KaiTopology,
+        Self::HyperNode,
     ];
 
     /// The `kind` of such an object.
@@ -92,18 +101,27 @@ impl ObjectKind {
         self.descriptor().fields
     }
 
-    /// Whether it declares a gang. A cluster need not have such a kind.
+    /// Whether a cluster may lack it. Such kinds are told apart by their API group.
+    pub fn is_optional(self) -> bool {
+        self.resource().contains('.')
+    }
+
+    /// Whether it gives the levels of the network.
+    pub fn describes_network(self) -> bool {
+        matches!(self, Self::KueueTopology | Self::KaiTopology | Self::HyperNode)
+    }
+
+    /// Whether it declares a gang.
     pub fn is_pod_group(self) -> bool {
         self.name() == "PodGroup"
     }
 
-    /// Only PodGroups need their API group to be told apart.
     pub(super) fn named(name: &str, group: &str) -> Option<Self> {
         let is_in_group =
             |kind: &Self| kind.resource().split_once('.').is_some_and(|(_, own)| own == group);
         Self::ALL
             .into_iter()
-            .find(|kind| kind.name() == name && (!kind.is_pod_group() || is_in_group(kind)))
+            .find(|kind| kind.name() == name && (!kind.is_optional() || is_in_group(kind)))
     }
 
     fn descriptor(self) -> Descriptor {
@@ -178,7 +196,7 @@ impl ObjectKind {
                 "podgroups.scheduling.volcano.sh",
                 &["scheduling.volcano.sh/v1beta1"],
                 "spec.minMember spec.minTaskMember spec.minResources spec.queue \
-                 spec.priorityClassName spec.networkTopology",
+                 spec.priorityClassName spec.networkTopology spec.subGroupPolicy",
             ),
             Self::KaiPodGroup => kind(
                 "PodGroup",
@@ -186,6 +204,24 @@ impl ObjectKind {
                 &["scheduling.run.ai/v2alpha2"],
                 "spec.minMember spec.minSubGroup spec.subGroups spec.queue spec.priorityClassName \
                  spec.topologyConstraint",
+            ),
+            Self::KueueTopology => kind(
+                "Topology",
+                "topologies.kueue.x-k8s.io",
+                &["kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"],
+                "spec.levels",
+            ),
+            Self::KaiTopology => kind(
+                "Topology",
+                "topologies.kai.scheduler",
+                &["kai.scheduler/v1alpha1"],
+                "spec.levels",
+            ),
+            Self::HyperNode => kind(
+                "HyperNode",
+                "hypernodes.topology.volcano.sh",
+                &["topology.volcano.sh/v1alpha1"],
+                "spec.tier spec.tierName spec.members",
             ),
         }
     }

@@ -8,7 +8,7 @@ use longshore_engine::Name;
 use super::capture::{self, Capture};
 use super::cluster::Cluster;
 use super::controller::{self, Replicas, replicas};
-use super::gangs::{Declared, Membership};
+use super::gangs::{Declared, Membership, PodGroup};
 use super::kind::ObjectKind;
 use super::metadata::{Metadata, ObjectKey};
 use super::node;
@@ -82,8 +82,10 @@ impl Objects {
                 self.capture.add(kind, object)?;
                 self.captured = Some(report.file.clone());
             }
-            "PodGroup" if let Some(kind) = ObjectKind::named(kind, group) => {
-                self.first_group.get_or_insert_with(|| report.origin(object.line));
+            _ if let Some(kind) = ObjectKind::named(kind, group).filter(|it| it.is_optional()) => {
+                if kind.is_pod_group() {
+                    self.first_group.get_or_insert_with(|| report.origin(object.line));
+                }
                 self.cluster.add(kind, object, report)?;
             }
             _ if !built_in => match operators::job(group, kind, object)? {
@@ -152,11 +154,23 @@ impl Objects {
     }
 
     fn add_controller(&mut self, kind: &str, object: &Node, report: &mut Report) -> Parsed<()> {
-        let pod = self.reader.read_in(object.need("spec")?.need("template")?, object, report)?;
+        let mut pod =
+            self.reader.read_in(object.need("spec")?.need("template")?, object, report)?;
+        let (replicas, template) = (replicas(kind, object)?, &pod.template);
+        // Kueue and KAI make a gang of a workload whose pods ask for a topology.
+        if let Replicas::Count { at_once, .. } = replicas
+            && template.wishes.is_some()
+            && template.gang.is_none()
+            && template.membership.is_none()
+        {
+            let declared = Declared::Here(Ok(Arc::new(PodGroup::of(at_once))));
+            let membership = Membership { group: pod.name.clone(), role: None, declared };
+            Arc::make_mut(&mut pod.template).membership = Some(Box::new(membership));
+        }
         let key = (kind.into(), pod.namespace.clone(), pod.name.clone());
         let controller = Controller { key, owners: Metadata::of(object)?.owners()? };
         let origin = report.origin(object.line);
-        let set = PodSet::new(pod, replicas(kind, object)?, kind != "DaemonSet", origin);
+        let set = PodSet::new(pod, replicas, kind != "DaemonSet", origin);
         self.keep(set, Some(controller), report);
         Ok(())
     }
@@ -241,9 +255,18 @@ impl Objects {
                 Problem::new(origin.line, "the PodGroup is unused, as no pod names a group");
             report.in_file(&origin.file, |report| report.warn(problem.fix("give its pods too")));
         }
+        timeline.topology = timeline
+            .topology
+            .take()
+            .or(Some(self.cluster.network.levels()).filter(|it| !it.is_empty()));
+        for node in timeline.nodes_mut() {
+            let labels = self.cluster.network.labels_of(node);
+            node.labels.extend(labels);
+        }
         if !sets.is_empty() {
             self.cluster.unique_app_ids = self.capture.unique_app_ids;
             self.cluster.ignores_groups = self.capture.ignores_groups;
+self.cluster.ignores_malformed = self.capture.ignores_malformed;
             submit((sets, &self.finished), &mut self.cluster, timeline, report);
         }
     }
@@ -272,7 +295,7 @@ fn skip(description: &str, kind: &str, object: &Node, report: &mut Report) {
             problem.fix("give it the `apiVersion` of Volcano, KAI, scheduler-plugins or Kubernetes")
         }
         "ResourceQuota" => {
-            problem.fix("give the Namespace the annotation yunikorn.apache.org/namespace.quota")
+            problem.fix(format!("give the Namespace the annotation {}", super::keys::QUOTA))
         }
         _ if makes_pods => {
             problem.fix("give the pods that its controller makes: kubectl get pods -o yaml")

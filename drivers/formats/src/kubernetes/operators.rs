@@ -2,8 +2,9 @@
 
 use longshore_engine::Name;
 
-use super::gangs::{PodGroup, Role};
+use super::gangs::{PodGroup, Pods, Role};
 use super::metadata::Metadata;
+use super::topology::Wish;
 use crate::limits::REPLICAS_MAX;
 use crate::report::Parsed;
 use crate::tree::Node;
@@ -98,6 +99,12 @@ fn volcano<'a>(spec: &'a Node, _: Metadata<'_>) -> Parsed<Job<'a>> {
     let mut job = Job::of(parts, count(spec, "minAvailable")?.filter(|it| *it > 0));
     (job.group.queue, job.group.priority_class) =
         (spec.name_at("queue")?, spec.name_at("priorityClassName")?);
+    job.group.topology = Wish::of_volcano(spec, None)?;
+    for (task, part) in spec.maps("tasks")?.iter().zip(&job.parts) {
+        let policy = task.map("partitionPolicy")?;
+        let wish = Wish::of_volcano(policy, count(policy, "partitionSize")?)?;
+        job.group.role_topologies.extend(wish.map(|wish| (Pods::OfRole(part.role.clone()), wish)));
+    }
     Ok(job)
 }
 

@@ -1,13 +1,14 @@
 //! Where a pod or a task group may go, as far as its own spec says.
 
 use longshore_engine::{
-    Constraints, Identity, Labels, Name, Operator, Requirement, Spread, TaskSelector, TaskTerm,
+    Constraints, Identity, Labels, Name, Operator, Requirement, Spread, Taint, TaintEffect,
+    TaskSelector, TaskTerm,
 };
 
 use super::ports::host_ports;
 use crate::report::Parsed;
 use crate::tree::Node;
-use crate::values::{REQUIRED, constraints, label_selector};
+use crate::values::{PREFERRED, REQUIRED, constraints, label_selector, weight};
 
 const TERM_KEYS: [&str; 6] = [
     "labelSelector",
@@ -35,6 +36,8 @@ pub(super) struct Placement {
     affinity: Vec<Term>,
     anti_affinity: Vec<Term>,
     spread: Vec<SpreadRule>,
+    /// Those of anti-affinity have a negative weight.
+    preferred: Vec<(i32, Term)>,
 }
 
 /// Which pods a rule is about, and over what.
@@ -52,6 +55,7 @@ struct Term {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct SpreadRule {
+    is_required: bool,
     term: Term,
     max_skew: u32,
     min_domains: u32,
@@ -81,11 +85,20 @@ impl Placement {
         let spread = spec.maps("topologySpreadConstraints")?.iter().map(SpreadRule::read);
         let mut fixed = constraints(spec)?;
         fixed.tokens = host_ports(spec)?;
+        let (key, effect) = ("node.kubernetes.io/unschedulable".into(), TaintEffect::NoSchedule);
+        fixed.tolerates_cordon = fixed.accepts(&Taint { key, value: Name::default(), effect });
+        let mut preferred = Vec::new();
+        for (key, sign) in [("podAffinity", 1), ("podAntiAffinity", -1)] {
+            for wish in affinity.map(key)?.maps(PREFERRED)? {
+                preferred.push((sign * weight(wish)?, term(wish.need("podAffinityTerm")?)?));
+            }
+        }
         Ok(Self {
             fixed,
             affinity: terms("podAffinity")?,
             anti_affinity: terms("podAntiAffinity")?,
-            spread: spread.filter_map(Result::transpose).collect::<Parsed<_>>()?,
+            spread: spread.collect::<Parsed<_>>()?,
+            preferred,
         })
     }
 
@@ -94,7 +107,12 @@ impl Placement {
         let mut all = self.fixed.clone();
         all.affinity = self.affinity.iter().map(|term| term.resolve(own, find)).collect();
         all.anti_affinity = self.anti_affinity.iter().map(|term| term.resolve(own, find)).collect();
-        all.spread = self.spread.iter().map(|rule| rule.resolve(own, find)).collect();
+        all.preferences.tasks =
+            self.preferred.iter().map(|(weight, it)| (*weight, it.resolve(own, find))).collect();
+        for rule in &self.spread {
+            let list = if rule.is_required { &mut all.spread } else { &mut all.preferences.spread };
+            list.push(rule.resolve(own, find));
+        }
         all
     }
 }
@@ -148,22 +166,21 @@ fn own_values(
 }
 
 impl SpreadRule {
-    /// `None` if it is only a preference.
-    fn read(rule: &Node) -> Parsed<Option<Self>> {
+    fn read(rule: &Node) -> Parsed<Self> {
         rule.only(&SPREAD_KEYS)?;
         let modes = [("DoNotSchedule", true), ("ScheduleAnyway", false)];
-        if rule.optional("whenUnsatisfiable", |mode| mode.choice(&modes))? == Some(false) {
-            return Ok(None);
-        }
+        let is_required =
+            rule.optional("whenUnsatisfiable", |mode| mode.choice(&modes))? != Some(false);
         let honours =
             |key| rule.optional(key, |policy| policy.choice(&[("Honor", true), ("Ignore", false)]));
-        Ok(Some(Self {
+        Ok(Self {
+            is_required,
             term: Term::read(rule)?,
             max_skew: positive(rule.need("maxSkew")?)?,
             min_domains: rule.optional("minDomains", positive)?.unwrap_or(1),
             only_selected: honours("nodeAffinityPolicy")?.unwrap_or(true),
             only_tolerated: honours("nodeTaintsPolicy")?.unwrap_or(false),
-        }))
+        })
     }
 
     fn resolve(&self, own: &Identity, find: FindNamespaces<'_>) -> Spread {

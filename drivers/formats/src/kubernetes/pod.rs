@@ -5,6 +5,7 @@ use std::sync::Arc;
 use longshore_engine::{Identity, Name};
 
 use super::gangs::{Gang, GangText};
+use super::keys::PLACEHOLDER;
 use super::metadata::Metadata;
 use super::storage::Consumer;
 use super::template::Template;
@@ -13,7 +14,6 @@ use crate::report::{Parsed, Report};
 use crate::tree::{Node, read_object};
 use crate::values::{Shared, labels};
 
-const PLACEHOLDER: &str = "internal.yunikorn.apache.org/placeholder";
 /// The API server adds these to a Job's template, and rules often select by them.
 const JOB_NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 
@@ -104,6 +104,10 @@ impl Pod {
     /// Its role in the PodGroup that it names.
     pub fn role(&self) -> Option<&Name> {
         self.template.membership.as_ref()?.role.as_ref()
+    }
+
+    pub(super) fn joint_role(&self) -> Option<&Name> {
+        self.template.wishes.as_ref()?.joint_role.as_ref()
     }
 
     /// The name of its PriorityClass.

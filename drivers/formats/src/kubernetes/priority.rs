@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use longshore_engine::Name;
 
 use super::metadata::Metadata;
-use super::template::{ALLOW_PREEMPTION, Template};
+use super::keys::ALLOW_PREEMPTION;
+use super::template::Template;
 use crate::report::Parsed;
 use crate::tree::Node;
 

@@ -86,6 +86,14 @@ pub(super) fn submit(
                 renamed: 0,
             }
         });
+        if let Err(why) =
+            cluster.check_place(&set.pod, app.spec.gang.as_ref(), ask.task_group.as_ref())
+            && ask.bound_to.is_none()
+        {
+            let cause = format!("the pod {} is skipped: {why}", quoted(&set.pod.name));
+            report.warn_once(&why, Problem::new(set.origin.line, cause));
+            continue;
+        }
         let at = Time::ZERO + set.submit_at;
         for task in app.tasks(set, ask, report) {
             let withdrawal = set.withdrawn_at().map(|end| {
@@ -141,10 +149,13 @@ fn asks(all: &[PodSet], cluster: &mut Cluster, report: &mut Report) -> Vec<Optio
         }
         let ask = cluster.ask(pod, &mut Vec::new());
         cluster.storage.set_mounted(pod.key(), ask.as_ref().ok());
-        let is_reported = pod.template.flaw.is_some() && report.error_count() > 0;
+        let is_reported = (pod.template.flaw.is_some() || pod.template.gang_flaw.is_some()) && report.error_count() > 0;
         if let (Err(why), false) = (&ask, is_reported) {
             let cause = format!("the pod {} is skipped: {why}", quoted(&pod.name));
             let fix = match cluster.group(pod) {
+                Ok(_) if cluster.check_wishes(pod).is_err() => {
+                    "mend its topology, or give the objects that it names"
+                }
                 Ok(_) => "to simulate it without its claims, take them out of its spec",
                 Err(_) => "give the PodGroup too, as kubectl get podgroups writes it",
             };
@@ -192,12 +203,13 @@ impl App {
             (None | Some(1), _) => vec![task],
             (Some(_), Some(_)) => return vec![task],
             (Some(_), None) => {
-                let each = |name| {
+                let each = |(index, name)| {
                     let mut each = Task { count: None, ..task.clone() };
-                    each.ask.name = name;
+                    (each.ask.name, each.ask.rank) =
+                        (name, task.ask.rank.map(|first| first + index));
                     each
                 };
-                names_of(&task).map(each).collect()
+                (0..).zip(names_of(&task)).map(each).collect()
             }
         };
         tasks[0].ask.originator = true;

@@ -7,20 +7,17 @@ use longshore_engine::{AskSpec, Constraints, Name, Operator, Resources};
 
 use super::command::sleep_time;
 use super::gangs::{self, Gang, Membership};
+use super::keys::{ALLOW_PREEMPTION, APP_ID, QUEUE, TASK_GROUP, USER_INFO};
 use super::metadata::Metadata;
 use super::placement::Placement;
 use super::request::request;
 use super::storage::Mount;
+use super::topology::PodWishes;
 use crate::report::{Parsed, Report, quoted};
 use crate::timeline::User;
 use crate::tree::{self, Node};
 use crate::values::Shared;
 
-pub(super) const APP_ID: &str = "yunikorn.apache.org/app-id";
-pub(super) const QUEUE: &str = "yunikorn.apache.org/queue";
-const TASK_GROUP: &str = "yunikorn.apache.org/task-group-name";
-const USER_INFO: &str = "yunikorn.apache.org/user.info";
-pub(super) const ALLOW_PREEMPTION: &str = "yunikorn.apache.org/allow-preemption";
 /// An app id that ends so stands for one app for each pod.
 pub(super) const UNIQUE_SUFFIX: &str = "-uniqueautogen";
 
@@ -30,8 +27,10 @@ pub(super) struct Template {
     pub placement: Placement,
     pub mounts: Vec<Mount>,
     pub claims_devices: bool,
-    /// What is wrong with its request, placement, mounts or gang, which are then incomplete.
-    pub flaw: Option<Name>,
+    /// What is wrong with its request, placement or mounts, which are then incomplete.
+ pub flaw: Option<Name>,
+/// What is wrong with the annotations that define its gang.
+pub gang_flaw: Option<Name>,
     pub app_id: Option<Name>,
     pub queue: Option<Name>,
     pub user: Option<Box<User>>,
@@ -39,6 +38,7 @@ pub(super) struct Template {
     pub task_group: Option<Name>,
     /// Never beside a `gang`.
     pub membership: Option<Box<Membership>>,
+    pub wishes: Option<Box<PodWishes>>,
     pub rigid: bool,
     pub priority: Option<i32>,
     pub priority_class: Option<Name>,
@@ -72,11 +72,14 @@ impl Template {
         let gang = Gang::read(own, report);
         let membership =
             if matches!(gang, Ok(None)) { gangs::membership(own, spec) } else { Ok(None) };
+        let wishes = PodWishes::read(own, outer);
         let flaw = [
             request.as_ref().err(),
             placement.as_ref().err(),
             mounts.as_ref().err(),
             membership.as_ref().err(),
+            
+            wishes.as_ref().err(),
         ];
         let flaw = flaw.into_iter().flatten().next().map(|problem| problem.cause.as_str().into());
 
@@ -93,14 +96,14 @@ impl Template {
             placement: report.or_default(placement),
             mounts: report.or_default(mounts),
             claims_devices: !spec.list("resourceClaims")?.is_empty(),
-            flaw,
-            app_id: first_of(&ids, "app id", report)
+            flaw, gang_flaw: gang.as_ref().err().map(|problem| problem.cause.as_str().into()), app_id: first_of(&ids, "app id", report)
                 .or_else(|| report.ok(own.label("spark-app-selector")?.name())),
             queue: first_of(&queues, "queue", report),
             user: own.annotation(USER_INFO).and_then(|info| user(info, report)).map(Box::new),
             gang: report.or_default(gang).map(|gang| gangs.intern(gang)),
             task_group: own.annotation(TASK_GROUP).and_then(|name| report.ok(name.name())),
             membership: report.or_default(membership).map(Box::new),
+            wishes: report.or_default(wishes).map(Box::new),
             rigid: ours("longshore.io/rigid")
                 .is_some_and(|rigid| report.or_default(rigid.boolean())),
             priority: spec.optional("priority", Node::signed)?,

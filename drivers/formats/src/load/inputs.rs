@@ -274,7 +274,7 @@ impl<'a> Inputs<'a> {
         flags::add_nodes(more_nodes, &mut self.timeline, report);
         self.histories.into_iter().for_each(|history| history.finish(&mut self.timeline, report));
         self.objects.finish(&mut self.timeline, report);
-        Workload { config, steps: self.timeline.into_steps() }
+        Workload::new(config, self.timeline.topology.take(), self.timeline.into_steps())
     }
 }
 

@@ -1,8 +1,12 @@
 //! The steps that submit apps and asks.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use longshore_engine::{AppSpec, AskSpec, GangSpec, GangStyle, Resources, TaskGroup, Time};
+use longshore_engine::{
+    AppSpec, AskSpec, Constraints, GangSpec, GangStyle, Resources, Slices, TaskGroup, Time,
+    Topology,
+};
 
 use crate::limits::ASKS_MAX;
 use crate::report::Parsed;
@@ -11,13 +15,15 @@ use crate::tree::Node;
 use crate::values::{constraints, labels, resources};
 use crate::workload::Task;
 
-const ASK_KEYS: [&str; 20] = [
+const ASK_KEYS: [&str; 22] = [
     "app",
     "name",
     "request",
     "count",
     "priority",
     "taskGroup",
+    "rank",
+    "affinity",
     "runFor",
     "estimate",
     "nodeSelector",
@@ -53,16 +59,26 @@ pub(super) fn app(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<AppS
 }
 
 fn gang(node: &Node, timeline: &mut Timeline) -> Parsed<GangSpec> {
-    node.only(&["style", "timeout", "rigid", "groups"])?;
+    node.only(&["style", "timeout", "rigid", "topology", "groups"])?;
     let group = |node: &Node| {
-        node.only(&["name", "minMember", "minResource", "nodeSelector", "tolerations"])?;
+        node.only(&[
+            "name",
+            "minMember",
+            "minResource",
+            "nodeSelector",
+            "tolerations",
+            "affinity",
+            "topology",
+        ])?;
         let (name, members) =
             (node.need("name")?.name()?, node.need("minMember")?.count(u32::MAX)?);
         let mut group = TaskGroup::new(name, members, resources(node.need("minResource")?)?);
-        group.constraints = timeline.constraints.share(constraints(node)?);
+        group.constraints = timeline.constraints.share(node_constraints(node)?);
+        group.topology = node.optional("topology", topology)?;
         Ok(group)
     };
     let mut gang = GangSpec::new(node.maps("groups")?.iter().map(group).collect::<Parsed<_>>()?);
+    gang.topology = node.optional("topology", topology)?;
     if let Some(style) = node.get("style") {
         gang.style = style.choice(&[("soft", GangStyle::Soft), ("hard", GangStyle::Hard)])?;
     }
@@ -73,14 +89,36 @@ fn gang(node: &Node, timeline: &mut Timeline) -> Parsed<GangSpec> {
     Ok(gang)
 }
 
+fn topology(node: &Node) -> Parsed<Arc<Topology>> {
+    node.only(&["levels", "required", "preferred", "slices"])?;
+    let mut topology = Topology::new(node.need("levels")?.names()?);
+    (topology.required, topology.preferred) =
+        (node.name_at("required")?, node.name_at("preferred")?);
+    topology.slices = node.optional("slices", |slices| {
+        slices.only(&["level", "size"])?;
+        Ok(Slices {
+            level: slices.need("level")?.name()?,
+            size: slices.need("size")?.count(u32::MAX)?,
+        })
+    })?;
+    Ok(Arc::new(topology))
+}
+
+/// A scenario's asks have no labels, so they can have no affinity to each other.
+fn node_constraints(node: &Node) -> Parsed<Constraints> {
+    node.map("affinity")?.only(&["nodeAffinity"])?;
+    constraints(node)
+}
+
 pub(super) fn task(body: &Node, at: Time, timeline: &mut Timeline) -> Parsed<Task> {
     body.only(&ASK_KEYS)?;
     let mut ask = AskSpec::new(body.need("name")?.name()?, resources(body.need("request")?)?);
-    let mut constraints = constraints(body)?;
+    let mut constraints = node_constraints(body)?;
     constraints.required_node = body.optional("requiredNode", Node::name)?;
     ask.constraints = timeline.constraints.share(constraints);
     ask.priority = body.optional("priority", Node::signed)?.unwrap_or(0);
     ask.task_group = body.optional("taskGroup", Node::name)?;
+    ask.rank = body.optional("rank", |rank| rank.count(ASKS_MAX))?;
     ask.estimate = body.optional("estimate", Node::duration)?;
     ask.bound_to = body.optional("boundTo", Node::name)?;
     ask.placeholder = body.flag("placeholder", false)?;

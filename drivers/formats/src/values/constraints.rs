@@ -19,13 +19,15 @@ const EFFECTS: [(&str, TaintEffect); 3] = [
 
 pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
+pub(crate) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
 impl Shared<Constraints> {
     pub fn share(&mut self, constraints: Constraints) -> Option<Arc<Constraints>> {
         (constraints != Constraints::default()).then(|| self.intern(constraints))
     }
 }
 
-/// The `nodeSelector`, `tolerations` and required node `affinity` of a map.
+/// The `nodeSelector`, `tolerations` and node `affinity` of a map.
 pub(crate) fn constraints(spec: &Node) -> Parsed<Constraints> {
     let mut constraints = Constraints::default();
     constraints.node_selector = labels(spec.map("nodeSelector")?)?;
@@ -33,7 +35,15 @@ pub(crate) fn constraints(spec: &Node) -> Parsed<Constraints> {
         spec.maps("tolerations")?.iter().map(toleration).collect::<Parsed<_>>()?;
     let affinity = spec.map("affinity")?.map("nodeAffinity")?;
     constraints.node_affinity = affinity.optional(REQUIRED, node_terms)?;
+    for wish in affinity.maps(PREFERRED)? {
+        constraints.preferences.nodes.push((weight(wish)?, term(wish.need("preference")?)?));
+    }
     Ok(constraints)
+}
+
+/// That of a preferred term.
+pub(crate) fn weight(wish: &Node) -> Parsed<i32> {
+    wish.need("weight")?.count(100).map(|weight| weight as i32)
 }
 
 /// A NodeSelector.

@@ -5,5 +5,7 @@ mod constraints;
 mod shared;
 
 pub(crate) use amounts::{amount, amounts, quota, resources};
-pub(crate) use constraints::{REQUIRED, constraints, label_selector, labels, node_terms, taints};
+pub(crate) use constraints::{
+    PREFERRED, REQUIRED, constraints, label_selector, labels, node_terms, taints, weight,
+};
 pub(crate) use shared::Shared;

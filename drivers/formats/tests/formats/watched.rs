@@ -86,7 +86,6 @@ fn a_pool_lists_the_free_volumes_smallest_first_and_follows_them() {
     assert_eq!(pool(&mut context, &second), ["large"]);
 
     context.remove(ObjectKind::PersistentVolume, "", "large");
-    assert_eq!(context.keys(ObjectKind::PersistentVolume), [("".into(), "small".into())]);
     assert!(pool(&mut context, &second).is_empty());
 }
 
@@ -117,14 +116,23 @@ fn a_volume_that_stays_attached_after_its_pod_lowers_the_limit() {
     let mut spec = mounting("c");
     spec["nodeName"] = "n".into();
     context.foreign(&pod("p", spec));
-    assert_eq!(context.attachment_limits(&node)["driver"], 2);
+    assert_eq!(
+        context.complete_node(NodeSpec::new(&node, Resources::new())).attachment_limits["driver"],
+        2
+    );
 
     context.forget("p");
     assert_eq!(context.take_stale().nodes, ["n"]);
-    assert_eq!(context.attachment_limits(&node)["driver"], 1);
+    assert_eq!(
+        context.complete_node(NodeSpec::new(&node, Resources::new())).attachment_limits["driver"],
+        1
+    );
     context.remove(ObjectKind::VolumeAttachment, "", "a");
     assert_eq!(context.take_stale().nodes, ["n"]);
-    assert_eq!(context.attachment_limits(&node)["driver"], 2);
+    assert_eq!(
+        context.complete_node(NodeSpec::new(&node, Resources::new())).attachment_limits["driver"],
+        2
+    );
 }
 
 #[test]

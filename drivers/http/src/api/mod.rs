@@ -2,6 +2,7 @@
 //! declarations as the router.
 
 mod apps;
+mod domains;
 mod driver;
 mod events;
 mod explain;
@@ -40,6 +41,7 @@ pub(crate) fn routes() -> Router<Desk> {
         .routes(routes!(explain::explain))
         .routes(routes!(nodes::nodes))
         .routes(routes!(nodes::heatmap))
+        .routes(routes!(domains::domains))
         .routes(routes!(events::events))
         .routes(routes!(driver::obstacles))
         .routes(routes!(driver::shadow))

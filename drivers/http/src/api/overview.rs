@@ -21,6 +21,8 @@ struct Overview {
     status: Status,
     nodes: usize,
     cordoned_nodes: usize,
+    /// Of the network, widest first.
+    levels: Vec<String>,
     capacity: Amounts,
     /// By asks and placeholders.
     allocated: Amounts,
@@ -109,6 +111,12 @@ impl Overview {
             status: driver.status(),
             nodes: nodes.len(),
             cordoned_nodes: nodes.cordoned,
+            levels: books
+                .engine
+                .iter()
+                .flat_map(|engine| engine.topology())
+                .map(|level| level.to_string())
+                .collect(),
             capacity: (&nodes.capacity).into(),
             allocated: (&nodes.allocated).into(),
             foreign: (&nodes.occupied).into(),

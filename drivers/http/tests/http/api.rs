@@ -123,7 +123,7 @@ fn every_route_answers_as_the_openapi_document_says() {
     *site.script.findings.lock().unwrap() = Some(json!({}));
     let document = site.json("/api/v1/openapi.json");
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 12);
+    assert_eq!(paths.len(), 13);
     for (path, item) in paths {
         let parameters = item["get"]["parameters"].as_array().into_iter().flatten();
         let needed = parameters.filter(|parameter| parameter["required"] == true);
@@ -200,4 +200,31 @@ fn the_manual_lists_our_routes_and_yunikorns_that_it_lists_answer() {
             values.iter().fold(route.to_string(), |route, (from, to)| route.replace(from, to));
         assert_eq!(site.get(&route).status, 200, "{route}");
     }
+}
+
+#[test]
+fn domains_are_whole_paths_with_their_use() {
+    let site = Site::new();
+    assert_eq!(site.json("/api/v1/domains")["total"], 0);
+    site.engine.set_topology(&["block".into(), "rack".into()]).unwrap();
+    site.node("unlabelled", 1);
+    for (name, block) in [("n0", "b0"), ("n1", "b1"), ("n2", "b1")] {
+        let mut node = longshore_engine::NodeSpec::new(name, cores(4));
+        node.labels = [("block".into(), block.into()), ("rack".into(), "r0".into())].into();
+        site.engine.add_node(node).unwrap();
+    }
+    site.ask(&site.app("a", "root.q"), "x", 3);
+    assert_eq!(site.json("/api/v1/overview")["levels"], json!(["block", "rack"]));
+    let racks = site.json("/api/v1/domains")["items"].take();
+    assert_eq!(column(&racks, "path"), json!([["b0", "r0"], ["b1", "r0"]]));
+    assert_eq!(column(&racks, "capacity"), json!([{"cpu": 4}, {"cpu": 8}]));
+    assert_eq!(column(&racks, "used"), json!([{"cpu": 3}, {}]));
+    assert_eq!(
+        column(&site.json("/api/v1/domains?level=block")["items"], "path"),
+        json!([["b0"], ["b1"]])
+    );
+    assert_eq!(
+        site.failure("/api/v1/domains?level=row"),
+        (400, "the network has no level \"row\"".into())
+    );
 }

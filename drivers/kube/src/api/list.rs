@@ -37,7 +37,7 @@ impl Route {
         };
         Self {
             paths: kind.api_versions().iter().map(path).collect(),
-            is_optional: kind.is_pod_group(),
+            is_optional: kind.is_optional(),
         }
     }
 }

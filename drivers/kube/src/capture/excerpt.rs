@@ -15,7 +15,8 @@ const METADATA: &str =
 const ANNOTATION_PREFIXES: &str = "yunikorn.apache.org/ internal.yunikorn.apache.org/ \
     longshore.io/estimate longshore.io/rigid volume.kubernetes.io/ volume.beta.kubernetes.io/ \
     pv.kubernetes.io/ storageclass.kubernetes.io/ scheduling.k8s.io/group-name \
-    volcano.sh/task-spec pod-group-name kueue.x-k8s.io/pod-group-";
+    volcano.sh/task-spec pod-group-name kueue.x-k8s.io/pod-group- kueue.x-k8s.io/podset- \
+    kai.scheduler/topology kai.scheduler/segment-";
 const POD_SPEC: &str = "schedulerName nodeName schedulingGates priority priorityClassName \
     preemptionPolicy nodeSelector affinity tolerations topologySpreadConstraints hostNetwork \
     overhead resources resourceClaims schedulingGroup";

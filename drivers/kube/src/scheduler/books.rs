@@ -6,7 +6,7 @@ use std::time::Instant;
 use longshore_engine::{
     AppHandle, AskHandle, AskStatus, Constraints, ForeignSpec, Name, NodeHandle, NodeSpec, Time,
 };
-use longshore_formats::Pod;
+use longshore_formats::{Place, Pod};
 use tokio::task::AbortHandle;
 
 use crate::api::Condition;
@@ -15,6 +15,8 @@ use crate::writes::Target;
 pub(super) struct Node {
     pub uid: Name,
     pub handle: NodeHandle,
+    /// As its own object has it.
+    pub reported: NodeSpec,
     /// As the engine has it.
     pub spec: NodeSpec,
     /// It matches the node selector.
@@ -26,7 +28,9 @@ impl Node {
     pub fn accepts(&self, constraints: Option<&Arc<Constraints>>) -> bool {
         let none = Constraints::default();
         let constraints = constraints.map_or(&none, |shared| shared);
-        (self.spec.schedulable || constraints.required_node.is_some())
+        (self.spec.schedulable
+            || constraints.tolerates_cordon
+            || constraints.required_node.is_some())
             && constraints.selects(&self.spec)
             && constraints.tolerates(&self.spec)
     }
@@ -68,7 +72,7 @@ pub(super) struct Tracked {
     /// The app of the PodGroup that it names, and its number among the pods of that.
     pub group: Option<(Name, u64)>,
     /// Its place in that group's gang.
-    pub place: Option<Name>,
+    pub place: Option<Place>,
     /// What it takes up on a node, as last worked out.
     pub needs: Option<ForeignSpec>,
     pub priority: i32,
@@ -164,7 +168,7 @@ impl Tracked {
     }
 
     pub fn task_group(&self) -> Option<&Name> {
-        self.place.as_ref().or(self.spec.task_group())
+        self.place.as_ref().map(|place| &place.task_group).or(self.spec.task_group())
     }
 
     /// Its ask, unless that has ended.

@@ -161,6 +161,9 @@ impl Scheduler<'_> {
                 }
             }
         }
+        if kind.describes_network() {
+            self.set_levels(self.context.levels());
+        }
     }
 
     /// Its pods can be seen first, and must not start an app without its quota.
@@ -185,7 +188,7 @@ impl Scheduler<'_> {
                     self.settle(&key);
                 }
             }
-            stale.nodes.iter().for_each(|name| self.refresh_attachment_limits(name));
+            stale.nodes.iter().for_each(|name| self.refresh_node(name));
         }
     }
 }

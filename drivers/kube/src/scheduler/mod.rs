@@ -98,6 +98,8 @@ struct Scheduler<'a> {
     reader: PodReader,
     context: PodContext,
     namespaces: HashSet<Name>,
+    /// Of the network, as the engine has them.
+    levels: Vec<Name>,
     nodes: HashMap<Name, Node>,
     ledger: Ledger,
     /// By `namespace/name`, which also names a pod's ask.
@@ -171,6 +173,7 @@ impl<'a> Scheduler<'a> {
             reader: PodReader::default(),
             context,
             namespaces: HashSet::default(),
+            levels: Vec::new(),
             nodes: HashMap::default(),
             ledger: Ledger::default(),
             pods: HashMap::default(),

@@ -20,7 +20,7 @@ impl Scheduler<'_> {
             // It stays known, since its pods count in affinity and spread.
             (spec.capacity, spec.schedulable) = (Resources::new(), false);
         }
-        spec.attachment_limits = self.context.attachment_limits(name);
+        let (reported, spec) = (spec.clone(), self.context.complete_node(spec));
         if self.nodes.get(name).is_some_and(|known| known.uid != object.uid) {
             self.node_removed(name);
         }
@@ -40,7 +40,7 @@ impl Scheduler<'_> {
             },
         };
         let handle = handle.expect("the node was checked when it was read");
-        let node = Node { uid: object.uid.clone(), handle, spec, in_scope };
+        let node = Node { uid: object.uid.clone(), handle, reported, spec, in_scope };
         if before.as_ref().is_none_or(|before| before.spec != node.spec) {
             self.expect_more_after(before.as_ref(), &node);
         }
@@ -59,9 +59,9 @@ impl Scheduler<'_> {
         }
     }
 
-    pub(super) fn refresh_attachment_limits(&mut self, name: &Name) {
+    pub(super) fn refresh_node(&mut self, name: &Name) {
         let Some(node) = self.nodes.get_mut(name) else { return };
-        node.spec.attachment_limits = self.context.attachment_limits(name);
+        node.spec = self.context.complete_node(node.reported.clone());
         let updated = self.engine.update_node(&node.handle, update(&node.spec));
         updated.expect("the node is live, and was checked when it was read");
     }

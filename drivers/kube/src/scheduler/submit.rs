@@ -128,8 +128,14 @@ impl Scheduler<'_> {
 
         let added = self.open_app(key, is_bound).and_then(|app| {
             ask.originator = self.apps[app.id()].originator == *key;
-            let group = self.place_in_group(app.id(), key).or(ask.task_group.take());
-            ask.task_group = self.gangs.join(app.id(), key, group);
+            if let Some(place) = self.place_in_group(app.id(), key) {
+                (ask.task_group, ask.rank) = (Some(place.task_group), place.rank);
+            }
+            ask.task_group = self.gangs.join(app.id(), key, ask.task_group.take());
+            let gang = self.gangs.get(app.id()).map(|gang| &gang.spec).filter(|_| !is_bound);
+            let fits =
+                self.context.check_place(&self.pods[key].spec, gang, ask.task_group.as_ref());
+            fits.map_err(|held| Error::Rejected(held.to_string()))?;
             self.engine.add_ask(&app, ask)
         });
         match added {
@@ -168,11 +174,22 @@ impl Scheduler<'_> {
         }
         let gang = spec.gang.clone();
         let handle = self.engine.add_app(spec)?;
+        let topologies = gang.iter().flat_map(|gang| gang.topologies());
+        let levels = topologies.map(|topology| topology.levels.clone()).next();
         if let Some(gang) = gang {
             self.gangs.open(&handle, gang, key, &pod.spec);
         }
+        if let Some(levels) = levels.filter(|_| self.levels.is_empty()) {
+            self.set_levels(levels);
+        }
         self.apps.insert(id, App { handle: handle.clone(), originator: key.clone() });
         Ok(handle)
+    }
+
+    pub(super) fn set_levels(&mut self, levels: Vec<Name>) {
+        if levels != self.levels && self.engine.set_topology(&levels).is_ok() {
+            self.levels = levels;
+        }
     }
 
     pub(super) fn close_app(&mut self, id: &Name) {

@@ -1,6 +1,7 @@
 //! What the events have said so far. Expectations and the summary read this, not the engine.
 
 mod career;
+mod spans;
 mod standings;
 mod sums;
 mod tally;
@@ -9,6 +10,7 @@ mod usage;
 pub(crate) use career::Fate;
 use longshore_audit::Auditor;
 use longshore_engine::{Event, Time};
+pub(crate) use spans::Spans;
 pub(crate) use tally::Tally;
 pub(crate) use usage::Usage;
 
@@ -19,6 +21,7 @@ pub(crate) struct Books {
     /// Knows what has been.
     pub tally: Tally,
     pub usage: Usage,
+    pub spans: Spans,
     pub last_event: Time,
 }
 
@@ -32,6 +35,7 @@ impl Books {
     pub fn record(&mut self, event: &Event) {
         self.auditor.apply(event);
         self.tally.record(event);
+        self.spans.record(event);
         self.usage.record(&event.kind);
         self.last_event = event.t;
     }

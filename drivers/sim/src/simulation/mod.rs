@@ -22,7 +22,7 @@ use self::ending::Ended;
 use self::patience::Patience;
 use self::submit::TurnedAway;
 use self::tasks::{Job, Tasks};
-use crate::books::Books;
+use crate::books::{Books, Spans};
 use crate::summary::{Cut, Expectations, Note, Refusals};
 use crate::{Error, Observer, Settings, Status, expect};
 
@@ -52,7 +52,7 @@ pub(crate) fn run(
     observer: &mut dyn Observer,
 ) -> Result<Ended, Error> {
     let patience = Patience::of(&workload);
-    let Workload { config, mut steps, .. } = workload;
+    let Workload { config, topology, mut steps, .. } = workload;
     if settings.pack {
         steps.iter_mut().for_each(|step| step.at = Time::ZERO);
     }
@@ -75,10 +75,11 @@ pub(crate) fn run(
         patience,
         turned_away: HashMap::default(),
         expected: Vec::new(),
-        books: Books::default(),
+        books: Books { spans: Spans::new(&topology), ..Books::default() },
         refused: Refusals::default(),
         expectations: Expectations::default(),
     };
+    simulation.engine.set_topology(&topology)?;
     let (at, cut_by) = simulation.run_clock()?;
     Ok(simulation.end(at, cut_by))
 }

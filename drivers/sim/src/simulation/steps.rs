@@ -26,11 +26,15 @@ impl Simulation<'_> {
                 self.call("reload", &origin, |engine| engine.reload(config.clone()))?;
             }
             Action::AddNode(spec) => {
+                self.books.spans.label(&spec.name, &spec.labels);
                 self.call("addNode", &origin, |engine| engine.add_node((*spec).clone()))?;
             }
-            Action::UpdateNode(node, update) => self.call("updateNode", &origin, |engine| {
-                engine.update_node(&engine.node(&node)?, (*update).clone())
-            })?,
+            Action::UpdateNode(node, update) => {
+                update.labels.iter().for_each(|labels| self.books.spans.label(&node, labels));
+                self.call("updateNode", &origin, |engine| {
+                    engine.update_node(&engine.node(&node)?, (*update).clone())
+                })?;
+            }
             Action::RemoveNode(node) => self.call("removeNode", &origin, |engine| {
                 Ok(engine.remove_node(&engine.node(&node)?))
             })?,

@@ -58,6 +58,7 @@ impl Replica {
         let mut spec = job.task.ask.clone();
         if job.task.count.is_some() {
             spec.name = format_args!("{}-{index}", spec.name).into();
+            spec.rank = spec.rank.map(|first| first + index);
         }
         if *retries > 0 {
             spec.name = format_args!("{}-retry-{retries}", spec.name).into();

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use super::resident::selects;
 use super::{Asker, RuleCounts};
 use crate::cluster::{Index, NODES_TESTED_MAX, Slot};
-use crate::demand::Demand;
-use crate::model::{Identity, Shape, ShapeId, Want};
+use crate::demand::{Demand, Group};
+use crate::model::{Identity, Shape, ShapeId, Topology, Want};
+use crate::sync::Guard;
 
 /// All that rules make of a demand's identity. Labels that no rule tests make no difference, so
 /// demands of one kind and one likeness are allowed the same nodes.
@@ -19,9 +20,14 @@ pub(crate) enum Likeness {
     Plain,
     /// The ids of the terms that repel it, and which of its own terms select it.
     Ask(Box<(Vec<u64>, Vec<bool>)>),
-    /// A gang that rules concern is like no other.
-    Gang(u64),
+    /// The topologies of a gang that has no member on a node, for each of its groups of equal asks.
+    Domains(Arc<[GroupTopologies]>),
+    /// A gang that rules concern is like no other, and nor is what must lie near its own gang.
+    Alone(u64),
 }
+
+/// A task group's number, with the topologies of its gang and its own.
+type GroupTopologies = (Option<usize>, [Option<Arc<Topology>>; 2]);
 
 struct Failure {
     shape: Weak<Shape>,
@@ -35,9 +41,20 @@ pub(super) struct Blocked(HashMap<(ShapeId, Likeness), Failure>);
 impl RuleCounts {
     pub fn likeness(&self, demand: &Demand) -> Likeness {
         match demand {
+            Demand::Gang(_)
+                if demand.has_topology()
+                    && !self.judges(demand)
+                    && !demand.lead().app.record.load(&Guard::pin()).admitted =>
+            {
+                let of = |(_, asks): Group<'_>| {
+                    (asks[0].group(), asks[0].topologies().map(|it| it.cloned()))
+                };
+                Likeness::Domains(demand.groups().into_iter().map(of).collect())
+            }
+            _ if demand.has_topology() => Likeness::Alone(demand.id()),
             _ if !self.judges(demand) => Likeness::Plain,
             Demand::Ask(ask, shape) => self.likeness_of(&Asker::new(ask, shape)),
-            Demand::Gang(_) => Likeness::Gang(demand.id()),
+            Demand::Gang(_) => Likeness::Alone(demand.id()),
         }
     }
 

@@ -36,7 +36,7 @@ struct Eligible {
 }
 
 impl Question {
-    /// For the affinity, the anti-affinity and the spreads, in that order.
+    /// For the affinity, the anti-affinity, the spreads and the two kinds of preference, in that order.
     fn all_of(rules: &Constraints) -> impl Iterator<Item = Self> {
         let about = |term: &TaskTerm| Self {
             selectors: vec![term.tasks.clone()],
@@ -47,13 +47,21 @@ impl Question {
             selectors: rules.affinity.iter().map(|term| term.tasks.clone()).collect(),
             ..about(term)
         };
-        let spread = move |spread: &Spread| Self {
-            spread_over: Some(Box::new(Eligible::of(rules, spread))),
+        let spread = move |all, spread: &Spread| Self {
+            spread_over: Some(Box::new(Eligible::of(rules, all, spread))),
             ..about(&spread.term)
         };
         (rules.affinity.iter().map(together))
             .chain(rules.anti_affinity.iter().map(about))
-            .chain(rules.spread.iter().map(spread))
+            .chain(rules.spread.iter().map(move |it| spread(&rules.spread, it)))
+            .chain(rules.preferences.tasks.iter().map(move |(_, term)| about(term)))
+            .chain(
+                rules
+                    .preferences
+                    .spread
+                    .iter()
+                    .map(move |it| spread(&rules.preferences.spread, it)),
+            )
     }
 
     fn selects(&self, task: &Identity) -> bool {
@@ -68,9 +76,9 @@ impl Question {
 }
 
 impl Eligible {
-    fn of(rules: &Constraints, spread: &Spread) -> Self {
+    fn of(rules: &Constraints, all: &[Spread], spread: &Spread) -> Self {
         Self {
-            keys: rules.spread.iter().map(|spread| spread.term.topology.clone()).collect(),
+            keys: all.iter().map(|spread| spread.term.topology.clone()).collect(),
             selected_by: spread.only_selected.then(|| Constraints {
                 node_selector: rules.node_selector.clone(),
                 node_affinity: rules.node_affinity.clone(),
@@ -269,9 +277,14 @@ impl Counters {
         self.layouts.iter_mut().for_each(|(_, layout)| layout.count(node, by));
     }
 
+    /// How many domains a spread has.
+    pub fn domains(&self, spread: &Counter) -> usize {
+        spread.layout.map_or(0, |key| self.layouts[key].domains.len())
+    }
+
     /// The tasks in a spread's emptiest domain. With fewer domains than `least`, that is none.
     pub fn fewest(&self, spread: &Counter, least: u32) -> u32 {
-        let all = spread.layout.map_or(0, |key| self.layouts[key].domains.len());
+        let all = self.domains(spread);
         let is_covered = all >= least as usize && spread.domains.len() >= all;
         spread.levels.keys().next().copied().filter(|_| is_covered).unwrap_or(0)
     }

@@ -14,6 +14,7 @@ mod following;
 mod holdings;
 mod judge;
 mod lazy;
+mod leanings;
 mod multiset;
 mod picking;
 mod repellers;
@@ -37,7 +38,7 @@ use repellers::Repellers;
 use resident::{Resident, TaskId};
 
 use crate::demand::Demand;
-use crate::model::{Constraints, Identity, NodeSpec, Shape, Ticket, Time};
+use crate::model::{Constraints, Identity, NodeSpec, Shape, Sharing, Ticket, Time};
 use crate::state::AskRecord;
 use crate::sync::Guard;
 
@@ -110,6 +111,14 @@ impl Asker {
         let mut keys =
             self.rules().into_iter().flat_map(|it| &it.affinity).map(|term| &term.topology);
         keys.all(|key| one.labels.get(key) == other.labels.get(key))
+    }
+
+    /// Whether a node takes no more than one of its like.
+    pub fn excludes_its_like(&self) -> bool {
+        self.rules().is_some_and(|rules| {
+            rules.tokens.iter().any(|token| token.sharing != Sharing::Shared)
+                || rules.anti_affinity.iter().any(|term| resident::selects(term, &self.identity))
+        })
     }
 
     fn rules(&self) -> Option<&Constraints> {

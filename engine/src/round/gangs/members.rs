@@ -10,7 +10,7 @@ use crate::gangs::{Places, exceeds};
 use crate::model::{AskRef, Constraints, EventKind, ReleaseReason, Shape};
 use crate::order::AppKey;
 use crate::round::{Planner, Progress};
-use crate::state::{Ask, AskRecord};
+use crate::state::{Ask, AskRecord, Seat};
 use crate::sync::{Guard, prefetch};
 
 /// What one waiting member does next.
@@ -43,17 +43,24 @@ impl Planner {
         // Members that stay on their placeholders' nodes, and that no rule counts, share one commit.
         let (mut together, guard) = (Vec::new(), &Guard::pin());
         fetch_nodes(group.placed.values().take(group.members.len()), guard);
+        let by_rank = group.places_by_rank();
         let (mut members, tailored) =
             (Vec::from_iter(std::mem::take(&mut group.members)), &group.tailored);
-        if !tailored.is_empty() || members.len() > group.placed.len() {
+        if !tailored.is_empty() || !by_rank.is_empty() || members.len() > group.placed.len() {
             let is_odd = |ask: &Ask| {
                 ask.group().is_some_and(|at| exceeds(ask, &ask.app.group_shapes[at], guard))
             };
-            members.sort_by_key(|(_, member)| (!tailored.contains_key(&member.id), is_odd(member)));
+            members.sort_by_key(|(_, member)| {
+                (
+                    !tailored.contains_key(&member.id),
+                    is_odd(member),
+                    !by_rank.contains_key(&member.id),
+                )
+            });
         }
         for (rank, member) in members {
-            let own =
-                group.tailored.get(&member.id).filter(|own| group.placed.contains_key(&own.id));
+            let own = group.tailored.get(&member.id).or_else(|| by_rank.get(&member.id));
+            let own = own.filter(|own| group.placed.contains_key(&own.id));
             let shape = member.shape(guard);
             let coming = group.pending.len() + group.claimed.len();
             let next = match group.placed.len() > awaited {
@@ -74,6 +81,7 @@ impl Planner {
                     let Replacement { placeholder, member: Placement { node, .. } } = &replacement;
                     group.placed.remove(&placeholder.id);
                     group.tailored.remove(&member.id);
+                    placeholder.gang_rank.get().inspect(|rank| member.gang_rank.set(*rank));
                     let stays =
                         placeholder.seat.load(guard).is_some_and(|it| it.node.id == node.id);
                     let is_plain =
@@ -149,6 +157,7 @@ impl Planner {
                 |judge: &Judge<'_>| judge.objection(seat.node.id, seat.node.spec(record)).is_none();
             (!record.stopping
                 && Constraints::allow(shape.constraints.as_deref(), seat.node.spec(record))
+                && shape.refusal(seat.node.spec(record)).is_none()
                 && asker
                     .as_ref()
                     .is_none_or(|asker| in_stead_of(&mut self.rules, placeholder, asker, allows)))
@@ -189,14 +198,16 @@ impl Planner {
         asker: Option<&Asker>,
     ) -> Option<Slot> {
         let guard = &Guard::pin();
-        let pools = &placeholder.seat.load(guard)?.pools;
-        let is_paid_for = |view: NodeView<'_>| {
-            !keeps_pools || view.spec.pools.charges_like(pools, &shape.request)
+        let Seat { pools, node, .. } = placeholder.seat.load(guard)?;
+        let (from, topologies) = (node.spec(node.record.load(guard)), placeholder.topologies());
+        let is_as_good = |view: NodeView<'_>| {
+            (!keeps_pools || view.spec.pools.charges_like(pools, &shape.request))
+                && topologies.iter().flatten().all(|it| it.allows_move(from, view.spec))
         };
         let (overlay, policy) = (&mut self.nodes, self.tree.config.node_policy);
-        let Some(asker) = asker else { return overlay.choose_among(shape, policy, &is_paid_for) };
+        let Some(asker) = asker else { return overlay.choose_among(shape, policy, &is_as_good) };
         in_stead_of(&mut self.rules, placeholder, asker, |judge| {
-            overlay.choose_among(shape, policy, &|view| is_paid_for(view) && judge.allows(view))
+            overlay.choose_among(shape, policy, &|view| is_as_good(view) && judge.allows(view))
         })
     }
 

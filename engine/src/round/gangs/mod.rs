@@ -127,6 +127,7 @@ impl Planner {
         if !std::mem::take(&mut gang.changed) {
             return;
         }
+        gang.rank_placeholders(app, &Guard::pin());
         let demand = gang.pending(app.record.load(&Guard::pin()).generation);
         let old = std::mem::replace(&mut gang.demand, demand.clone());
         if demand.is_none() && !gang.is_in_flight() {
@@ -201,7 +202,8 @@ impl Planner {
         // Read first: a commit that starts the gang after the look at its placeholders moves it.
         let generation = app.record.load(&Guard::pin()).generation;
         let awaits_nodes = self.awaits_nodes(key);
-        let waits_for_ever = self.order.apps[key].payer.is_paused() || app.spec.gang.as_ref().is_some_and(|gang| gang.patient);
+        let waits_for_ever = self.order.apps[key].payer.is_paused()
+            || app.spec.gang.as_ref().is_some_and(|gang| gang.patient);
         let gang = &mut self.gangs[key];
         gang.deadline = None;
         match gang.stage {
@@ -210,9 +212,11 @@ impl Planner {
                 gang.deadline = Some(later);
             }
             Stage::Gathering if waits_for_ever => {
-                gang.give_back_its_room().iter().for_each(|it| self.let_go(it, ReleaseReason::Timeout));
+                gang.give_back_its_room()
+                    .iter()
+                    .for_each(|it| self.let_go(it, ReleaseReason::Timeout));
             }
-Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
+            Stage::Gathering if awaits_nodes.is_some() => gang.deadline = awaits_nodes,
             Stage::Gathering if is_hard => {
                 if !self.announce(key, AppState::Failing, Some(generation)) {
                     self.gangs[key].deadline = Some(later);

@@ -34,7 +34,7 @@ impl Books {
         let tasks = Vec::from_iter(residents.iter().map(|pod| books.context.foreign(pod)));
         for node in cluster.api.list("/api/v1/nodes") {
             let mut node = read_node(&node.to_string()).unwrap();
-            node.attachment_limits = books.context.attachment_limits(&node.name);
+            node = books.context.complete_node(node);
             books.nodes.insert(node.name.to_string());
             books.engine.add_node(node).unwrap();
         }

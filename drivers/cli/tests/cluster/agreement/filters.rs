@@ -91,7 +91,13 @@ pub fn node_terms(world: &mut World) -> Value {
 
 fn tolerations(world: &mut World, pod: Pod) -> Pod {
     let toleration = |world: &mut World| {
-        let key = world.one_of(&["dedicated", "spot", "dedicated", "spot", ""]);
+        let key = world.one_of(&[
+            "dedicated",
+            "spot",
+            "dedicated",
+            "node.kubernetes.io/unschedulable",
+            "",
+        ]);
         let effect = if world.percent(50) { "" } else { world.one_of(&EFFECTS) };
         match key.is_empty() || world.percent(50) {
             true => json!({"key": key, "operator": "Exists", "effect": effect}),

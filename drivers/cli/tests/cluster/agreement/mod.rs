@@ -41,8 +41,7 @@ fn longshore_and_kube_scheduler_agree_on_where_each_pod_can_run() {
                 refused.extend(verdict.message.contains(filter.refusal).then_some(filter.name));
                 allowed.extend((!verdict.nodes.is_empty()).then_some(filter.name));
             }
-            // The one intended difference: a cordon stops even the pods that tolerate it.
-            let (theirs, ours) = (&verdict.nodes - &world.cordoned, books.nodes_for(pod));
+            let (theirs, ours) = (verdict.nodes.clone(), books.nodes_for(pod));
             (cases, runnable) = (cases + 1, runnable + usize::from(!theirs.is_empty()));
             if ours == theirs {
                 agreed.push((probe, ours));

@@ -20,7 +20,7 @@ pub const FINALIZER: &str = "example.com/keep";
 
 pub struct World {
     pub nodes: Vec<String>,
-    pub cordoned: Nodes,
+
     /// All but pods and claims.
     pub objects: Vec<Value>,
     pub claims: Vec<Value>,
@@ -70,10 +70,9 @@ impl World {
 impl World {
     /// Each filter gets two probes: one that tries it alone, and one that adds others.
     pub fn generate(seed: u64) -> (Self, Vec<Probe>) {
-        let (nodes, cordoned, objects, claims, residents) = Default::default();
+        let (nodes, objects, claims, residents) = Default::default();
         let random = StdRng::seed_from_u64(seed);
-        let mut world =
-            Self { nodes, cordoned, objects, claims, residents, random, seed, names: 0 };
+        let mut world = Self { nodes, objects, claims, residents, random, seed, names: 0 };
         (0..world.one_of(&[5, 6, 7, 8])).for_each(|_| world.add_node());
         (0..world.one_of(&[8, 12, 18])).for_each(|_| world.add_resident());
         let mut probes = Vec::new();
@@ -109,7 +108,6 @@ impl World {
         }
         if self.percent(10) {
             node = node.with(json!({"spec": {"unschedulable": true}}));
-            self.cordoned.insert(name.clone());
         }
         self.objects.push(node.0);
         storage::limit_volumes(self, &name);

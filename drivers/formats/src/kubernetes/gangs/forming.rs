@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use longshore_engine::{
     AppSpec, AskSpec, Constraints, GangSpec, GangStyle, Name, Resources, TaskGroup, Toleration,
+    Topology,
 };
 
 use super::PodGroup;
+use crate::kubernetes::topology::rank_of;
 use crate::report::quoted;
 
 const NO_ROLE: &str = "pods";
@@ -24,6 +26,34 @@ pub(in crate::kubernetes) struct Candidate<'a> {
     pub role: Option<&'a Name>,
     pub ask: &'a AskSpec,
     pub count: u32,
+    /// That of its role. Such a role is one task group, whatever sizes its pods have.
+    pub topology: Option<Arc<Topology>>,
+    /// The roles that share this are one task group.
+    pub joint_role: Option<&'a Name>,
+}
+
+impl Candidate<'_> {
+    fn kind(&self) -> (Option<&Name>, Option<&Resources>, Option<&Arc<Topology>>) {
+        let role = self.joint_role.or(self.role);
+        let is_whole = self.topology.is_some() && role.is_some();
+        (role, (!is_whole).then_some(&self.ask.request), self.topology.as_ref())
+    }
+}
+
+/// Where a pod belongs in its gang.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Place {
+    /// Its task group.
+    pub task_group: Name,
+    /// Its rank there, or that of the first of several equal pods.
+    pub rank: Option<u32>,
+}
+
+impl Place {
+    pub(in crate::kubernetes) fn unranked(task_group: Name) -> Self {
+        Self { task_group, rank: None }
+    }
 }
 
 /// What the pods of a group make.
@@ -32,8 +62,8 @@ pub(in crate::kubernetes) struct Candidate<'a> {
 pub struct Formed {
     /// Their app, with its gang.
     pub app: AppSpec,
-    /// The task group of each.
-    pub task_groups: Vec<Name>,
+    /// That of each.
+    pub places: Vec<Place>,
     /// Why they are too few, if they are.
     pub lack: Option<String>,
 }
@@ -42,7 +72,7 @@ impl PodGroup {
     /// `finished` has the role of each pod that has succeeded, as those count towards the minimum.
     pub(in crate::kubernetes) fn form(
         &self,
-        (name, mut app): (&str, AppSpec),
+        (name, mut app, topology): (&str, AppSpec, Option<Arc<Topology>>),
         pods: &[Candidate<'_>],
         finished: &[Option<Name>],
     ) -> Formed {
@@ -50,9 +80,11 @@ impl PodGroup {
         let rest = if finished.is_empty() { self.fill(pods, &mut taken) } else { Resources::new() };
         let mut groups = Vec::<TaskGroup>::new();
         let mut numbers = std::collections::HashMap::new();
-        for (pod, count) in pods.iter().zip(&taken).filter(|(_, count)| **count > 0) {
-            let number = *numbers.entry((pod.role, &pod.ask.request)).or_insert_with(|| {
-                let role = pod.role.map_or(NO_ROLE, Name::as_str);
+        for (pod, count) in
+            pods.iter().zip(&taken).filter(|(pod, count)| **count > 0 || pod.topology.is_some())
+        {
+            let number = *numbers.entry(pod.kind()).or_insert_with(|| {
+                let role = pod.kind().0.map_or(NO_ROLE, Name::as_str);
                 let name = match groups.iter().any(|group| group.name == role) {
                     true => format_args!("{role}~{}", groups.len()).into(),
                     false => Name::from(role),
@@ -60,26 +92,30 @@ impl PodGroup {
                 let mut group = TaskGroup::new(name, 0, pod.ask.request.clone());
                 (group.constraints, group.identity) =
                     (pod.ask.constraints.clone(), pod.ask.identity.clone());
+                group.topology = pod.topology.clone();
                 groups.push(group);
                 groups.len() - 1
             });
             groups[number].min_member += count;
         }
         let task_group = |pod: &Candidate<'_>| {
-            numbers
-                .get(&(pod.role, &pod.ask.request))
-                .map_or(SURPLUS.into(), |at| groups[*at].name.clone())
+            numbers.get(&pod.kind()).map_or(SURPLUS.into(), |at| groups[*at].name.clone())
         };
-        let task_groups = pods.iter().map(task_group).collect();
+        let mut places = Vec::from_iter(pods.iter().map(|pod| Place::unranked(task_group(pod))));
+        let has_topology = topology.is_some() || pods.iter().any(|pod| pod.topology.is_some());
+        if has_topology && pods.iter().all(|pod| pod.ask.bound_to.is_none()) {
+            rank(pods, &mut places);
+        }
         groups.extend(groups.first().and_then(|first| pieces(&rest, &first.min_resource)));
         groups.push(TaskGroup::new(SURPLUS, 0, Resources::new()));
         let mut gang = GangSpec::new(groups);
         (gang.style, gang.patient, gang.timeout) = (GangStyle::Hard, true, Some(self.timeout));
+        gang.topology = topology;
         app.gang = Some(gang);
         (app.rigid, app.elastic) = (app.rigid || self.is_evicted_whole, !app.rigid);
         Formed {
             app,
-            task_groups,
+            places,
             lack: lack.map(|lack| format!("its group {} has {lack}", quoted(name))),
         }
     }
@@ -142,6 +178,18 @@ impl PodGroup {
     }
 }
 
+/// Numbers each task group's pods in the order of their indexes. Running ones stay without a rank,
+/// as those that have ended would shift it.
+fn rank(pods: &[Candidate<'_>], places: &mut [Place]) {
+    let index = |at: &usize| rank_of(&pods[*at].ask.identity.as_ref()?.labels);
+    let (mut order, mut next) = (Vec::from_iter(0..pods.len()), BTreeMap::<Name, u32>::new());
+    order.sort_by_key(index);
+    for at in order {
+        let next = next.entry(places[at].task_group.clone()).or_default();
+        places[at].rank = Some(std::mem::replace(next, next.saturating_add(pods[at].count)));
+    }
+}
+
 /// The task group of a pod that comes after its gang was formed.
 pub(in crate::kubernetes) fn task_group_of(
     gang: &GangSpec,
@@ -151,9 +199,12 @@ pub(in crate::kubernetes) fn task_group_of(
     let role = role.map_or(NO_ROLE, Name::as_str);
     let of_role = || gang.groups.iter().filter(|group| group.name.split('~').next() == Some(role));
     let rest = gang.groups.iter().find(|group| group.shapeless);
-    let group = rest
-        .or_else(|| of_role().find(|group| group.min_resource == *request))
-        .or_else(|| of_role().next());
+    let group = (of_role()
+        .filter(|group| group.topology.is_some())
+        .min_by_key(|group| group.min_resource != *request))
+    .or(rest)
+    .or_else(|| of_role().find(|group| group.min_resource == *request))
+    .or_else(|| of_role().next());
     group.map_or(SURPLUS.into(), |group| group.name.clone())
 }
 

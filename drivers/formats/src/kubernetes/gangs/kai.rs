@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::model::{members, unsupported};
-use super::{Membership, PodGroup, Role};
+use super::model::members;
+use super::{Membership, PodGroup, Pods, Role};
 use crate::kubernetes::kind::ObjectKind;
 use crate::kubernetes::metadata::Metadata;
+use crate::kubernetes::topology::Wish;
 use crate::report::{Parsed, quoted};
 use crate::tree::Node;
 
@@ -20,14 +21,24 @@ pub(super) fn membership(own: Metadata<'_>) -> Parsed<Option<Membership>> {
 /// needed, those are the first.
 pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
     let (mut group, mut below) = (PodGroup::read(spec)?, subgroups_by_parent(spec)?);
-    let mut unvisited = vec![("", spec, true)];
-    while let Some((name, own, is_needed)) = unvisited.pop() {
-        if let Some(topology) = own.get("topologyConstraint")
-            && !topology.text_at("requiredTopologyLevel")?.is_empty()
-        {
-            return Err(unsupported(topology));
-        }
+    let hierarchy = spec.map("topologyConstraint")?.name_at("topology")?;
+    // Each with whether it is needed, and whether it has all the group's pods.
+    let mut unvisited = vec![("", spec, true, true)];
+    while let Some((name, own, is_needed, is_all)) = unvisited.pop() {
         let children = below.remove(name).unwrap_or_default();
+        match Wish::of_kai(own.map("topologyConstraint")?, hierarchy.as_ref())? {
+            Some(wish) if is_all && group.topology.is_none() => group.topology = Some(wish),
+            Some(wish) if children.is_empty() => {
+                group.role_topologies.push((Pods::OfRole(name.into()), wish))
+            }
+            Some(wish) if wish.is_binding() => {
+                let cause =
+                    "requires a topology and has subgroups of its own, which is not supported";
+                return Err(own.problem(format!("the subgroup {} {cause}", quoted(name))));
+            }
+            _ => {}
+        }
+        let is_all = is_all && children.len() == 1;
         if children.is_empty() && is_needed && !name.is_empty() {
             let min_member = own.optional("minMember", members)?.unwrap_or(0);
             group.roles.push(Role { name: name.into(), min_member });
@@ -39,8 +50,9 @@ pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
             );
         }
         let children = children.into_iter().enumerate().rev();
-        unvisited
-            .extend(children.map(|(at, (name, child))| (name, child, is_needed && at < needed)));
+        unvisited.extend(
+            children.map(|(at, (name, child))| (name, child, is_needed && at < needed, is_all)),
+        );
     }
     match below.into_iter().min_by_key(|(parent, _)| *parent) {
         Some((parent, _)) => Err(spec.problem(format!(

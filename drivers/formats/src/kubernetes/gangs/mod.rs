@@ -12,10 +12,10 @@ mod upstream;
 mod volcano;
 mod yunikorn;
 
-pub use forming::Formed;
 pub(super) use forming::{Candidate, task_group_of};
+pub use forming::{Formed, Place};
 pub use model::group_app_id;
-pub(super) use model::{Declared, Membership, PodGroup, Role};
+pub(super) use model::{Declared, Membership, PodGroup, Pods, Role};
 pub(super) use yunikorn::Gang;
 pub use yunikorn::GangText;
 

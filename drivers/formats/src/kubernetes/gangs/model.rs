@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use longshore_engine::{GangSpec, Name, Resources};
+use longshore_engine::{GangSpec, Labels, Name, Requirement, Resources};
 
 use crate::kubernetes::kind::ObjectKind;
-use crate::report::{Parsed, Problem, quoted};
+use crate::kubernetes::topology::Wish;
+use crate::report::Parsed;
 use crate::tree::Node;
 use crate::values::{amount, amounts};
 
@@ -22,6 +23,15 @@ pub(in crate::kubernetes) struct PodGroup {
     pub queue: Option<Name>,
     pub priority_class: Option<Name>,
     pub is_evicted_whole: bool,
+    pub topology: Option<Wish>,
+    pub role_topologies: Vec<(Pods, Wish)>,
+}
+
+/// Some of a group's pods.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kubernetes) enum Pods {
+    OfRole(Name),
+    Labelled(Vec<Requirement>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +71,8 @@ impl PodGroup {
             queue: None,
             priority_class: None,
             is_evicted_whole: true,
+            topology: None,
+            role_topologies: Vec::new(),
         }
     }
 
@@ -84,7 +96,19 @@ impl PodGroup {
 
     /// Volcano gives every lone pod a group, which need not wait for anything.
     pub fn is_gang(&self) -> bool {
-        self.minimum() > 1 || !self.min_resources.is_zero()
+        self.minimum() > 1
+            || !self.min_resources.is_zero()
+            || self.topology.is_some()
+            || !self.role_topologies.is_empty()
+    }
+
+    /// What it asks for a pod of this role and these labels.
+    pub fn topology_of(&self, role: Option<&Name>, labels: &Labels) -> Option<&Wish> {
+        let has_it = |pods: &Pods| match pods {
+            Pods::OfRole(own) => Some(own) == role,
+            Pods::Labelled(tests) => tests.iter().all(|test| test.holds(labels)),
+        };
+        self.role_topologies.iter().find(|(pods, _)| has_it(pods)).map(|(_, wish)| wish)
     }
 }
 
@@ -105,14 +129,6 @@ impl Membership {
 
 pub(super) fn members(count: &Node) -> Parsed<u32> {
     count.count(GangSpec::MEMBERS_MAX as u32)
-}
-
-/// To place such a gang anywhere would break what it asks for.
-pub(super) fn unsupported(demand: &Node) -> Problem {
-    demand.problem(format!(
-        "it requires a topology in {}, which is not supported",
-        quoted(&demand.key)
-    ))
 }
 
 /// Volcano's controllers write it as a ResourceQuota counts, with each amount under several keys.

@@ -1,8 +1,9 @@
 //! Kubernetes' own PodGroup, in `scheduling.k8s.io`.
 
-use super::model::{members, unsupported};
+use super::model::members;
 use super::{Membership, PodGroup};
 use crate::kubernetes::kind::ObjectKind;
+use crate::kubernetes::topology::{Hierarchy, Level, Wish};
 use crate::report::Parsed;
 use crate::tree::Node;
 
@@ -12,9 +13,11 @@ pub(super) fn membership(spec: &Node) -> Parsed<Option<Membership>> {
 
 pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
     let constraints = spec.map("schedulingConstraints")?;
-    if !constraints.list("topology")?.is_empty() {
-        return Err(unsupported(constraints));
-    }
+    let required = match constraints.maps("topology")? {
+        [] => None,
+        [only] => Some(Level::Label(only.need("key")?.name()?)),
+        _ => return Err(constraints.problem("`topology` can have only one key")),
+    };
     let policy = spec.need("schedulingPolicy")?;
     let min_member =
         if policy.has("basic") { 0 } else { members(policy.need("gang")?.need("minCount")?)? };
@@ -23,6 +26,7 @@ pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
     Ok(PodGroup {
         priority_class: spec.name_at("priorityClassName")?,
         is_evicted_whole: spec.get("disruptionMode").is_some_and(is_all),
+        topology: Wish { required, ..Wish::new(Hierarchy::Labels) }.some(),
         ..PodGroup::of(min_member)
     })
 }

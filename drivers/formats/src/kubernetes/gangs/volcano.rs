@@ -1,13 +1,16 @@
 //! Volcano.
 
-use super::model::{members, unsupported};
-use super::{Membership, PodGroup, Role};
+use super::model::members;
+use super::{Membership, PodGroup, Pods, Role};
 use crate::kubernetes::kind::ObjectKind;
 use crate::kubernetes::metadata::Metadata;
+use crate::kubernetes::topology::Wish;
 use crate::report::Parsed;
 use crate::tree::Node;
+use crate::values::label_selector;
 
 const GROUP: &str = "scheduling.k8s.io/group-name";
+const PARTITION: &str = "volcano.sh/partition-id";
 const ROLE: &str = "volcano.sh/task-spec";
 
 pub(super) fn membership(own: Metadata<'_>) -> Parsed<Option<Membership>> {
@@ -19,14 +22,26 @@ pub(super) fn membership(own: Metadata<'_>) -> Parsed<Option<Membership>> {
 }
 
 pub(super) fn group(spec: &Node) -> Parsed<PodGroup> {
-    if let Some(topology) = spec.get("networkTopology")
-        && topology.text_at("mode")? != "soft"
-    {
-        return Err(unsupported(topology));
+    let mut group = PodGroup { topology: Wish::of_volcano(spec, None)?, ..PodGroup::read(spec)? };
+    for policy in spec.maps("subGroupPolicy")? {
+        let Some(wish) = Wish::of_volcano(policy, policy.optional("subGroupSize", members)?)?
+        else {
+            continue;
+        };
+        // Other labels than this one need not follow the ranks.
+        if wish.is_binding()
+            && policy.optional("matchLabelKeys", Node::names)?.unwrap_or_default() != [PARTITION]
+        {
+            return Err(policy.problem(format!(
+                "a hard topology is supported only for subgroups by `{PARTITION}`"
+            )));
+        }
+        let tests = policy.optional("labelSelector", label_selector)?.unwrap_or_default();
+        group.role_topologies.push((Pods::Labelled(tests), wish));
     }
     let role = |entry: &Node| Ok(Role { name: entry.key.clone(), min_member: members(entry)? });
     let roles = spec.map("minTaskMember")?.entries()?.iter().map(role).collect::<Parsed<_>>()?;
-    Ok(PodGroup::read(spec)?.with_roles_within_total(roles))
+    Ok(group.with_roles_within_total(roles))
 }
 
 impl PodGroup {

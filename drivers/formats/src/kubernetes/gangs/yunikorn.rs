@@ -6,15 +6,15 @@ use std::time::Duration;
 use longshore_engine::{GangSpec, GangStyle, Labels, Name, Resources, TaskGroup};
 use serde_json::{Map, Value};
 
+use crate::kubernetes::keys::{PARAMETERS, TASK_GROUPS};
 use crate::kubernetes::metadata::Metadata;
 use crate::kubernetes::placement::Placement;
+use crate::kubernetes::topology::Wish;
 use crate::report::{Parsed, Report, quoted};
 use crate::scalar::{canonical_resource, parse_duration, suggestion};
 use crate::tree::{self, Node};
 use crate::values::{labels, resources};
 
-const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
-const PARAMETERS: &str = "yunikorn.apache.org/schedulingPolicyParameters";
 const TIMEOUT: &str = "placeholderTimeoutInSeconds";
 const STYLE: &str = "gangSchedulingStyle";
 const GROUP_KEYS: [&str; 9] = [
@@ -79,6 +79,7 @@ pub(in crate::kubernetes) struct Gang {
 pub(in crate::kubernetes) struct Member {
     pub labels: Labels,
     pub placement: Placement,
+    pub topology: Option<Wish>,
 }
 
 /// The rest follows from the text.
@@ -139,8 +140,11 @@ fn task_group(group: &Node, report: &mut Report) -> Parsed<(TaskGroup, Member)> 
     let members = group.need("minMember")?.unquoted()?.count(u32::MAX)?;
     let size = resources(size)?.with(Resources::PODS, 1);
     let task_group = TaskGroup::new(group.need("name")?.name()?, members, size);
-    let member =
-        Member { labels: labels(group.map("labels")?)?, placement: Placement::read(group, false)? };
+    let member = Member {
+        labels: labels(group.map("labels")?)?,
+        placement: Placement::read(group, false)?,
+        topology: Wish::of_kueue(group.map("annotations")?)?,
+    };
     Ok((task_group, member))
 }
 

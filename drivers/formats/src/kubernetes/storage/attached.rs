@@ -74,10 +74,6 @@ impl<T> PerNode<T> {
         touched
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.node_of.keys()
-    }
-
     fn on(&self, node: &str) -> impl Iterator<Item = &T> {
         self.by_node.get(node).into_iter().flat_map(HashMap::values)
     }

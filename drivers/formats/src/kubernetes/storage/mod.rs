@@ -83,20 +83,6 @@ impl Storage {
             _ => Vec::new(),
         })
     }
-
-    pub fn keys(&self, kind: ObjectKind) -> Vec<(Name, Name)> {
-        let global = |name: &Name| (Name::default(), name.clone());
-        match kind {
-            ObjectKind::PersistentVolumeClaim => self.claims.keys().cloned().collect(),
-            ObjectKind::PersistentVolume => self.volumes.names().map(global).collect(),
-            ObjectKind::StorageClass => self.classes.keys().map(global).collect(),
-            ObjectKind::CsiStorageCapacity => self.capacities.published.keys().cloned().collect(),
-            ObjectKind::CsiDriver => self.capacities.drivers.keys().map(global).collect(),
-            ObjectKind::CsiNode => self.attached.limits.keys().map(global).collect(),
-            ObjectKind::VolumeAttachment => self.attached.attachments.names().map(global).collect(),
-            _ => Vec::new(),
-        }
-    }
 }
 
 /// The topics of the old value and of the new, unless they are equal.

@@ -62,10 +62,6 @@ impl Volumes {
         self.all.get(name)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.all.keys()
-    }
-
     pub fn set(&mut self, name: Name, new: Option<Volume>) -> Vec<Topic> {
         if self.all.get(&name) == new.as_ref() {
             return Vec::new();

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use longshore_engine::{AppSpec, Error, Name};
-use longshore_formats::{Formed, PodContext};
+use longshore_formats::{Formed, Place, PodContext};
 
 use self::finished::Finished;
 use self::phases::Phases;
@@ -105,17 +105,18 @@ impl Scheduler<'_> {
     }
 
     /// The task group of a pod, if its app is the gang of a PodGroup.
-    pub(super) fn place_in_group(&mut self, app: &Name, key: &Name) -> Option<Name> {
+    pub(super) fn place_in_group(&mut self, app: &Name, key: &Name) -> Option<Place> {
         let gang = self.gangs.get(app).filter(|gang| gang.is_pod_group())?;
         let pod = self.pods.get_mut(key)?;
-        pod.place.take_if(|place| gang.spec.groups.iter().all(|group| group.name != *place));
-        Some(pod.place.get_or_insert_with(|| PodContext::task_group(&gang.spec, &pod.spec)).clone())
+        pod.place
+            .take_if(|place| gang.spec.groups.iter().all(|group| group.name != place.task_group));
+        Some(pod.place.get_or_insert_with(|| PodContext::late_place(&gang.spec, &pod.spec)).clone())
     }
 
     /// The app to open, if its pods are those of a PodGroup that is a gang. They get their places.
     pub(super) fn app_of_group(&mut self, app: &Name) -> Option<AppSpec> {
         let Forming { keys, formed, priority } = self.form(app)?;
-        for (key, place) in keys.iter().zip(formed.task_groups) {
+        for (key, place) in keys.iter().zip(formed.places) {
             self.pods.get_mut(key).expect("the group has it").place = Some(place);
         }
         self.groups.all.get_mut(app)?.opened = Some((formed.app.clone(), priority));

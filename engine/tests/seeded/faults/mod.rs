@@ -4,13 +4,15 @@
 //! its turn. Once the faults stop, all work that an empty cluster could hold must start, and when
 //! everything is removed all books must be empty.
 
+mod invariants;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use longshore_engine::*;
 use rand::prelude::*;
 
-use crate::cluster::{Cluster, Task, is_within, lineage, named, seats, sum};
+use crate::cluster::{Cluster, named};
 use crate::{assert_common, draw, for_each_seed};
 
 const CONFIRM_WITHIN: Duration = Duration::from_secs(20);
@@ -21,26 +23,36 @@ enum Due {
     Confirm(AskRef),
 }
 
+/// What a run has besides queues, gangs and preemption.
+#[derive(Clone, Copy, PartialEq)]
+enum Extra {
+    Nothing,
+    SharedGpus,
+    Topologies,
+}
+
 struct Driver<'r> {
     rng: &'r mut StdRng,
     cluster: Cluster,
     config: Config,
     two_steps: bool,
     threads: usize,
-    shares_gpus: bool,
+    extra: Extra,
     nodes: BTreeMap<Name, NodeSpec>,
     apps: BTreeMap<Name, AppSpec>,
     /// The live asks, each with how long it runs.
     asks: BTreeMap<AskRef, (AskSpec, Duration)>,
     agenda: BTreeSet<(Time, Due)>,
     names: u64,
+    /// Gangs whose leaving members came back as running ones at a restart, beside their successors.
+    overlapping: BTreeSet<Name>,
     /// The kinds of event and fault that this run has had.
     met: BTreeSet<&'static str>,
 }
 
-fn draw_config(rng: &mut StdRng, shares_gpus: bool) -> Config {
+fn draw_config(rng: &mut StdRng, extra: Extra) -> Config {
     let mut config = draw::config(rng);
-    if shares_gpus && rng.random_bool(0.9) {
+    if extra == Extra::SharedGpus && rng.random_bool(0.9) {
         draw::share_gpus(rng, &mut config);
     }
     config
@@ -52,8 +64,8 @@ fn start(config: &Config, two_steps: bool, threads: usize) -> Cluster {
 }
 
 impl<'r> Driver<'r> {
-    fn new(rng: &'r mut StdRng, shares_gpus: bool) -> Self {
-        let (config, two_steps) = (draw_config(rng, shares_gpus), rng.random());
+    fn new(rng: &'r mut StdRng, extra: Extra) -> Self {
+        let (config, two_steps) = (draw_config(rng, extra), rng.random());
         let threads = if rng.random_bool(0.1) { 2 } else { 1 };
         let cluster = start(&config, two_steps, threads);
         cluster.engine.set_held(false);
@@ -64,12 +76,13 @@ impl<'r> Driver<'r> {
             config,
             two_steps,
             threads,
-            shares_gpus,
+            extra,
             nodes,
             apps,
             asks,
             agenda,
             names: 0,
+            overlapping: BTreeSet::new(),
             met,
         }
     }
@@ -104,7 +117,10 @@ impl<'r> Driver<'r> {
     fn add_node(&mut self) {
         // Few names, so that nodes return under old ones.
         let name = format!("n{}", self.rng.random_range(0..8));
-        let node = draw::node(self.rng, name);
+        let mut node = draw::node(self.rng, name);
+        if self.extra == Extra::Topologies {
+            draw::put_in_rack(self.rng, &mut node);
+        }
         if self.cluster.engine.add_node(node.clone()).is_ok() {
             self.nodes.insert(node.name.clone(), node);
         }
@@ -125,7 +141,7 @@ impl<'r> Driver<'r> {
         let Some(node) = self.any_node() else { return };
         let (spec, mut update) = (self.nodes.get_mut(node.name()).unwrap(), NodeUpdate::default());
         match self.rng.random() {
-            _ if self.shares_gpus && self.rng.random() => {
+            _ if self.extra == Extra::SharedGpus && self.rng.random() => {
                 spec.labels = draw::node(self.rng, String::new()).labels;
                 update.labels = Some(spec.labels.clone());
             }
@@ -179,9 +195,12 @@ impl<'r> Driver<'r> {
 
     fn add_gang(&mut self) {
         let mut gang = draw::gang(self.rng);
-        if self.shares_gpus {
+        if self.extra == Extra::SharedGpus {
             gang.patient = self.rng.random_bool(0.3);
             gang.groups.iter_mut().for_each(|group| group.shapeless = self.rng.random_bool(0.2));
+        }
+        if self.extra == Extra::Topologies {
+            draw::keep_together(self.rng, &mut gang);
         }
         let Some(app) = self.submit_app(Some(gang.clone())) else { return };
         // Unused placeholders of a gang without a timeout would stay for ever, and rightly so.
@@ -256,7 +275,7 @@ impl<'r> Driver<'r> {
     }
 
     fn reload(&mut self) {
-        self.config = draw_config(self.rng, self.shares_gpus);
+        self.config = draw_config(self.rng, self.extra);
         self.cluster.engine.reload(self.config.clone()).unwrap();
     }
 
@@ -277,6 +296,9 @@ impl<'r> Driver<'r> {
         self.react(events);
         let (now, new) = (self.now(), start(&self.config, self.two_steps, self.threads));
         let old = std::mem::replace(&mut self.cluster, new);
+        self.overlapping.extend(
+            old.running.iter().filter(|(_, it)| it.is_leaving).map(|(name, _)| name.app.clone()),
+        );
         let engine = &self.cluster.engine;
         engine.advance_to(now);
         engine.import_history(&old.engine.export_history()).unwrap();
@@ -368,115 +390,13 @@ impl<'r> Driver<'r> {
             let events = self.cluster.settle();
             self.react(events);
             self.assert_nothing_waits_idly();
+            self.assert_gangs_lie_together();
             let timer = self.cluster.engine.next_timer();
             assert!(timer.is_none_or(|due| due > now), "a timer at {timer:?} did not fire");
             match timer.into_iter().chain(self.agenda.first().map(|(due, _)| *due)).min() {
                 Some(next) if next <= end => self.cluster.engine.advance_to(next),
                 next => return next.is_some(),
             }
-        }
-    }
-
-    fn waiting(&self) -> impl Iterator<Item = (&AskRef, &AskSpec)> {
-        let all = self.asks.iter().map(|(name, (ask, _))| (name, ask));
-        all.filter(|(name, _)| !self.cluster.running.contains_key(name))
-    }
-
-    fn assert_nothing_waits_idly(&mut self) {
-        let snapshot = self.cluster.engine.snapshot();
-        for name in &Vec::from_iter(self.waiting().map(|(name, _)| name.clone())) {
-            let why = snapshot.explain(&self.cluster.handle(name).unwrap());
-            if let Some(why) = why.as_ref().filter(|_| self.cluster.traces) {
-                println!("{:?}: {}/{} waits: {why}", self.now(), name.app, name.ask);
-            }
-            assert!(
-                why.as_ref().is_some_and(|why| why.wait != Wait::Turn),
-                "{name:?} fits, and waits"
-            );
-            self.met.extend(why.and_then(|why| match (why.wait, why.guarantee) {
-                (Wait::Paused { .. }, _) => Some("pause"),
-                (_, Some(Unclaimed::Protected { .. })) => Some("minimum run time"),
-                (Wait::Nodes { nodes, .. }, _) if !nodes.at_limit.is_empty() => {
-                    Some("limit in one of its pools")
-                }
-                _ => None,
-            }));
-        }
-        let used = self.cluster.engine.queue_usage("root").unwrap();
-        for (pool, zone) in draw::POOLS.iter().filter(|_| !self.config.pools.is_empty()) {
-            let is_inside = |task: &&Task| zone.is_none_or(|zone| self.nodes[&task.node].labels["zone"] == zone);
-let inside =
-                sum(self.cluster.running.values().filter(is_inside).map(|task| &task.request));
-            assert_eq!(
-                used.get(&format!("{}@{pool}", Resources::GPU)),
-                inside.get(Resources::GPU),
-                "in {pool}"
-            );
-        }
-        for node in snapshot.nodes() {
-            let tasks = self.cluster.running.values().filter(|task| task.node == node.spec.name);
-            assert_eq!(*node.used, sum(tasks.map(|task| &task.request)), "on {}", node.spec.name);
-        }
-    }
-
-    /// Whether asks surely fit an empty cluster, within every limit that might apply to the app.
-    fn could_run(
-        &self,
-        app: &AppSpec,
-        asks: &[(&Resources, &Option<std::sync::Arc<Constraints>>, i64)],
-    ) -> bool {
-        let largest = asks.iter().fold(Resources::new(), |most, (request, ..)| most.max(request));
-        let total = sum(&Vec::from_iter(asks.iter().map(|(r, _, n)| r.checked_mul(*n).unwrap())));
-        let is_open = |node: &&NodeSpec| {
-            let mut constraints =
-                asks.iter().filter_map(|(_, constraints, _)| constraints.as_ref());
-            node.schedulable && constraints.all(|constraints| constraints.selects(node))
-        };
-        // In whichever pools it runs.
-        let charge = draw::POOLS.iter().flat_map(|(pool, _)| {
-            total.iter().map(move |(name, amount)| (format!("{name}@{pool}"), amount))
-        });
-        let total = charge.fold(total.clone(), |all, (name, amount)| all.with(&name, amount));
-        let nothing = &Resources::new();
-        let seats =
-            self.nodes.values().filter(is_open).map(|n| seats(&n.capacity, nothing, &largest));
-        let queues = lineage(&self.config, app.queue.as_ref().unwrap());
-        seats.sum::<i64>() >= asks.iter().map(|(.., count)| count).sum()
-            // A queue that drains keeps limits that the configuration no longer shows.
-            && queues.len() > 1
-            && queues.iter().all(|(_, queue)| {
-                let limits = queue.limits.iter().map(|limit| &limit.max);
-                limits.chain([&queue.max]).all(|max| is_within(max, nothing, &total))
-            })
-    }
-
-    fn assert_only_the_impossible_waits(&self) {
-        for (name, ask) in self.waiting() {
-            let app = &self.apps[&name.app];
-            let groups =
-                app.gang.iter().filter(|_| ask.task_group.is_some()).flat_map(|g| &g.groups);
-            let groups = groups.map(|g| (&g.min_resource, &g.constraints, i64::from(g.min_member)));
-            let mut groups: Vec<_> = groups.collect();
-            // Members that differ from their description decide, and need their own room.
-            let differs = |other: &AskSpec| {
-                app.gang.iter().flat_map(|gang| &gang.groups).any(|group| {
-                    other.task_group.as_ref() == Some(&group.name)
-                        && (!other.request.within(&group.min_resource)
-                            || other.constraints != group.constraints)
-                })
-            };
-            let others = self.waiting().filter(|(other, it)| {
-                other.app == name.app && ask.task_group.is_some() && differs(it)
-            });
-            groups.extend(others.map(|(_, it)| (&it.request, &it.constraints, 1)));
-            let is_possible = self.could_run(app, &[(&ask.request, &ask.constraints, 1)])
-                && (groups.is_empty() || self.could_run(app, &groups));
-            let why = self.cluster.engine.snapshot().explain(&self.cluster.handle(name).unwrap());
-            // An app that waits for the impossible keeps its slot.
-            let lacks_a_slot = why.as_ref().is_some_and(|why| {
-                matches!(why.wait, Wait::Applications { .. } | Wait::Paused { .. })
-            });
-            assert!(!is_possible || lacks_a_slot, "{name:?} could run, but {}", why.unwrap());
         }
     }
 
@@ -503,8 +423,11 @@ let inside =
     }
 }
 
-fn run(rng: &mut StdRng, shares_gpus: bool) -> BTreeSet<&'static str> {
-    let mut driver = Driver::new(rng, shares_gpus);
+fn run(rng: &mut StdRng, extra: Extra) -> BTreeSet<&'static str> {
+    let mut driver = Driver::new(rng, extra);
+    if extra == Extra::Topologies && driver.rng.random() {
+        driver.cluster.engine.set_topology(&draw::LEVELS.map(Name::from)).unwrap();
+    }
     (0..4).for_each(|_| driver.add_node());
     for _ in 0..driver.rng.random_range(10..80) {
         driver.act();
@@ -522,7 +445,7 @@ fn run(rng: &mut StdRng, shares_gpus: bool) -> BTreeSet<&'static str> {
 
 #[test]
 fn pools_histories_run_times_and_pauses_change_none_of_that() {
-    let runs = for_each_seed("pools_histories", 400, |rng| run(rng, true));
+    let runs = for_each_seed("pools_histories", 400, |rng| run(rng, Extra::SharedGpus));
     for case in [
         "change of pools",
         "limit in one of its pools",
@@ -537,7 +460,7 @@ fn pools_histories_run_times_and_pauses_change_none_of_that() {
 
 #[test]
 fn faults_break_no_promise_and_leave_no_work_stuck() {
-    let runs = for_each_seed("faults_break", 400, |rng| run(rng, false));
+    let runs = for_each_seed("faults_break", 400, |rng| run(rng, Extra::Nothing));
     let cases = [
         "swap",
         "preemption",
@@ -551,6 +474,14 @@ fn faults_break_no_promise_and_leave_no_work_stuck() {
         "members restarted",
     ];
     for case in cases {
+        assert_common(case, runs.iter().filter(|met| met.contains(case)).count(), runs.len());
+    }
+}
+
+#[test]
+fn topologies_change_none_of_that() {
+    let runs = for_each_seed("topologies_change", 300, |rng| run(rng, Extra::Topologies));
+    for case in ["required domain", "wait for a domain", "preemption", "reservation", "swap"] {
         assert_common(case, runs.iter().filter(|met| met.contains(case)).count(), runs.len());
     }
 }
