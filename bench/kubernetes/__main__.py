@@ -22,6 +22,7 @@ from trials import (
     bind_groups,
     fill,
     start_up,
+    take_over,
 )
 
 HEADINGS = {
@@ -66,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"{arguments.longshore} is not a program")
     if not 2 <= arguments.pods <= arguments.nodes * PODS_PER_NODE:
         parser.error(f"--pods must be from 2 to {PODS_PER_NODE} times --nodes")
-    if arguments.start_pods + len(SCHEDULERS) > arguments.start_nodes * PODS_PER_NODE:
+    if arguments.start_pods + len(SCHEDULERS) >= arguments.start_nodes * PODS_PER_NODE:
         parser.error(f"--start-pods must leave room: a node holds {PODS_PER_NODE}")
     arguments.longshore = arguments.longshore.resolve()
     return arguments
@@ -95,6 +96,8 @@ async def measure_start_up(longshore: Path, nodes: int, pods: int, seconds: int)
         pods = await fill(plane, nodes, pods, seconds)
         print(f"created {pods} pods", file=sys.stderr)
         runs = {name: [await start_up(plane, name, longshore)] for name in SCHEDULERS}
+        warm_within = int(runs["longshore"][0]["seconds"] * 1.5) + 5
+        runs["its standby"] = [await take_over(plane, longshore, warm_within)]
     return {"nodes": nodes, "pods": pods, "runs": runs}
 
 

@@ -56,12 +56,12 @@ class Plane:
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
 
     @contextmanager
-    def scheduler(self, name: str, longshore: Path) -> Iterator[Process]:
+    def scheduler(self, name: str, longshore: Path, *flags: str) -> Iterator[Process]:
         """Runs `longshore` or `kube-scheduler`, for the pods that name it."""
         kubeconfig = str(self.directory / "kubeconfig")
         if name == "longshore":
             command = [str(longshore), "serve", "--kubeconfig", kubeconfig]
-            command += ["--namespace", "default", "--listen", "127.0.0.1:0"]
+            command += ["--namespace", "default", "--listen", "127.0.0.1:0", *flags]
         else:
             config = {
                 "apiVersion": "kubescheduler.config.k8s.io/v1",

@@ -14,6 +14,7 @@ ONLY_BINDS = "only binds"
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 GROUPS = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 PODS_PER_GROUP = 64
 PODS_PER_NODE = 32
 PODS_PER_APP = 50
@@ -185,6 +186,25 @@ async def start_up(plane: Plane, name: str, longshore: Path) -> Figures:
         await asyncio.sleep(3)  # Work that it does after its first bind takes memory too.
         return {
             "seconds": seconds,
+            "cpu_seconds": scheduler.cpu_seconds(),
+            "peak_mib": scheduler.peak_mib(),
+        }
+
+
+async def take_over(plane: Plane, longshore: Path, warm_within: int) -> Figures:
+    """From when a standby gains the Lease until it has bound the one pod that waits."""
+    api = plane.api()
+    held = {"holderIdentity": "benchmark", "leaseDurationSeconds": warm_within}
+    lease = LEASES, {"metadata": {"name": "takeover"}, "spec": held}
+    await api.post_all([pod(await api.count(PODS), "longshore"), lease])
+    version = (await api.get(LEASES))["metadata"]["resourceVersion"]
+    binds = await watch_binds(api, 1)
+    with plane.scheduler("longshore", longshore, "--lease-name", "takeover") as scheduler:
+        changes = api.watch(f"{LEASES}?fieldSelector=metadata.name%3Dtakeover", version)
+        await asyncio.wait_for(anext(changes), PATIENCE)
+        gained = time.monotonic()
+        return {
+            "seconds": (await outcome(binds, scheduler))[0] - gained,
             "cpu_seconds": scheduler.cpu_seconds(),
             "peak_mib": scheduler.peak_mib(),
         }

@@ -82,6 +82,8 @@ pub struct Status {
     pub unready: Option<String>,
     /// Why it needs an operator.
     pub unhealthy: Option<String>,
+    /// Why its configuration was refused, until that is mended.
+    pub refusal: Option<String>,
     /// An operator has stopped placements.
     pub scheduling_paused: bool,
     /// An operator has stopped evictions.

@@ -11,4 +11,4 @@ COPY LICENSE /usr/share/doc/longshore/
 USER 65532:65532
 EXPOSE 9080
 ENTRYPOINT ["longshore"]
-CMD ["serve", "--listen=0.0.0.0:9080"]
+CMD ["serve", "--listen=:9080"]

@@ -1,26 +1,29 @@
 //! Runs the engine as a Kubernetes scheduler: watches in, bindings out.
 //!
-//! [`serve`] elects a leader. The leader builds an engine from the cluster, and one thread owns it
-//! and the books. Watches feed that thread, and it hands each write to an asynchronous task. All
-//! state lives in the cluster, so every recovery is the same: drop the engine and build another.
+//! [`serve`] elects a leader. Each replica has a *core*, which takes what watches report and the time,
+//! and says what to write; the leader's also has an engine. One executor makes those writes. All
+//! state lives in the cluster, so every recovery is the same: drop the core and build another.
 //! `docs/kubernetes.md` describes the behaviour.
 //!
-//! Imports run one way: `serve`, then `scheduler` and `lease`, then `writes`, `volumes` and
-//! `monitor`, then `capture`, then `settings`, then `api`, `options`, `selector` and `pace`.
+//! Imports run one way: `serve`, `io`, `core`, `monitor`, `capture`, then `settings`, `writes` and
+//! `api`, then the rest. The core uses neither `api` nor a runtime.
+
 #![forbid(unsafe_code)]
 
 mod api;
 mod capture;
-mod lease;
+mod core;
+mod failure;
+mod io;
 mod monitor;
 mod options;
 mod pace;
 mod reviewer;
-mod scheduler;
+
 mod selector;
 mod serve;
 mod settings;
-mod volumes;
+mod watched;
 mod writes;
 
 pub use monitor::{

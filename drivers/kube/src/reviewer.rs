@@ -8,7 +8,8 @@ use longshore_engine::Name;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use crate::api::{Api, Failure};
+use crate::api::Api;
+use crate::failure::Failure;
 
 /// Roles name resources of this API group, though the cluster serves none.
 const API_GROUP: &str = "longshore.io";

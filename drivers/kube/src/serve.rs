@@ -1,6 +1,7 @@
 //! A process's life: stand by, lead, and start again from the cluster whenever in doubt.
 
-use std::pin::{Pin, pin};
+use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
@@ -9,11 +10,12 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use crate::api::{Api, Fence};
-use crate::lease::{Elector, Holder};
+use crate::capture::Dumper;
+use crate::core::Setup;
+use crate::io::{self, Elector, Holder, Order};
 use crate::monitor::{Monitor, Observer};
 use crate::options::Options;
 use crate::reviewer::Reviewer;
-use crate::scheduler::{self, Memory, Surroundings};
 
 /// Why [`serve`] could not go on. Trouble with the API server is never a reason.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +35,7 @@ pub enum Error {
 ///
 /// If the scheduler's thread does. Its state is then unknown, and the process should end.
 pub async fn serve(
-    options: Options,
+    mut options: Options,
     monitor: Monitor,
     observer: Arc<dyn Observer>,
     shutdown: impl Future<Output = ()>,
@@ -42,30 +44,62 @@ pub async fn serve(
     let api = api.map_err(|error| Error::Credentials(error.to_string()))?;
     let namespace = options.namespace.as_deref().unwrap_or(api.default_namespace()).into();
     monitor.board().reviewer = Some(Reviewer::new(&api, &namespace));
-    let mut around = Surroundings { api, options: Arc::new(options), namespace, monitor, observer };
-    let (mut shutdown, mut memory) = (pin!(shutdown), Memory::default());
-    if around.options.shadow {
-        // Its fence never opens.
-        return term(around, memory, shutdown, std::future::pending()).await.map(drop);
-    }
-
-    let mut elector = Elector::new(&around.api, &around.namespace, &around.options);
-    loop {
-        let fence = select! {
-            fence = stand_by(&mut elector, &around.monitor) => fence,
-            () = &mut shutdown => return Ok(()),
-        };
-        info!(identity = around.options.identity, "leading");
-        around.api = around.api.behind(fence.clone());
-        let ended = term(around.clone(), memory, shutdown.as_mut(), elector.hold(&fence)).await;
-        fence.close();
-        match ended {
-            Ok(Some(kept)) => memory = kept,
-            Ok(None) | Err(_) => {
-                elector.resign().await;
-                return ended.map(drop);
-            }
+    options.placeholder_pods &= !options.shadow;
+    let options = Arc::new(options);
+    monitor.board().status.standby = !options.shadow;
+    monitor.board().dumper = Some(Dumper::new(&api, &options));
+    let mut elector = (!options.shadow).then(|| Elector::new(&api, &namespace, &options));
+    let setup =
+        Setup { options: Arc::clone(&options), namespace, monitor: monitor.clone(), observer };
+    let (orders, received) = watch::channel(Order::StandBy);
+    // On a thread of its own, a long round delays no renewal of the Lease.
+    let mut thread = tokio::task::spawn_blocking(move || {
+        Handle::current().block_on(io::run(api, setup, received))
+    });
+    let joined = {
+        let mut electing = pin!(elect(elector.as_mut(), &orders, &monitor, &options.identity));
+        let mut stopping = pin!(async {
+            shutdown.await;
+            orders.send_replace(Order::Stop);
+            std::future::pending::<Infallible>().await
+        });
+        select! {
+            joined = &mut thread => joined,
+            never = &mut electing => match never {},
+            never = &mut stopping => match never {},
         }
+    };
+    if let Some(elector) = elector {
+        elector.resign().await;
+    }
+    Ok(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+}
+
+async fn elect(
+    elector: Option<&mut Elector>,
+    orders: &watch::Sender<Order>,
+    monitor: &Monitor,
+    identity: &str,
+) -> Infallible {
+    let order = |new| {
+        orders.send_modify(|old| {
+            if !matches!(old, Order::Stop) {
+                *old = new;
+            }
+        })
+    };
+    let Some(elector) = elector else {
+        order(Order::Lead(Fence::closed(std::time::Duration::ZERO)));
+        return std::future::pending().await;
+    };
+    loop {
+        let fence = stand_by(elector, monitor).await;
+        info!(identity, "leading");
+        order(Order::Lead(fence.clone()));
+        elector.hold(&fence).await;
+        fence.close();
+        warn!("lost the lease");
+        order(Order::StandBy);
     }
 }
 
@@ -97,34 +131,6 @@ async fn stand_by(elector: &mut Elector, monitor: &Monitor) -> Fence {
     monitor.board().relay_key = Some(elector.relay_key.clone());
     let status = &mut monitor.board().status;
     (status.standby, status.leader_url) = (false, None);
+    status.unready = Some("it is taking over".into());
     fence
-}
-
-/// Runs the scheduler on a thread of its own, where a long round delays no renewal of the Lease.
-/// Returns what the next term should know, or `None` at shutdown.
-async fn term(
-    around: Surroundings,
-    memory: Memory,
-    shutdown: Pin<&mut impl Future<Output = ()>>,
-    holding: impl Future<Output = ()>,
-) -> Result<Option<Memory>, Error> {
-    let (stop, stopped) = watch::channel(false);
-    let mut thread = tokio::task::spawn_blocking(move || {
-        Handle::current().block_on(scheduler::run(around, memory, stopped))
-    });
-    let (mut shutdown, mut holding) = (Some(shutdown), pin!(holding));
-    let mut is_lost = false;
-    let joined = loop {
-        select! {
-            joined = &mut thread => break joined,
-            Some(()) = futures::future::OptionFuture::from(shutdown.as_mut()) => shutdown = None,
-            () = &mut holding, if !is_lost => {
-                warn!("lost the lease");
-                is_lost = true;
-            }
-        }
-        stop.send_replace(true);
-    };
-    let memory = joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?;
-    Ok(shutdown.map(|_| memory))
 }

@@ -5,12 +5,20 @@ use std::time::Duration;
 
 use longshore_engine::{Config, Name};
 use longshore_formats::{Severity, parse_duration, read_config_maps};
+use serde_json::{Value, json};
 
-use crate::api::{Change, Object, split_key};
+use crate::watched::{Change, Object, split_key};
 
 /// A later one overrides an earlier one, key by key.
 const MAPS: [&str; 4] =
     ["yunikorn-defaults", "longshore-defaults", "yunikorn-configs", "longshore-configs"];
+
+/// YuniKorn's webhook and the policies in `deploy`, each of which writes `user.info`.
+const RECORDERS: [&str; 3] =
+    ["yunikorn-admission-controller-mutations", "longshore-admission", "longshore-identity"];
+const NO_USERS: &str = "the queues tell users apart, but nothing records who makes a pod; apply deploy/identity, \
+    or set longshore.usersAreRecorded if something else writes user.info";
+const STORED_KEYS: &str = "settings.json";
 
 /// Everything but the queues.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +36,7 @@ pub(crate) struct Settings {
     pub disable_gangs: bool,
     pub unique_app_ids: bool,
     pub hot_refresh: bool,
+    pub users_are_recorded: bool,
     pub placeholder: PlaceholderSettings,
 }
 
@@ -56,12 +65,18 @@ impl Default for Settings {
             disable_gangs: false,
             unique_app_ids: false,
             hot_refresh: true,
+            users_are_recorded: false,
             placeholder: PlaceholderSettings { image, user: 0, group: 0, fs_group: 0 },
         }
     }
 }
 
 impl Settings {
+    /// A shadow shares the ConfigMaps and does no harm, so no switch stops it.
+    pub fn release_brakes(&mut self) {
+        (self.pause_scheduling, self.pause_preemption) = (false, false);
+        (self.evictions_per_minute, self.binds_per_second) = (usize::MAX, None);
+    }
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         let span = || parse_duration(value).map_err(|error| error.to_string());
         let number = || value.parse::<u32>().map_err(|_| format!("{value:?} is not a count"));
@@ -79,6 +94,7 @@ impl Settings {
             "longshore.rivalQuietPeriod" => self.rival_quiet_period = span()?,
             "longshore.auditProbation" => self.audit_probation = span()?,
             "longshore.auditDrill" => self.audit_drill = Some(value.into()),
+            "longshore.usersAreRecorded" => self.users_are_recorded = flag()?,
             "kubernetes.qps" => self.binds_per_second = Some(number()? as usize).filter(|n| *n > 0),
             "service.volumeBindTimeout" => self.volume_bind_timeout = span()?,
             "service.disableGangScheduling" => self.disable_gangs = flag()?,
@@ -100,6 +116,8 @@ impl Settings {
 #[derive(Debug, Default)]
 pub(crate) struct Configuration {
     maps: [Option<Object>; MAPS.len()],
+    recorders: [bool; RECORDERS.len()],
+    has_changed: bool,
     /// The keys in force, without the queues.
     pub keys: BTreeMap<Name, String>,
     pub settings: Settings,
@@ -119,17 +137,52 @@ pub(crate) struct Reloaded {
 impl Configuration {
     /// Before a new list. The values stay in force.
     pub fn forget_maps(&mut self) {
-        self.maps = Default::default();
+        (self.maps, self.recorders, self.has_changed) =
+            (Default::default(), Default::default(), true);
     }
 
-    /// Returns whether the change is to one of the scheduler's maps.
-    pub fn note(&mut self, change: Change<Object>) -> bool {
+    pub fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
+    }
+
+    pub fn note_admission(&mut self, change: &Change<Object>) {
+        let (Change::Set(Object { key, .. }) | Change::Removed(key)) = change;
+        if let Some(at) = RECORDERS.iter().position(|name| key == name) {
+            let is_there = matches!(change, Change::Set(_));
+            self.has_changed |= std::mem::replace(&mut self.recorders[at], is_there) != is_there;
+        }
+    }
+
+    /// What is in force, as the data of a ConfigMap.
+    pub fn to_stored(&self) -> Option<BTreeMap<String, String>> {
+        self.queues.as_ref()?;
+        let maps = self
+            .maps_in_force
+            .iter()
+            .enumerate()
+            .map(|(at, map)| (format!("map-{at}.json"), map.to_string()));
+        Some(maps.chain([(STORED_KEYS.into(), json!(self.keys).to_string())]).collect())
+    }
+
+    /// Takes what was in force under an earlier leader as the last good values.
+    pub fn start_from(&mut self, stored: &BTreeMap<String, String>) {
+        let Some(Ok(keys)) = stored.get(STORED_KEYS).map(|text| serde_json::from_str(text)) else {
+            return;
+        };
+        let maps = Vec::from_iter(
+            stored.iter().filter(|(key, _)| *key != STORED_KEYS).map(|(_, map)| &**map),
+        );
+        (self.keys, self.queues) = (keys, read_config_maps(&maps).config);
+        self.maps_in_force = maps.into_iter().map(Box::from).collect();
+    }
+
+    pub fn note(&mut self, change: Change<Object>) {
         let (key, map) = match change {
             Change::Set(map) => (map.key.clone(), Some(map)),
             Change::Removed(key) => (key, None),
         };
         let position = MAPS.iter().position(|known| *known == split_key(&key).1);
-        position.map(|position| self.maps[position] = map).is_some()
+        self.has_changed |= position.map(|position| self.maps[position] = map).is_some();
     }
 
     pub fn maps(&self) -> impl Iterator<Item = &Object> {
@@ -137,8 +190,8 @@ impl Configuration {
     }
 
     /// Takes over each value that is good. So a mistake in the queues does not disable the brakes.
-    pub fn reload(&mut self) -> Reloaded {
-        let read = read_config_maps(&self.maps().map(|map| &*map.json).collect::<Vec<_>>());
+    pub fn reload(&mut self, is_start: bool) -> Reloaded {
+        let mut read = read_config_maps(&self.maps().map(|map| &*map.json).collect::<Vec<_>>());
         let mut reloaded = Reloaded::default();
         for found in read.diagnostics {
             match found.severity {
@@ -160,10 +213,14 @@ impl Configuration {
         }
         (self.settings, self.keys) = (settings, keys);
 
+        let knows_users = self.settings.users_are_recorded || self.recorders.contains(&true);
+        if read.config.take_if(|queues| !knows_users && queues.depends_on_users()).is_some() {
+            reloaded.errors.push(NO_USERS.into());
+        }
         if read.config.is_some() && read.config != self.queues {
-            if self.settings.hot_refresh || self.queues.is_none() {
+            if self.settings.hot_refresh || is_start {
                 (self.queues, reloaded.new_queues) = (read.config, true);
-                self.maps_in_force = self.maps().map(|map| map.json.clone()).collect();
+                self.maps_in_force = self.maps().map(|map| queue_keys(&map.json)).collect();
             } else {
                 let cause = "the queues are not reloaded: service.enableConfigHotRefresh is false";
                 reloaded.warnings.push(cause.into());
@@ -173,10 +230,23 @@ impl Configuration {
     }
 }
 
+/// A map with its name and only the keys that give queues.
+fn queue_keys(json: &str) -> Box<str> {
+    let mut whole: Value = serde_json::from_str(json).unwrap_or_default();
+    let metadata =
+        json!({"name": whole["metadata"]["name"], "namespace": whole["metadata"]["namespace"]});
+    let mut map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    for section in ["data", "binaryData"] {
+        if let Value::Object(mut keys) = whole[section].take() {
+            keys.retain(|key, _| key.contains(".yaml") || key == "service.policyGroup");
+            map[section] = keys.into();
+        }
+    }
+    map.to_string().into()
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
-
     use super::*;
 
     fn queues(leaf: &str) -> String {
@@ -188,8 +258,9 @@ mod tests {
     fn load(all: &mut Configuration, name: &str, data: Value) -> Reloaded {
         let json = json!({"metadata": {"name": name}, "data": data}).to_string().into();
         let map = Object { key: name.into(), uid: name.into(), version: "1".into(), json };
-        assert!(all.note(Change::Set(map)));
-        all.reload()
+        all.note(Change::Set(map));
+        assert!(all.take_change());
+        all.reload(false)
     }
 
     fn leaf(all: &Configuration) -> &str {
@@ -199,7 +270,7 @@ mod tests {
     #[test]
     fn without_a_map_each_namespace_gets_a_queue() {
         let mut all = Configuration::default();
-        assert_eq!(all.reload().errors, [""; 0]);
+        assert_eq!(all.reload(true).errors, [""; 0]);
         assert_eq!(all.queues.as_ref().unwrap().placement_rules.len(), 1);
     }
 
@@ -210,7 +281,8 @@ mod tests {
         let defaults = json!({"queues.yaml": queues("theirs"), "kubernetes.qps": "7"});
         load(&mut all, "yunikorn-defaults", defaults);
         assert_eq!((leaf(&all), all.settings.binds_per_second), ("ours", Some(7)));
-        assert!(!all.note(Change::Removed("another".into())));
+        all.note(Change::Removed("another".into()));
+        assert!(!all.take_change());
     }
 
     #[test]

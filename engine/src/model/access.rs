@@ -124,7 +124,7 @@ impl NameMatch {
         Ok(Self { names: Vec::new(), pattern: Some(pattern) })
     }
 
-    fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.names.is_empty() && self.pattern.is_none()
     }
 

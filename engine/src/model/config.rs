@@ -171,6 +171,30 @@ pub struct Limit {
 }
 
 impl Config {
+    /// Takes the running apps whose queue is gone. It is always paused, so nothing new starts there.
+    pub const RECOVERY_QUEUE: &str = "root.@recovery@";
+
+    /// Whether it tells users or groups apart, in an ACL, a limit or a placement rule.
+    pub fn depends_on_users(&self) -> bool {
+        fn in_queue(queue: &QueueConfig, is_open: bool) -> bool {
+            let acls = [&queue.submit_acl, &queue.admin_acl];
+            let is_open = is_open || acls.iter().any(|acl| acl.everyone);
+            let names_some =
+                acls.iter().any(|acl| !(acl.users.is_empty() && acl.groups.is_empty()));
+            (names_some && !is_open)
+                || !queue.limits.is_empty()
+                || queue.children.iter().any(|child| in_queue(child, is_open))
+        }
+        let in_rule = |rule: &PlacementRule| {
+            use super::QueueSource::{PrimaryGroup, SecondaryGroup, User};
+            matches!(rule.source, User | PrimaryGroup | SecondaryGroup)
+                || !(rule.filter.users.is_empty() && rule.filter.groups.is_empty())
+        };
+        let rules = self.placement_rules.iter();
+        let mut rules =
+            rules.flat_map(|rule| std::iter::successors(Some(rule), |it| it.parent.as_deref()));
+        in_queue(&self.root, false) || rules.any(in_rule)
+    }
     /// The most levels in a queue's path, the root included.
     pub const DEPTH_MAX: usize = 64;
 

@@ -171,6 +171,9 @@ impl fmt::Display for Wait {
         let owner = |queue, subject: &Option<Subject>| Subject::describe(subject.as_ref(), queue);
         match self {
             Self::Held => f.write_str("scheduling is paused"),
+            Self::Paused { queue } if *queue == super::Config::RECOVERY_QUEUE => {
+                f.write_str("its app's queue is gone, so nothing more of it starts")
+            }
             Self::Paused { queue } => write!(f, "queue {queue} is paused"),
             Self::Turn => f.write_str("it fits, and waits for its turn"),
             Self::Limit { queue, subject, resource, max, used, needs } => {

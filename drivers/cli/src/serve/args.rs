@@ -1,9 +1,9 @@
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
-use longshore_formats::parse_duration;
+use longshore_formats::{parse_duration, parse_quantity};
 use longshore_kube::{Options, Selector};
 use tracing::Level;
 
@@ -12,7 +12,7 @@ Examples:
   longshore serve
   longshore serve --shadow --namespace yunikorn --scheduler-name yunikorn
   longshore serve --only-namespace ml --node-selector pool=canary
-  longshore serve --namespace yunikorn --scheduler-name yunikorn --listen 0.0.0.0:9080";
+  longshore serve --namespace yunikorn --scheduler-name yunikorn --listen :9080";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -60,8 +60,8 @@ pub struct Args {
     #[arg(long, value_name = "URL", value_parser = http_url, help_heading = "Replicas")]
     advertise: Option<String>,
 
-    /// Where to serve the API, the dashboard, metrics and probes
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9080", help_heading = "Output")]
+    /// Where to serve the API, the dashboard, metrics and probes; :PORT is every address, of IPv4 and IPv6
+    #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:9080", help_heading = "Output")]
     pub listen: SocketAddr,
     /// Require the bearer token in this file for all but the probes [default: callers on other
     /// machines need a token that the cluster authorises]
@@ -73,6 +73,10 @@ pub struct Args {
     /// Record what arrives and how long it runs, for `longshore simulate`
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub record: Option<PathBuf>,
+    /// The most that the event log may take with its earlier files, and the recording likewise
+    #[arg(long, value_name = "SIZE", default_value = "4Gi", value_parser = size, help_heading = "Output")]
+    pub file_limit: u64,
+
     /// The form of the log on standard error
     #[arg(long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
     pub log_format: LogFormat,
@@ -109,6 +113,21 @@ impl Args {
     }
 }
 
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) else {
+        return text.parse().map_err(|_| "give an address such as 127.0.0.1:9080, or :9080".into());
+    };
+    // A socket of IPv6 takes IPv4 too, but a kernel may have been built without it.
+    let every = [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()]
+        .map(|ip| SocketAddr::new(ip, 0));
+    let found = UdpSocket::bind(&every[..]).and_then(|socket| socket.local_addr());
+    found.map(|it| SocketAddr::new(it.ip(), port)).map_err(|error| error.to_string())
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    parse_quantity("memory", text).map(i64::unsigned_abs).map_err(|error| error.to_string())
+}
+
 fn own_url(listening: SocketAddr, pod_ip: Option<IpAddr>) -> Option<String> {
     let ip = Some(listening.ip()).filter(|ip| !ip.is_unspecified()).or(pod_ip)?;
     Some(format!("http://{}", SocketAddr::new(ip, listening.port())))
@@ -137,6 +156,18 @@ fn http_url(text: &str) -> Result<String, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bare_port_is_reached_over_each_protocol_that_the_machine_has() {
+        let listener = std::net::TcpListener::bind(address(":0").unwrap()).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        for ip in [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()] {
+            assert_eq!(
+                std::net::TcpStream::connect((ip, port)).is_ok(),
+                UdpSocket::bind((ip, 0)).is_ok()
+            );
+        }
+    }
 
     #[test]
     fn a_replica_advertises_only_an_address_that_it_listens_on() {

@@ -21,7 +21,7 @@ impl Driver for Scheduler {
         let (own, mut status) = (self.monitor.status(), Status::default());
         status.mode = if self.is_shadow { Mode::Shadow } else { Mode::Live };
         status.role = if own.standby { Role::Standby } else { Role::Leader };
-        status.leader = own.leader_url;
+        (status.leader, status.refusal) = (own.leader_url, own.refusal);
         (status.unready, status.unhealthy) = (own.unready, own.unhealthy);
         status.scheduling_paused = own.scheduling_paused;
         status.preemption_paused = own.preemption_paused;
@@ -60,7 +60,8 @@ impl Driver for Scheduler {
     }
 
     fn metrics(&self) -> Vec<Metric> {
-        let all = self.monitor.status().counters;
+        let status = self.monitor.status();
+        let (all, is_refused) = (status.counters, f64::from(status.refusal.is_some()));
         let totals = [
             ("binds_total", "Pods bound, placeholders included", all.binds),
             ("bind_failures_total", "Placements given up after a failed bind", all.bind_failures),
@@ -74,7 +75,14 @@ impl Driver for Scheduler {
         let queued = all.binds_queued as f64;
         totals
             .into_iter()
-            .chain([Metric::gauge("binds_queued", "Binds yet to be sent", queued)])
+            .chain([
+                Metric::gauge("binds_queued", "Binds yet to be sent", queued),
+                Metric::gauge(
+                    "configuration_refused",
+                    "1 while the ConfigMaps hold something that was refused",
+                    is_refused,
+                ),
+            ])
             .collect()
     }
 }

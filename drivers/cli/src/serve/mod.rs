@@ -44,7 +44,8 @@ pub fn run(args: Args) -> Result<Finding, Fault> {
         Fault::new(format_args!("cannot listen on {}: {error}", args.listen))
             .with_fix("choose another address with --listen")
     })?;
-    let open = |path| Journal::open(path).map_err(|error| Fault::in_file(path, error));
+    let open =
+        |path| Journal::open(path, args.file_limit).map_err(|error| Fault::in_file(path, error));
     let log = args.events.as_deref().map(open).transpose()?;
     let recording = args.record.as_deref().map(open).transpose()?;
     let outlets = Arc::new(Outlets::new(view, log, recording));

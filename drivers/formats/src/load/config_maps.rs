@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use longshore_engine::{Config, Name};
 
 use super::queue_file::choose;
-use crate::diagnostic::Diagnostic;
 use crate::queues::{Dialect, Judge, Settings, unconfigured};
-use crate::report::Report;
-use crate::tree;
+use longshore_documents::diagnostic::Diagnostic;
+use longshore_documents::report::Report;
+use longshore_documents::tree;
 
 /// What the scheduler's ConfigMaps say together.
 #[derive(Clone, Debug)]

@@ -6,10 +6,10 @@ use longshore_engine::Config;
 
 use super::queue_file::{choose, one_partition};
 use crate::queues::{Judge, partitions};
-use crate::report::{Problem, Report};
-use crate::source::Source;
-use crate::tree::Node;
-use crate::workload::Origin;
+use longshore_documents::report::{Problem, Report};
+use longshore_documents::source::Source;
+use longshore_documents::tree::Node;
+use longshore_documents::workload::Origin;
 
 /// A scenario's `queues` or `reload`: a path, or the configuration itself.
 pub(super) fn scenario_config(

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use longshore_engine::{Name, NodeSpec, Resources};
 
-use crate::limits::NODES_MAX;
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::scalar::{canonical_resource, parse_count, parse_name, parse_quantity, suggestion};
-use crate::timeline::{DEFAULT_PODS, Timeline, User};
+use longshore_documents::limits::NODES_MAX;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::scalar::{
+    canonical_resource, parse_count, parse_name, parse_quantity, suggestion,
+};
+use longshore_documents::timeline::{DEFAULT_PODS, Timeline, User};
 
 pub(super) fn user(flag: Option<&str>, report: &mut Report) -> User {
     let Some(flag) = flag else { return User::default() };

@@ -8,21 +8,21 @@ use super::configs::{only_config, scenario_config};
 use super::kind::{Kind, STATE_DUMP_OBJECTS};
 use super::queue_file::choose;
 use super::{flags, other_text};
-use crate::kubernetes::Objects;
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions};
-use crate::report::{Parsed, Problem, Report};
-use crate::source::{Source, Syntax, Text};
 use crate::tables::{self, History, Mapping};
-use crate::timeline::Timeline;
-use crate::tree::{self, Node, Part};
-use crate::workload::{Origin, Step, Workload};
 use crate::yarn::{self, Properties, Sls};
 use crate::{scenario, swf};
+use longshore_documents::report::{Parsed, Problem, Report};
+use longshore_documents::source::{Source, Syntax, Text};
+use longshore_documents::timeline::Timeline;
+use longshore_documents::tree::{self, Node, Part};
+use longshore_documents::workload::{Origin, Step, Workload};
+use longshore_objects::Manifests;
 
 pub(super) struct Inputs<'a> {
     pub timeline: Timeline,
     partition: Option<&'a str>,
-    objects: Objects,
+    objects: Manifests,
     settings: Settings,
     sls: Sls,
     logs: Vec<swf::Log>,
@@ -292,5 +292,5 @@ impl Reading<'_> {
 fn kind_of_item<'n>(item: &'n Node, list_kind: &'n str) -> Parsed<Option<&'n str>> {
     item.entries()?;
     let stated = [item.text_at("kind")?, list_kind.strip_suffix("List").unwrap_or("")];
-    Ok(stated.into_iter().find(|kind| !kind.is_empty()).or(Objects::apparent_kind(item)))
+    Ok(stated.into_iter().find(|kind| !kind.is_empty()).or(Manifests::apparent_kind(item)))
 }

@@ -2,10 +2,10 @@
 
 use super::other_text::INPUTS;
 use crate::queues::Settings;
-use crate::report::{Problem, quoted};
-use crate::scalar::suggestion;
-use crate::tree::Node;
 use crate::yarn::{Properties, Sls};
+use longshore_documents::report::{Problem, quoted};
+use longshore_documents::scalar::suggestion;
+use longshore_documents::tree::Node;
 
 pub(super) const STATE_DUMP_OBJECTS: &str = "rmDiagnostics";
 

@@ -11,13 +11,13 @@ mod queue_file;
 pub use config_maps::{ConfigMaps, read_config_maps};
 pub use queue_file::{QueueFile, read_queues};
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::report::{Problem, Report};
-use crate::source::Source;
 use crate::tables::Mapping;
-use crate::timeline::Timeline;
-use crate::workload::Workload;
 use inputs::Inputs;
+use longshore_documents::diagnostic::{Diagnostic, Diagnostics};
+use longshore_documents::report::{Problem, Report};
+use longshore_documents::source::Source;
+use longshore_documents::timeline::Timeline;
+use longshore_documents::workload::Workload;
 use std::path::PathBuf;
 
 /// What the command line adds to the inputs.

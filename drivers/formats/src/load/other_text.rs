@@ -1,7 +1,7 @@
 //! Says what a text is when it is no input, and what to give instead.
 
-use crate::report::{Problem, quoted};
 use crate::tables;
+use longshore_documents::report::{Problem, quoted};
 
 pub(super) const INPUTS: &str = "the inputs are scenarios, Kubernetes objects, queue configurations, \
                                  tables of jobs, Standard Workload Format and YARN SLS files";

@@ -4,12 +4,12 @@ use longshore_engine::{Config, Name};
 
 use super::kind::Kind;
 use super::other_text;
-use crate::diagnostic::{Diagnostic, Severity};
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions, unconfigured};
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::source::{Source, Syntax, Text};
-use crate::tree::{self, Part};
 use crate::yarn::{self, Properties};
+use longshore_documents::diagnostic::{Diagnostic, Severity};
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::source::{Source, Syntax, Text};
+use longshore_documents::tree::{self, Part};
 
 /// A queue configuration, and all that is wrong with it.
 #[derive(Clone, Debug)]

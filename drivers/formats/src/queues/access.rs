@@ -5,8 +5,8 @@ use std::fmt;
 use longshore_engine::{Acl, Filter, Name, NameMatch};
 
 use super::judge::Judge;
-use crate::report::quoted;
-use crate::tree::Node;
+use longshore_documents::report::quoted;
+use longshore_documents::tree::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Subject {

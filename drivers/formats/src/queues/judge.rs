@@ -2,8 +2,8 @@
 
 use longshore_engine::Pool;
 
-use crate::report::{Problem, Report};
-use crate::tree::Node;
+use longshore_documents::report::{Problem, Report};
+use longshore_documents::tree::Node;
 
 /// Whose rules a queue configuration must meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use longshore_engine::{Limit, Name, QueueConfig, Quota};
 use super::access::Subject;
 use super::judge::Judge;
 use super::quotas::{excess, is_all_zero, max_applications, quota};
-use crate::report::quoted;
-use crate::tree::Node;
+use longshore_documents::report::quoted;
+use longshore_documents::tree::Node;
 
 /// What a queue sets for itself and for all that is below it.
 pub(super) struct Scope<'a> {

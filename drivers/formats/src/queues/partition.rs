@@ -6,10 +6,10 @@ use longshore_engine::{Acl, Config, Name, NodePolicy, PlacementRule, QueueSource
 
 use super::judge::Judge;
 use super::{placement, queue};
-use crate::report::{Problem, quoted};
-use crate::scalar::canonical_resource;
-use crate::tree::Node;
-use crate::values::amounts;
+use longshore_documents::report::{Problem, quoted};
+use longshore_documents::scalar::canonical_resource;
+use longshore_documents::tree::Node;
+use longshore_documents::values::amounts;
 
 pub(crate) type Partitions = Vec<(Name, Config)>;
 

@@ -5,8 +5,8 @@ use longshore_engine::{Filter, Name, PlacementRule, QueueConfig, QueueSource};
 use super::access::filter;
 use super::judge::Judge;
 use super::queue::Tree;
-use crate::report::{Parsed, Problem, quoted};
-use crate::tree::Node;
+use longshore_documents::report::{Parsed, Problem, quoted};
+use longshore_documents::tree::Node;
 
 pub(super) fn rules(partition: &Node, tree: &Tree, judge: &mut Judge<'_>) -> Vec<PlacementRule> {
     let listed = judge.report.or_default(partition.maps("placementrules"));

@@ -3,9 +3,9 @@
 use longshore_engine::Pool;
 
 use super::judge::Judge;
-use crate::report::quoted;
-use crate::scalar::{parse_selector, suggestion};
-use crate::tree::Node;
+use longshore_documents::report::quoted;
+use longshore_documents::scalar::{parse_selector, suggestion};
+use longshore_documents::tree::Node;
 
 pub(super) const PREFIX: &str = "pool.";
 /// Each node is tested against each.

@@ -1,5 +1,4 @@
-//! A queue's `properties`. A bad value of one that YuniKorn has acts as the default, with a
-//! warning, as it does there. That of any other is an error.
+//! A queue's `properties`. A bad value is an error, where YuniKorn takes the default.
 
 use std::time::Duration;
 
@@ -7,9 +6,9 @@ use longshore_engine::{AppOrder, PreemptionPolicy, QueueProperties};
 
 use super::judge::Judge;
 use super::pools;
-use crate::report::{Parsed, quoted};
-use crate::scalar::suggestion;
-use crate::tree::Node;
+use longshore_documents::report::{Parsed, quoted};
+use longshore_documents::scalar::suggestion;
+use longshore_documents::tree::Node;
 
 const SORT_POLICY: &str = "application.sort.policy";
 const SORT_PRIORITY: &str = "application.sort.priority";
@@ -46,32 +45,31 @@ pub(super) fn properties(owner: &Node, is_root: bool, judge: &mut Judge<'_>) -> 
             entry.text().map_err(|problem| problem.fix("join keys with dots: priority.offset"));
         let Some(text) = judge.report.ok(joined) else { continue };
         match entry.key.as_str() {
-            SORT_POLICY => all.app_order = Some(app_order(entry, text, judge)),
-            SORT_PRIORITY => all.sort_by_priority = Some(or(true, entry.choice(&SWITCH), judge)),
+            SORT_POLICY => all.app_order = app_order(entry, text, judge),
+            SORT_PRIORITY => all.sort_by_priority = judge.report.ok(entry.choice(&SWITCH)),
             PRIORITY_POLICY => {
-                let fence = entry.choice(&[("default", false), ("fence", true)]);
-                all.priority_fence = or(false, fence, judge);
+                all.priority_fence =
+                    judge.report.or_default(entry.choice(&[("default", false), ("fence", true)]));
             }
-            PRIORITY_OFFSET => all.priority_offset = or(0, entry.signed(), judge),
+            PRIORITY_OFFSET => all.priority_offset = judge.report.or_default(entry.signed()),
             PREEMPTION_POLICY => {
-                let policy = entry.choice(&[
+                all.preemption_policy = judge.report.ok(entry.choice(&[
                     ("default", PreemptionPolicy::Default),
                     ("fence", PreemptionPolicy::Fence),
                     ("disabled", PreemptionPolicy::Disabled),
-                ]);
-                all.preemption_policy = Some(or(PreemptionPolicy::Default, policy, judge));
+                ]));
             }
             PREEMPTION_DELAY => {
-                let delay = delay(entry, text, judge);
-                all.preemption_delay = Some(or(DEFAULT_PREEMPTION_DELAY, delay, judge));
+                all.preemption_delay = delay(entry, text, judge)
+                    .map(|delay| if delay.is_zero() { DEFAULT_PREEMPTION_DELAY } else { delay })
             }
+            // For ever, not `None`, which would inherit a delay and start evicting.
             QUOTA_DELAY => {
-                // For ever, not `None`, which would inherit a delay and start evicting.
-                let delay = delay(entry, text, judge);
-                all.quota_preemption_delay = Some(or(Duration::MAX, delay, judge));
+                all.quota_preemption_delay = delay(entry, text, judge)
+                    .map(|delay| if delay.is_zero() { Duration::MAX } else { delay })
             }
             WITHIN_QUEUE => {
-                all.preempt_by_priority = Some(or(false, entry.choice(&SWITCH), judge));
+                all.preempt_by_priority = judge.report.ok(entry.choice(&SWITCH));
                 if all.preempt_by_priority == Some(true) {
                     judge.extension(entry.problem(format!("YuniKorn ignores `{WITHIN_QUEUE}`")));
                 }
@@ -164,37 +162,32 @@ fn span(entry: &Node, text: &str) -> Parsed<Duration> {
     }
 }
 
-fn or<T>(default: T, value: Parsed<T>, judge: &mut Judge<'_>) -> T {
-    value.unwrap_or_else(|mut problem| {
-        problem.cause += ", so the default applies";
-        judge.report.warn(problem);
-        default
-    })
-}
-
-fn app_order(entry: &Node, text: &str, judge: &mut Judge<'_>) -> AppOrder {
+fn app_order(entry: &Node, text: &str, judge: &mut Judge<'_>) -> Option<AppOrder> {
     if text == "stateaware" {
         judge.report.warn(entry.problem("`stateaware` is read as `fifo`").fix("write `fifo`"));
-        return AppOrder::Fifo;
+        return Some(AppOrder::Fifo);
     }
-    let order = entry.choice(&[("fifo", AppOrder::Fifo), ("fair", AppOrder::Fair)]);
-    let order = or(AppOrder::Fifo, order, judge);
+    let order =
+        judge.report.ok(entry.choice(&[("fifo", AppOrder::Fifo), ("fair", AppOrder::Fair)]))?;
     if order == AppOrder::Fair && text != "fair" {
         let cause = format!("{} sorts fairly here; YuniKorn reads it as `fifo`", quoted(text));
         judge.differs(entry.problem(cause).fix("write `fair`"));
     }
-    order
+    Some(order)
 }
 
-fn delay(entry: &Node, text: &str, judge: &mut Judge<'_>) -> Parsed<Duration> {
-    let delay = entry.duration()?;
-    if delay.is_zero() || !text.ends_with(char::is_alphabetic) {
-        let cause = format!("`{}` must be above zero and have a unit", entry.key);
-        return Err(entry.problem(cause).fix("write it as in 30s or 5m"));
+fn delay(entry: &Node, text: &str, judge: &mut Judge<'_>) -> Option<Duration> {
+    let delay = judge.report.ok(span(entry, text))?;
+    if delay.is_zero() {
+        judge.report.warn(
+            entry
+                .problem(format!("`{}` is zero, so the default applies", entry.key))
+                .fix("write it as in 30s or 5m"),
+        );
     }
     if text.contains('d') {
         let cause = "YuniKorn knows no days, and uses the default instead";
         judge.differs(entry.problem(cause).fix("write it in hours"));
     }
-    Ok(delay)
+    Some(delay)
 }

@@ -10,8 +10,8 @@ use super::limits::{self, Scope};
 use super::pools;
 use super::properties::{inherited_keys, properties};
 use super::quotas::{Bounds, bounds, excess, max_applications};
-use crate::report::{Problem, quoted};
-use crate::tree::Node;
+use longshore_documents::report::{Problem, quoted};
+use longshore_documents::tree::Node;
 
 const KEYS: [&str; 10] = [
     "name",

@@ -3,10 +3,10 @@
 use longshore_engine::{Quota, Resources};
 
 use super::judge::Judge;
-use crate::report::{Problem, quoted};
-use crate::scalar::is_yunikorn_quantity;
-use crate::tree::Node;
-use crate::values::{amount, amounts};
+use longshore_documents::report::{Problem, quoted};
+use longshore_documents::scalar::is_yunikorn_quantity;
+use longshore_documents::tree::Node;
+use longshore_documents::values::{amount, amounts};
 
 /// The `max` and `guaranteed` of a queue or a template.
 #[derive(Default)]

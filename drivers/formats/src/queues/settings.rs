@@ -9,10 +9,10 @@ use longshore_engine::Name;
 
 use super::judge::Judge;
 use super::partition::{Partitions, partitions, unconfigured};
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::source::Source;
-use crate::tree::{self, Node};
-use crate::workload::Origin;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::source::Source;
+use longshore_documents::tree::{self, Node};
+use longshore_documents::workload::Origin;
 
 const QUEUES: &str = "queues.yaml";
 const POLICY_GROUP: &str = "service.policyGroup";

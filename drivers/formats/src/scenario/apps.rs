@@ -8,12 +8,12 @@ use longshore_engine::{
     Topology,
 };
 
-use crate::limits::ASKS_MAX;
-use crate::report::Parsed;
-use crate::timeline::Timeline;
-use crate::tree::Node;
-use crate::values::{constraints, labels, resources};
-use crate::workload::Task;
+use longshore_documents::limits::ASKS_MAX;
+use longshore_documents::report::Parsed;
+use longshore_documents::timeline::Timeline;
+use longshore_documents::tree::Node;
+use longshore_documents::values::{constraints, labels, resources};
+use longshore_documents::workload::Task;
 
 const ASK_KEYS: [&str; 22] = [
     "app",

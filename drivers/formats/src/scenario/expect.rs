@@ -2,10 +2,10 @@
 
 use longshore_engine::{AppState, AskRef, Name};
 
-use crate::report::{Parsed, quoted};
-use crate::tree::Node;
-use crate::values::quota;
-use crate::workload::{AppExpectation, AskExpectation, Expectation};
+use longshore_documents::report::{Parsed, quoted};
+use longshore_documents::tree::Node;
+use longshore_documents::values::quota;
+use longshore_documents::workload::{AppExpectation, AskExpectation, Expectation};
 
 const STATES: [(&str, AppState); 9] = [
     ("New", AppState::New),

@@ -6,10 +6,10 @@ mod nodes;
 
 use longshore_engine::{AskRef, Config, Time};
 
-use crate::report::{Parsed, Report};
-use crate::timeline::Timeline;
-use crate::tree::Node;
-use crate::workload::{Action, Step};
+use longshore_documents::report::{Parsed, Report};
+use longshore_documents::timeline::Timeline;
+use longshore_documents::tree::Node;
+use longshore_documents::workload::{Action, Step};
 
 pub(crate) const KEYS: [&str; 2] = ["queues", "steps"];
 

@@ -2,12 +2,12 @@
 
 use longshore_engine::{NodeSpec, NodeUpdate, Resources};
 
-use crate::limits::NODES_MAX;
-use crate::report::Parsed;
-use crate::timeline::Timeline;
-use crate::tree::Node;
-use crate::values::{labels, resources, taints};
-use crate::workload::Action;
+use longshore_documents::limits::NODES_MAX;
+use longshore_documents::report::Parsed;
+use longshore_documents::timeline::Timeline;
+use longshore_documents::tree::Node;
+use longshore_documents::values::{labels, resources, taints};
+use longshore_documents::workload::Action;
 
 pub(super) fn add(body: &Node, timeline: &mut Timeline) -> Parsed<impl Iterator<Item = NodeSpec>> {
     body.only(&["name", "capacity", "count", "labels", "taints", "schedulable"])?;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use longshore_engine::{GangSpec, Name};
 
-use crate::report::{Parsed, Problem, Report};
-use crate::scalar::{InvalidValue, parse_count, parse_duration, parse_name};
-use crate::source::{SWF_FIELDS, swf_fields};
+use longshore_documents::report::{Parsed, Problem, Report};
+use longshore_documents::scalar::{InvalidValue, parse_count, parse_duration, parse_name};
+use longshore_documents::source::{SWF_FIELDS, swf_fields};
 
 pub(super) struct Job {
     pub line: u32,

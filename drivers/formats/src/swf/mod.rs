@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use longshore_engine::{AskSpec, GangSpec, GangStyle, NodeSpec, Resources, TaskGroup, Time};
 
-use crate::limits::NODES_MAX;
-use crate::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::limits::NODES_MAX;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
 
-use crate::source::{Text, swf_fields};
-use crate::timeline::Timeline;
-use crate::workload::Task;
 use job::Job;
+use longshore_documents::source::{Text, swf_fields};
+use longshore_documents::timeline::Timeline;
+use longshore_documents::workload::Task;
 
 /// The name of each job's task group and of its asks.
 const MEMBER: &str = "task";

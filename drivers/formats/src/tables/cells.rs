@@ -5,7 +5,9 @@ use std::time::Duration;
 use longshore_engine::{NodeSpec, Resources};
 
 use super::columns::{Field, column_key};
-use crate::scalar::{Decimal, InvalidValue, parse_count, parse_duration, parse_quantity};
+use longshore_documents::scalar::{
+    Decimal, InvalidValue, parse_count, parse_duration, parse_quantity,
+};
 
 type Read<T> = Result<T, InvalidValue>;
 

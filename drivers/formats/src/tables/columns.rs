@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::table::Table;
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::scalar::suggestion;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::scalar::suggestion;
 
 pub(crate) const COLUMNS_NEEDED: &str = "a table of jobs needs a submit time, and a duration or a start and an end; \
      name its columns as in --columns submit=Queued,duration=Minutes:min";

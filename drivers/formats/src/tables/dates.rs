@@ -7,7 +7,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::cells::scaled;
-use crate::scalar::InvalidValue;
+use longshore_documents::scalar::InvalidValue;
 
 /// An instant if dates have the day first, and if they have the month first.
 pub(super) type Readings = [Option<Duration>; 2];

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use longshore_engine::{AskSpec, GangSpec, GangStyle, Name, Resources, TaskGroup, Time};
 
-use crate::report::{Parsed, Problem, Report};
-use crate::timeline::Timeline;
-use crate::workload::Task;
+use longshore_documents::report::{Parsed, Problem, Report};
+use longshore_documents::timeline::Timeline;
+use longshore_documents::workload::Task;
 
 /// Each job is tried on so many sizes of node.
 const NODE_SIZES_MAX: usize = 64;

@@ -9,9 +9,9 @@ use super::columns::{Column, Columns, Field};
 use super::dates::{Dates, Readings};
 use super::history::{History, Job};
 use super::table::{Row, Table};
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::scalar::{InvalidValue, parse_name};
-use crate::timeline::Timeline;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::scalar::{InvalidValue, parse_name};
+use longshore_documents::timeline::Timeline;
 
 /// A job's submit time, start and end.
 type Times = [Option<Readings>; 3];

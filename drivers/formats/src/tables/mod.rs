@@ -13,9 +13,9 @@ pub(crate) use history::History;
 use table::Table;
 pub(crate) use table::has_header;
 
-use crate::report::{Parsed, Report};
-use crate::source::Text;
-use crate::timeline::Timeline;
+use longshore_documents::report::{Parsed, Report};
+use longshore_documents::source::Text;
+use longshore_documents::timeline::Timeline;
 
 /// Reads each list under its own header. The jobs that are returned need to know the nodes.
 pub(crate) fn read(

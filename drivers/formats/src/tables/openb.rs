@@ -7,10 +7,10 @@ use longshore_engine::{
 };
 
 use super::table::{Row, Table};
-use crate::report::{Parsed, Problem, Report};
-use crate::scalar::parse_name;
-use crate::timeline::Timeline;
-use crate::workload::Task;
+use longshore_documents::report::{Parsed, Problem, Report};
+use longshore_documents::scalar::parse_name;
+use longshore_documents::timeline::Timeline;
+use longshore_documents::workload::Task;
 
 /// The label that a node's `model` becomes, and that a pod's `gpu_spec` tests.
 const MODEL_LABEL: &str = "alibabacloud.com/gpu-card-model";

@@ -8,9 +8,9 @@ use std::time::Duration;
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
 use super::columns::{Mapping, column_key};
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::scalar::{InvalidValue, parse_count, parse_duration, suggestion};
-use crate::source::{Text, is_swf_job};
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::scalar::{InvalidValue, parse_count, parse_duration, suggestion};
+use longshore_documents::source::{Text, is_swf_job};
 
 /// Titles and blank rows that may come before the header.
 const TITLE_LINES_MAX: usize = 50;

@@ -7,8 +7,8 @@ use longshore_engine::{Acl, AppOrder, Config, Limit, Name, PreemptionPolicy, Que
 use super::mappings::placement_rules;
 use super::properties::Properties;
 use super::share::{Capacity, Share};
-use crate::report::{Parsed, Problem, Report, quoted};
-use crate::tree::Node;
+use longshore_documents::report::{Parsed, Problem, Report, quoted};
+use longshore_documents::tree::Node;
 
 /// YARN lets percentages miss 100 by this much.
 const PERCENT_TOLERANCE: f64 = 0.05;

@@ -3,7 +3,7 @@
 use longshore_engine::{Config, NameMatch, PlacementRule, QueueConfig, QueueSource};
 
 use super::properties::Properties;
-use crate::report::{Report, quoted};
+use longshore_documents::report::{Report, quoted};
 
 /// Every queue with its full path, parents first.
 type Paths<'a> = Vec<(String, &'a QueueConfig)>;

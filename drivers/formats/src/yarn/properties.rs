@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use longshore_engine::Name;
 
-use crate::limits::{NESTING_MAX, VALUES_MAX};
-use crate::report::{Parsed, Problem, Report};
-use crate::tree::Node;
+use longshore_documents::limits::{NESTING_MAX, VALUES_MAX};
+use longshore_documents::report::{Parsed, Problem, Report};
+use longshore_documents::tree::Node;
 
 const PREFIX: &str = "yarn.scheduler.capacity.";
 

@@ -2,9 +2,9 @@
 
 use longshore_engine::{Quota, Resources};
 
-use crate::report::{Parsed, quoted};
-use crate::scalar::parse_quantity;
-use crate::tree::Node;
+use longshore_documents::report::{Parsed, quoted};
+use longshore_documents::scalar::parse_quantity;
+use longshore_documents::tree::Node;
 
 /// A `capacity` or `maximum-capacity` as it is written.
 pub(super) enum Capacity {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use longshore_engine::{AppSpec, AskSpec, Name, NodeSpec, Resources, Time};
 
 use super::share::resource;
-use crate::limits::{ASKS_MAX, NODES_MAX};
-use crate::report::{Parsed, Report};
-use crate::scalar::parse_duration;
-use crate::timeline::Timeline;
-use crate::tree::Node;
-use crate::workload::{Origin, Task};
+use longshore_documents::limits::{ASKS_MAX, NODES_MAX};
+use longshore_documents::report::{Parsed, Report};
+use longshore_documents::scalar::parse_duration;
+use longshore_documents::timeline::Timeline;
+use longshore_documents::tree::Node;
+use longshore_documents::workload::{Origin, Task};
 
 /// The keys of a container that are not amounts of a resource.
 const CONTAINER_KEYS: [&str; 9] = [

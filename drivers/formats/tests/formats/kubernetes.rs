@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use longshore_engine::{GangStyle, Operator};
-use longshore_formats::{Loaded, ObjectKind, Options, PodContext, PodReader, read_node};
+use longshore_formats::{Loaded, Options};
+use longshore_objects::{ObjectKind, PodContext, PodReader, read_node};
 
 use crate::support::*;
 
@@ -82,7 +83,7 @@ fn objects_that_come_after_a_pod_still_apply_to_it() {
   yunikorn.apache.org/namespace.quota: '{"cpu": "64"}', yunikorn.apache.org/namespace.maxApps: "3"}}}
 "# + NODE;
     let loaded = loaded(&text);
-    assert_eq!(outline(&loaded), ["0 n", "60 yunikorn-ml-autogen/p"]);
+    assert_eq!(outline(&loaded), ["0 n", "60 yunikorn-ml-autogen:root.q:sue/p"]);
     let task = tasks(&loaded)[0];
     assert_eq!((task.ask.priority, task.ask.may_preempt, task.ask.protected), (7, false, true));
     assert_eq!([task.run_for, task.ask.estimate].map(|span| span.unwrap().as_secs()), [5, 6]);

@@ -1,9 +1,8 @@
 //! Objects that come one at a time, as a live scheduler gets them.
 
 use longshore_engine::{Name, NodeSpec, Resources};
-use longshore_formats::{
-    ObjectKind, Pod, PodContext, PodReader, Severity, read_config_maps, read_node,
-};
+use longshore_formats::{Severity, read_config_maps};
+use longshore_objects::{ObjectKind, Pod, PodContext, PodReader, read_node};
 use serde_json::{Value, json};
 
 fn pod(uid: &str, spec: Value) -> Pod {

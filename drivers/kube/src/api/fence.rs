@@ -1,27 +1,31 @@
 //! The permission to write.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Open until an instant that each renewal of the Lease moves on.
 ///
 /// It closes by the clock alone, so a process that was frozen finds it closed when it wakes, before
 /// any of its tasks has noticed that the Lease is lost.
 #[derive(Clone, Debug)]
-pub(crate) struct Fence(Option<Arc<Mutex<Instant>>>);
+pub(crate) struct Fence {
+    until: Option<Arc<Mutex<Instant>>>,
+    /// From its closing until another instance can have the Lease.
+    margin: Duration,
+}
 
 impl Fence {
-    pub fn closed() -> Self {
-        Self(Some(Arc::new(Mutex::new(Instant::now()))))
+    pub fn closed(margin: Duration) -> Self {
+        Self { until: Some(Arc::new(Mutex::new(Instant::now()))), margin }
     }
 
     /// For the Lease itself.
     pub fn always_open() -> Self {
-        Self(None)
+        Self { until: None, margin: Duration::MAX }
     }
 
     pub fn open_until(&self, until: Instant) {
-        if let Some(shared) = &self.0 {
+        if let Some(shared) = &self.until {
             *shared.lock().unwrap_or_else(PoisonError::into_inner) = until;
         }
     }
@@ -31,24 +35,29 @@ impl Fence {
     }
 
     pub fn is_open(&self) -> bool {
-        let until = |shared: &Mutex<_>| *shared.lock().unwrap_or_else(PoisonError::into_inner);
-        self.0.as_deref().is_none_or(|shared| Instant::now() < until(shared))
+        self.time_to_land().is_some()
+    }
+
+    /// While it is open, how long a write may take. Half the margin is left for its way there.
+    pub fn time_to_land(&self) -> Option<Duration> {
+        let Some(shared) = &self.until else { return Some(self.margin) };
+        let until = *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let left = until.saturating_duration_since(Instant::now());
+        (!left.is_zero()).then(|| left + self.margin / 2)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
     fn every_copy_of_a_fence_opens_and_closes_with_it() {
-        let fence = Fence::closed();
+        let fence = Fence::closed(Duration::from_secs(2));
         let copy = fence.clone();
         assert!(!copy.is_open());
         fence.open_until(Instant::now() + Duration::from_secs(3600));
-        assert!(copy.is_open());
+        assert!((3000..=3601).contains(&copy.time_to_land().unwrap().as_secs()));
         fence.close();
         assert!(!copy.is_open());
     }

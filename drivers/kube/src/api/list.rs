@@ -5,12 +5,13 @@ use std::marker::PhantomData;
 use kube::api::ListParams;
 use kube::core::Request;
 use longshore_engine::Name;
-use longshore_formats::ObjectKind;
+use longshore_objects::ObjectKind;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::object::{Metadata, Watched};
-use super::{Api, Failure};
+use super::Api;
+use crate::failure::Failure;
+use crate::watched::{Metadata, Watched};
 
 pub(crate) const NODES: &str = "/api/v1/nodes";
 pub(crate) const PODS: &str = "/api/v1/pods";

@@ -2,8 +2,7 @@
 
 mod fence;
 mod list;
-mod object;
-mod pod;
+
 mod watch;
 
 use std::path::Path;
@@ -13,67 +12,18 @@ use http::{Method, Request, header};
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fence::Fence;
 pub(crate) use self::list::{NODES, PODS, Pages, Route};
-pub(crate) use self::object::{Object, Watched, key_of, split_key};
-pub(crate) use self::pod::{Condition, PodObject};
-pub(crate) use self::watch::{Change, Update, watch};
+pub(crate) use self::watch::{Update, watch};
+use crate::failure::Failure;
 
 /// A little above the API server's own limit on an admission webhook.
 const ANSWER_WITHIN: Duration = Duration::from_secs(35);
+const WRITE_WITHIN: Duration = Duration::from_secs(30);
 const JSON: &str = "application/json";
-
-/// Why a request did not succeed.
-#[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Failure {
-    /// The server answered with an error.
-    #[error("{message} (status {code})")]
-    Refused { code: u16, message: String, retry_after: Duration },
-    /// It may or may not have been carried out.
-    #[error("no answer from the API server: {0}")]
-    Unanswered(String),
-    /// It was not sent.
-    #[error("this instance may not write")]
-    Fenced,
-}
-
-impl Failure {
-    pub fn code(&self) -> Option<u16> {
-        if let Self::Refused { code, .. } = self { Some(*code) } else { None }
-    }
-
-    /// How long the server asks to be left alone.
-    pub fn retry_after(&self) -> Duration {
-        if let Self::Refused { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
-    }
-
-    /// Whether the same request may succeed later.
-    pub fn is_transient(&self) -> bool {
-        matches!(self.code(), None | Some(401 | 408 | 429 | 500..))
-    }
-
-    fn unanswered(error: impl std::error::Error) -> Self {
-        let mut cause: &dyn std::error::Error = &error;
-        while let Some(source) = cause.source() {
-            cause = source;
-        }
-        Self::Unanswered(cause.to_string())
-    }
-
-    fn refused(code: u16, body: &[u8], retry_after: Duration) -> Self {
-        #[derive(Deserialize)]
-        struct Status {
-            message: String,
-        }
-        let text = || String::from_utf8_lossy(&body[..body.len().min(200)]).trim().to_owned();
-        let status = serde_json::from_slice::<Status>(body);
-        let message = status.map_or_else(|_| text(), |status| status.message);
-        Self::Refused { code, message, retry_after }
-    }
-}
 
 /// A connection to the API server. Every write first passes its fence.
 #[derive(Clone)]
@@ -97,7 +47,7 @@ impl Api {
         };
         // A retry inside the client would slip past the fence.
         config.default_retry = false;
-        Ok(Self { client: Client::try_from(config)?, fence: Fence::closed() })
+        Ok(Self { client: Client::try_from(config)?, fence: Fence::closed(Duration::ZERO) })
     }
 
     pub fn behind(&self, fence: Fence) -> Self {
@@ -106,11 +56,6 @@ impl Api {
 
     pub fn may_write(&self) -> bool {
         self.fence.is_open()
-    }
-
-    /// Not behind the fence.
-    pub fn client(&self) -> &Client {
-        &self.client
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -161,10 +106,15 @@ impl Api {
         body: &impl Serialize,
     ) -> Result<(), Failure> {
         let body = serde_json::to_vec(body).expect("bodies have only strings as keys");
-        let request = request(method, path, content_type, body)?;
-        if !self.fence.is_open() {
-            return Err(Failure::Fenced);
-        }
+        // The server gives up before another leader can begin, and before this client does.
+        let limit = self.fence.time_to_land().ok_or(Failure::Fenced)?.min(WRITE_WITHIN);
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let request = request(
+            method,
+            &format!("{path}{joint}timeout={}ms", limit.as_millis()),
+            content_type,
+            body,
+        )?;
         self.send(request).await.map(drop)
     }
 

@@ -13,16 +13,23 @@ use longshore_engine::Name;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
+use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::{info, warn};
 
+use super::Api;
 use super::list::{Pages, Route};
-use super::object::{Head, Watched};
-use super::{ANSWER_WITHIN, Api, Failure};
+use crate::failure::Failure;
 use crate::pace::backoff;
+use crate::watched::{Change, Head, Watched};
 
 /// The server ends each watch after this long, so one that outlasts it has a dead connection.
-const WATCH_SECONDS: u32 = 120;
+const WATCH_SECONDS: u32 = 10;
+const GRACE: Duration = Duration::from_secs(5);
+/// A watch that is too old opens too, and fails on its first line.
+const CURRENT_AFTER: Duration = Duration::from_millis(250);
+/// A gap of this length ends the backlog with which a watch begins.
+const LULL: Duration = Duration::from_millis(5);
 const RETRY_MAX: Duration = Duration::from_secs(4);
 /// How often it looks for a kind that the cluster does not serve.
 const ABSENT_RECHECK: Duration = Duration::from_secs(5);
@@ -33,16 +40,11 @@ const GONE: u16 = 410;
 const BATCH: usize = 500;
 
 #[derive(Debug)]
-pub(crate) enum Change<T> {
-    Set(T),
-    Removed(Name),
-}
-
-#[derive(Debug)]
 pub(crate) enum Update<T> {
     Changes(Vec<Change<T>>),
     /// All that the server knows has been delivered, or is on its way through an open watch.
-    Current,
+    /// It has the number of the last call to catch up that came before the request.
+    Current(u64),
     /// That no longer holds, for this reason.
     Interrupted(String),
 }
@@ -52,18 +54,23 @@ pub(crate) async fn watch<T: Watched, M>(
     api: Api,
     route: Route,
     inbox: Sender<M>,
+    calls: Receiver<u64>,
     wrap: impl Fn(Update<T>) -> M,
 ) {
     let path = route.paths[0].clone();
-    let mut watcher = Watcher { api, path, inbox, wrap, known: Known::default(), version: None };
+    let mut watcher =
+        Watcher { api, path, inbox, wrap, calls, call: 0, known: Known::default(), version: None };
     let mut failures = 0;
     loop {
         let (started, before) = (Instant::now(), watcher.version.clone());
+        watcher.call = *watcher.calls.borrow_and_update();
         let result = match &before {
             None => watcher.list().await,
             Some(version) => watcher.follow(version).await,
         };
-        let has_advanced = watcher.version != before || started.elapsed() > RETRY_MAX;
+        let has_advanced = watcher.version != before
+            || watcher.call != *watcher.calls.borrow()
+            || started.elapsed() > RETRY_MAX;
         failures = if has_advanced { 0 } else { failures + 1 };
         let mut pause = backoff(failures, RETRY_MAX).mul_f64(rand::random_range(0.5..1.0));
         match result {
@@ -90,7 +97,7 @@ pub(crate) async fn watch<T: Watched, M>(
                 watcher.tell(Update::Interrupted(failure.to_string())).await;
             }
         }
-        sleep(pause).await;
+        tokio::select! { () = sleep(pause) => {} _ = watcher.calls.changed() => {} }
     }
 }
 
@@ -99,6 +106,9 @@ struct Watcher<M, W> {
     path: String,
     inbox: Sender<M>,
     wrap: W,
+    /// Each new number has it ask the server again, and so catch up.
+    calls: Receiver<u64>,
+    call: u64,
     known: Known,
     /// Where to resume. Without one, a list is needed.
     version: Option<Name>,
@@ -139,12 +149,12 @@ impl<M, W> Watcher<M, W> {
         if failure.code() == Some(FORBIDDEN)
             && !std::mem::replace(&mut self.known.was_forbidden, true)
         {
-            warn!(path = self.path, error = %failure, "pods that name such a group will wait");
+            warn!(path = self.path, error = %failure, "cannot list a kind, so it counts as absent");
         }
         (self.known.lists, self.known.is_whole) = (self.known.lists + 1, false);
         let vanished = self.known.sweep();
         self.tell(Update::Changes(vanished)).await;
-        self.tell(Update::Current).await;
+        self.tell(Update::Current(self.call)).await;
     }
 
     async fn list<T: Watched>(&mut self) -> Result<(), Failure>
@@ -169,7 +179,7 @@ impl<M, W> Watcher<M, W> {
         }
         self.version = pages.version;
         self.tell(Update::Changes(vanished)).await;
-        self.tell(Update::Current).await;
+        self.tell(Update::Current(self.call)).await;
         Ok(())
     }
 
@@ -180,25 +190,31 @@ impl<M, W> Watcher<M, W> {
         let params = WatchParams::default().timeout(WATCH_SECONDS);
         let request = Request::new(&self.path).watch(&params, version);
         let opening = self.api.client.request_stream(request.map_err(Failure::unanswered)?);
-        let mut deadline = Instant::now() + ANSWER_WITHIN;
+        let mut deadline = Instant::now() + GRACE;
         let opened = timeout_at(deadline, opening).await.map_err(Failure::unanswered)?;
         let mut stream = pin!(opened.map_err(|error| match error {
             kube::Error::Api(status) => refusal(&status),
             other => Failure::unanswered(other),
         })?);
-        deadline += Duration::from_secs(WATCH_SECONDS.into());
-
-        // A watch that is too old opens too, and fails on its first line.
-        let mut current_at = Some(Instant::now() + Duration::from_millis(250));
-        let mut unread = Vec::new();
+        let opened = Instant::now();
+        deadline = opened + Duration::from_secs(WATCH_SECONDS.into());
+        let (mut is_current, mut unread) = (false, Vec::new());
         loop {
-            if current_at.take_if(|at| *at <= Instant::now()).is_some() {
-                self.tell(Update::Current).await;
-            }
-            let chunk = match timeout_at(current_at.unwrap_or(deadline), stream.fill_buf()).await {
-                Err(_) if current_at.is_some() => continue,
-                read => read.map_err(Failure::unanswered)?.map_err(Failure::unanswered)?,
+            let until = match is_current {
+                true => deadline.max(Instant::now()) + GRACE,
+                false => (opened + CURRENT_AFTER).max(Instant::now() + LULL),
             };
+            let read = tokio::select! {
+                read = timeout_at(until, stream.fill_buf()) => read,
+                _ = self.calls.changed() => return Ok(()),
+            };
+            // A busy cluster may never fall silent.
+            if !is_current && (read.is_err() || opened.elapsed() > GRACE) {
+                is_current = true;
+                self.tell(Update::Current(self.call)).await;
+                continue;
+            }
+            let chunk = read.map_err(Failure::unanswered)?.map_err(Failure::unanswered)?;
             let (length, last_break) = (chunk.len(), chunk.iter().rposition(|byte| *byte == b'\n'));
             if length == 0 {
                 return Ok(());
@@ -287,7 +303,7 @@ impl Known {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::Object;
+    use crate::watched::Object;
 
     fn object(name: &str, version: &str) -> Object {
         Object { key: name.into(), uid: name.into(), version: version.into(), json: "".into() }

@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use longshore_engine::{Name, Time};
-use longshore_formats::ObjectKind;
+use longshore_objects::ObjectKind;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::excerpt;
-use crate::api::{Api, Failure, NODES, Object, PODS, Pages, PodObject, Route, Watched, split_key};
+use crate::api::{Api, NODES, PODS, Pages, Route};
+use crate::failure::Failure;
 use crate::options::Options;
-use crate::settings::Configuration;
+use crate::watched::{Object, Watched, split_key};
+use longshore_objects::PodHead;
 
 #[derive(Clone)]
 pub(crate) struct Dumper {
     api: Api,
     options: Arc<Options>,
     runtime: Handle,
-    opening: Vec<Value>,
-    keeps_gangs: bool,
 }
 
 #[derive(Serialize)]
@@ -33,22 +33,17 @@ struct List {
 }
 
 impl Dumper {
-    pub fn new(api: &Api, options: &Arc<Options>, configuration: &Configuration) -> Self {
-        Self {
-            api: api.clone(),
-            options: Arc::clone(options),
-            runtime: Handle::current(),
-            opening: excerpt::opening(configuration),
-            keeps_gangs: !configuration.settings.disable_gangs,
-        }
+    pub fn new(api: &Api, options: &Arc<Options>) -> Self {
+        Self { api: api.clone(), options: Arc::clone(options), runtime: Handle::current() }
     }
 
     /// `in_line_since` gives a pod's place in line, which is finer than its own whole seconds.
     pub fn dump(
         &self,
+        mut opening: Vec<Value>,
         in_line_since: impl Fn(&Name) -> Option<Time>,
     ) -> Result<Box<RawValue>, Failure> {
-        let mut opening = self.opening.clone();
+        let keeps_gangs = opening[0]["podGroups"] == true;
         opening[0]["time"] = json!(Timestamp::now());
         let mut items = Vec::from_iter(opening.iter().map(raw));
         self.list(NODES, &mut items, |node: Object| {
@@ -65,9 +60,9 @@ impl Dumper {
                 }
             }
         }
-        self.list(PODS, &mut items, |object: PodObject| {
+        self.list(PODS, &mut items, |object: PodHead| {
             let is_ours = self.options.takes(&object.scheduler, split_key(&object.key).0);
-            let mut pod = excerpt::pod(&object.json, is_ours, self.keeps_gangs);
+            let mut pod = excerpt::pod(&object.json, is_ours, keeps_gangs);
             let since = in_line_since(&object.key).unwrap_or(object.created).since(Time::ZERO);
             let since = Timestamp::UNIX_EPOCH.checked_add(since).unwrap_or_default();
             pod["metadata"]["creationTimestamp"] = format!("{since:.9}").into();

@@ -2,7 +2,7 @@
 //! environments and whatever else may hold a secret never leave the cluster.
 
 use longshore_engine::Labels;
-use longshore_formats::ObjectKind;
+use longshore_objects::{ObjectKind, keys};
 use serde_json::{Map, Value, json};
 
 use crate::options::Options;
@@ -12,8 +12,7 @@ pub(super) const API_VERSION: &str = "longshore.io/v1";
 
 const METADATA: &str =
     "name namespace uid labels creationTimestamp deletionTimestamp ownerReferences";
-const ANNOTATION_PREFIXES: &str = "yunikorn.apache.org/ internal.yunikorn.apache.org/ \
-    longshore.io/estimate longshore.io/rigid volume.kubernetes.io/ volume.beta.kubernetes.io/ \
+const ANNOTATION_PREFIXES: &str = "longshore.io/estimate longshore.io/rigid volume.kubernetes.io/ volume.beta.kubernetes.io/ \
     pv.kubernetes.io/ storageclass.kubernetes.io/ scheduling.k8s.io/group-name \
     volcano.sh/task-spec pod-group-name kueue.x-k8s.io/pod-group- kueue.x-k8s.io/podset- \
     kai.scheduler/topology kai.scheduler/segment-";
@@ -28,30 +27,22 @@ const VOLUME: &str = "name persistentVolumeClaim ephemeral.volumeClaimTemplate.s
     rbd.image rbd.monitors rbd.readOnly";
 
 /// What a capture starts with: the settings that shape apps, and the queues in force.
-pub(super) fn opening(configuration: &Configuration) -> Vec<Value> {
+pub(crate) fn opening(configuration: &Configuration) -> Vec<Value> {
     let header = json!({
         "apiVersion": API_VERSION,
         "kind": "Capture",
+        "holdsMalformed": true,
         "uniqueAppIds": configuration.settings.unique_app_ids,
         "podGroups": !configuration.settings.disable_gangs,
     });
-    let mut maps = Vec::from_iter(configuration.maps_in_force.iter().map(|map| config_map(map)));
+    let mut maps = Vec::from_iter(
+        configuration.maps_in_force.iter().flat_map(|map| serde_json::from_str(map)),
+    );
     if maps.is_empty() {
         // An empty map stands for the queues that a scheduler has without any.
-        maps.push(config_map(r#"{"metadata": {"name": "longshore-configs"}}"#));
+        maps.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "longshore-configs"}}));
     }
     [header].into_iter().chain(maps).collect()
-}
-
-fn config_map(json: &str) -> Value {
-    let (mut whole, mut map) = begin(json, "v1", "ConfigMap");
-    for section in ["data", "binaryData"] {
-        if let Value::Object(mut keys) = whole[section].take() {
-            keys.retain(|key, _| key.contains(".yaml") || key == "service.policyGroup");
-            map[section] = keys.into();
-        }
-    }
-    map
 }
 
 /// A node outside the scheduler's scope has no room, as in its engine.
@@ -74,7 +65,7 @@ pub(super) fn node(json: &str, options: &Options) -> Value {
 pub(super) fn pod(json: &str, is_ours: bool, keeps_gang: bool) -> Value {
     let (mut whole, mut pod) = begin(json, "v1", "Pod");
     pod["spec"] = pick(&mut whole["spec"], POD_SPEC);
-    pod["status"] = pick(&mut whole["status"], "phase resize");
+    pod["status"] = pick(&mut whole["status"], "phase resize resources allocatedResources");
     for (section, list, fields) in [
         ("spec", "containers", CONTAINER),
         ("spec", "initContainers", CONTAINER),
@@ -93,7 +84,7 @@ pub(super) fn pod(json: &str, is_ours: bool, keeps_gang: bool) -> Value {
     if !is_ours {
         pod["metadata"]["annotations"] = json!({"longshore.io/foreign": "true"});
     } else if !keeps_gang && let Some(all) = pod["metadata"]["annotations"].as_object_mut() {
-        all.retain(|key, _| !key.starts_with("yunikorn.apache.org/task-group"));
+        all.retain(|key, _| key != keys::TASK_GROUP && key != keys::TASK_GROUPS);
     }
     pod
 }
@@ -111,7 +102,12 @@ fn begin(json: &str, api_version: &str, kind: &str) -> (Value, Value) {
     let mut whole: Value = serde_json::from_str(json).unwrap_or_default();
     let mut metadata = pick(&mut whole["metadata"], METADATA);
     if let Value::Object(mut all) = whole["metadata"]["annotations"].take() {
-        all.retain(|key, _| ANNOTATION_PREFIXES.split_whitespace().any(|own| key.starts_with(own)));
+        all.retain(|key, _| {
+            ANNOTATION_PREFIXES
+                .split_whitespace()
+                .chain([keys::PREFIX, keys::PLACEHOLDER])
+                .any(|own| key.starts_with(own))
+        });
         metadata["annotations"] = all.into();
     }
     (whole, json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}))
@@ -148,7 +144,7 @@ fn pick_from_each(list: &mut Value, fields: &str) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use longshore_formats::{PodContext, PodReader};
+    use longshore_objects::{PodContext, PodReader};
 
     use super::*;
 

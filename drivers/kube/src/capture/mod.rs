@@ -6,4 +6,5 @@ mod excerpt;
 mod recorder;
 
 pub(crate) use self::dump::Dumper;
+pub(crate) use self::excerpt::opening;
 pub(crate) use self::recorder::Recorder;

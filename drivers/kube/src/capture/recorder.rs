@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use longshore_engine::Name;
-use longshore_formats::ObjectKind;
+use longshore_objects::ObjectKind;
 use serde_json::{Value, json};
 
 use super::excerpt;
-use crate::api::{Change, Object, PodObject, split_key};
 use crate::options::Options;
 use crate::settings::Configuration;
+use crate::watched::{Change, Object, split_key};
+use longshore_objects::PodHead;
 
 /// One recording spans all engines of a process. Each lists the cluster again.
 pub(crate) struct Recorder {
@@ -100,10 +101,10 @@ impl Recorder {
         self.lines.push(json!({"steps": [{"at": seconds(self.now()), action: body}]}));
     }
 
-    pub fn pod(&mut self, change: &Change<PodObject>) {
+    pub fn pod(&mut self, change: &Change<PodHead>) {
         let object = match change {
             Change::Set(object) if !object.phase.has_finished() => object,
-            Change::Set(PodObject { key, .. }) | Change::Removed(key) => return self.end_pod(key),
+            Change::Set(PodHead { key, .. }) | Change::Removed(key) => return self.end_pod(key),
         };
         if self.pods.get(&object.key).is_some_and(|known| known.uid != object.uid) {
             self.end_pod(&object.key);
@@ -119,7 +120,7 @@ impl Recorder {
     }
 
     /// `None` while the pod neither holds room nor asks this scheduler for any.
-    fn arrival(&self, object: &PodObject) -> Option<Value> {
+    fn arrival(&self, object: &PodHead) -> Option<Value> {
         let is_ours = self.options.takes(&object.scheduler, split_key(&object.key).0);
         if !is_ours && object.node.is_none() {
             return None;
@@ -129,7 +130,7 @@ impl Recorder {
         let annotations = &mut pod["metadata"]["annotations"];
         annotations["longshore.io/submit-at"] = seconds(self.now());
         // A gang asks for its own placeholders, except for those that it starts with.
-        let is_placeholder = annotations.get("internal.yunikorn.apache.org/placeholder").is_some();
+        let is_placeholder = annotations.get(longshore_objects::keys::PLACEHOLDER).is_some();
         let is_adopted = self.started.is_none() && object.node.is_some();
         (!is_gated && (!is_placeholder || is_adopted)).then_some(pod)
     }

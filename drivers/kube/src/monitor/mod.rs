@@ -45,6 +45,8 @@ pub struct Status {
     pub unready: Option<String>,
     /// What an operator must look into.
     pub unhealthy: Option<String>,
+    /// Why the ConfigMaps were refused, until they are mended.
+    pub refusal: Option<String>,
     /// It binds nothing, by a switch or because of a rival.
     pub scheduling_paused: bool,
     /// It evicts nothing, by a switch or after a failed audit.
@@ -113,6 +115,8 @@ pub(crate) struct Board {
     pub obstacles: BTreeMap<Name, String>,
     pub findings: Findings,
     pub dumper: Option<Dumper>,
+    /// What a dump starts with.
+    pub opening: Option<Vec<Value>>,
     pub reviewer: Option<Reviewer>,
     pub relay_key: Option<String>,
 }
@@ -128,6 +132,7 @@ impl Default for Board {
             obstacles,
             findings,
             dumper: None,
+            opening: None,
             reviewer: None,
             relay_key: None,
         }
@@ -180,8 +185,9 @@ impl Monitor {
     /// The cluster as a Kubernetes list that `longshore simulate` reads, or why there is none.
     /// It blocks while it lists the cluster, so it must not be called from asynchronous code.
     pub fn dump(&self) -> Result<Box<RawValue>, String> {
-        let dumper = self.board().dumper.clone().ok_or("there are no valid queues yet")?;
-        let dump = dumper.dump(|pod| self.board().apps.get(pod).map(|(_, since)| *since));
+        let dumper = self.board().dumper.clone().ok_or("it is starting")?;
+        let opening = self.board().opening.clone().ok_or("there are no valid queues yet")?;
+        let dump = dumper.dump(opening, |pod| self.board().apps.get(pod).map(|(_, since)| *since));
         dump.map_err(|failure| format!("cannot list the cluster: {failure}"))
     }
 

@@ -1,19 +1,12 @@
-//! Evictions, and the check that a whole plan of them would be allowed.
+//! Whether disruption budgets allow a whole plan of evictions.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
-use k8s_openapi::List;
+use super::Target;
+use crate::selector::Selector;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use longshore_engine::{Identity, Name};
-use serde_json::json;
-
-use super::Target;
-use crate::api::{Api, Failure, split_key};
-use crate::selector::Selector;
-
-const DRY_RUNS_AT_ONCE: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Victim {
@@ -21,6 +14,7 @@ pub(crate) struct Victim {
     pub identity: Arc<Identity>,
     /// A budget does not protect a pod that is still pending.
     pub has_started: bool,
+    pub is_ready: bool,
 }
 
 /// Why a plan cannot be carried out whole.
@@ -34,6 +28,22 @@ pub(crate) struct Objection {
 }
 
 impl Objection {
+    pub fn of(cause: String) -> Self {
+        Self { cause, ..Self::default() }
+    }
+
+    pub fn refuse(&mut self, key: Name, cause: impl std::fmt::Display) {
+        self.cause = format!("{key} cannot be evicted: {cause}");
+        self.refused.insert(key);
+    }
+
+    /// Dry runs do not add up: each passes if a budget allows one more.
+    pub fn count(&mut self, budgets: Vec<PodDisruptionBudget>, victims: &[Victim]) {
+        budgets
+            .into_iter()
+            .filter_map(Budget::read)
+            .for_each(|budget| count_against(budget, victims, self));
+    }
     /// Whether the next plan should do without this pod.
     pub fn spares(&self, pod: &Victim) -> bool {
         let (key, mut budgets) = (&pod.pod.key, self.overdrawn.iter());
@@ -48,72 +58,32 @@ struct Budget {
     name: String,
     selector: Selector,
     allowed: usize,
+    /// A pod that is not ready goes without using it.
+    frees_unready: bool,
 }
 
 impl Budget {
     /// One without a selector covers nothing.
     fn read(budget: PodDisruptionBudget) -> Option<Self> {
-        let allowed = budget.status.map_or(0, |status| status.disruptions_allowed);
+        let (spec, status) = (budget.spec?, budget.status.unwrap_or_default());
+        let is_met = status.desired_healthy > 0 && status.current_healthy >= status.desired_healthy;
         Some(Self {
             namespace: budget.metadata.namespace?.into(),
             name: budget.metadata.name?,
-            selector: budget.spec?.selector?.into(),
-            allowed: allowed.try_into().unwrap_or(0),
+            frees_unready: is_met
+                || spec.unhealthy_pod_eviction_policy.as_deref() == Some("AlwaysAllow"),
+            selector: spec.selector?.into(),
+            allowed: status.disruptions_allowed.try_into().unwrap_or(0),
         })
     }
 
     fn covers(&self, victim: &Victim) -> bool {
         let Identity { scope, labels, .. } = &*victim.identity;
-        victim.has_started && *scope == self.namespace && self.selector.matches(labels)
+        victim.has_started
+            && (victim.is_ready || !self.frees_unready)
+            && *scope == self.namespace
+            && self.selector.matches(labels)
     }
-}
-
-/// Succeeds if the pod is gone already.
-pub(crate) async fn evict(api: &Api, pod: &Target) -> Result<(), Failure> {
-    request_eviction(api, pod, "/eviction").await
-}
-
-async fn request_eviction(api: &Api, pod: &Target, path: &str) -> Result<(), Failure> {
-    let (namespace, name) = split_key(&pod.key);
-    let eviction = json!({
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"namespace": namespace, "name": name},
-        "deleteOptions": {"preconditions": {"uid": pod.uid}},
-    });
-    match api.post(&pod.pod_path(path), &eviction).await {
-        Err(Failure::Refused { code: 404, .. }) => Ok(()),
-        other => other,
-    }
-}
-
-/// Dry runs do not add up: each passes if a budget allows one more. So the victims are also counted
-/// against the budgets. An instance that may not write only counts.
-pub(crate) async fn vet(api: &Api, victims: Vec<Victim>) -> Result<(), Objection> {
-    let mut objection = Objection::default();
-    if api.may_write() {
-        let dry_run = |Victim { pod, .. }| {
-            let api = api.clone();
-            async move { (request_eviction(&api, &pod, "/eviction?dryRun=All").await, pod.key) }
-        };
-        let mut answers = stream::iter(victims.clone()).map(dry_run).buffered(DRY_RUNS_AT_ONCE);
-        while let Some((answer, key)) = answers.next().await {
-            if let Err(failure) = answer {
-                objection.cause = format!("{key} cannot be evicted: {failure}");
-                objection.refused.insert(key);
-            }
-        }
-    }
-    let namespaces: BTreeSet<_> = victims.iter().map(|each| each.identity.scope.clone()).collect();
-    for namespace in namespaces {
-        let path = format!("/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets");
-        match api.get::<List<PodDisruptionBudget>>(&path).await {
-            Ok(list) => (list.items.into_iter().filter_map(Budget::read))
-                .for_each(|budget| count_against(budget, &victims, &mut objection)),
-            Err(failure) => objection.cause = format!("cannot read disruption budgets: {failure}"),
-        }
-    }
-    if objection.cause.is_empty() { Ok(()) } else { Err(objection) }
 }
 
 fn count_against(budget: Budget, victims: &[Victim], objection: &mut Objection) {
@@ -134,12 +104,23 @@ mod tests {
 
     fn pod(name: &str, app: &str) -> Victim {
         let identity = Arc::new(Identity::new("ns", [("app".into(), app.into())].into()));
-        Victim { pod: Target { key: name.into(), uid: name.into() }, identity, has_started: true }
+        Victim {
+            pod: Target { key: name.into(), uid: name.into() },
+            identity,
+            has_started: true,
+            is_ready: true,
+        }
     }
 
     fn objection(allowed: usize, victims: &[Victim]) -> Objection {
         let selector = "app=db".parse().unwrap();
-        let budget = Budget { namespace: "ns".into(), name: "db".into(), selector, allowed };
+        let budget = Budget {
+            namespace: "ns".into(),
+            name: "db".into(),
+            selector,
+            allowed,
+            frees_unready: false,
+        };
         let mut objection = Objection::default();
         count_against(budget, victims, &mut objection);
         objection
@@ -153,6 +134,29 @@ mod tests {
         assert_eq!(objection.cause, "the disruption budget ns/db allows 1 of the 2 evictions");
         assert_eq!(victims.map(|victim| objection.spares(&victim)), [false, true, false]);
         assert!(objection.spares(&pod("not in the plan", "db")));
+    }
+
+    #[test]
+    fn an_unready_pod_uses_a_budget_only_if_that_is_not_met_and_guards_such_pods() {
+        let is_free = |policy: &str, healthy: u32| {
+            let budget = serde_json::json!({"metadata": {"namespace": "ns", "name": "db"},
+            "spec": {"selector": {}, "unhealthyPodEvictionPolicy": policy},
+            "status": {"disruptionsAllowed": 0, "currentHealthy": healthy, "desiredHealthy": 2}});
+            let mut objection = Objection::default();
+            objection.count(
+                vec![serde_json::from_value(budget).unwrap()],
+                &[Victim { is_ready: false, ..pod("a", "db") }],
+            );
+            objection.cause.is_empty()
+        };
+        assert_eq!(
+            [
+                is_free("IfHealthyBudget", 2),
+                is_free("IfHealthyBudget", 1),
+                is_free("AlwaysAllow", 1)
+            ],
+            [true, false, true]
+        );
     }
 
     #[test]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Target;
-use crate::api::{Api, Failure, split_key};
+use crate::watched::split_key;
 
 /// The API server's limits.
 const NOTE_BYTES_MAX: usize = 1024;
@@ -17,17 +17,18 @@ const STEM_BYTES_MAX: usize = 230;
 pub(crate) struct Notice {
     pub is_warning: bool,
     kind: (&'static str, &'static str),
-    about: Target,
-    reason: &'static str,
+    pub about: Target,
+    pub reason: &'static str,
     action: &'static str,
     note: String,
-    at: Timestamp,
+    /// Set when it is queued.
+    pub at: Timestamp,
 }
 
 impl Notice {
     /// About a pod, unless another kind is then given.
     pub fn normal(about: Target, reason: &'static str, note: String) -> Self {
-        let (kind, at) = (("v1", "Pod"), Timestamp::now());
+        let (kind, at) = (("v1", "Pod"), Timestamp::UNIX_EPOCH);
         Self { is_warning: false, kind, about, reason, action: reason, note, at }
     }
 
@@ -43,13 +44,7 @@ impl Notice {
         Self { action, ..self }
     }
 
-    pub async fn send(&self, api: &Api, instance: &str) -> Result<(), Failure> {
-        let namespace = split_key(&self.about.key).0;
-        let path = format!("/apis/events.k8s.io/v1/namespaces/{namespace}/events");
-        api.post(&path, &self.body(instance)).await
-    }
-
-    fn body(&self, instance: &str) -> Value {
+    pub fn body(&self, instance: &str) -> Value {
         fn cut(text: &str, most: usize) -> &str {
             &text[..text.floor_char_boundary(most)]
         }

@@ -1,6 +1,6 @@
 //! Placeholder pods, in the form that YuniKorn makes and adopts.
 
-use longshore_formats::Pod;
+use longshore_objects::{Pod, keys};
 use serde_json::{Map, Value, json};
 
 use crate::settings::PlaceholderSettings;
@@ -33,19 +33,20 @@ impl Blueprint<'_> {
         let (mut labels, mut annotations, size) =
             (map("labels"), map("annotations"), map("minResource"));
 
-        let own = |key: &str| format!("yunikorn.apache.org/{key}");
-        for (key, value) in [("app-id", *app), ("queue", origin.queue().map_or("", |name| name))] {
-            labels.remove(&own(key));
+        for (key, value) in
+            [(keys::APP_ID, *app), (keys::QUEUE, origin.queue().map_or("", |name| name))]
+        {
+            labels.remove(key);
             let home = if is_label_value(value) { &mut labels } else { &mut annotations };
-            home.insert(own(key), value.into());
+            home.insert(key.into(), value.into());
         }
-        annotations.insert("internal.yunikorn.apache.org/placeholder".into(), "true".into());
-        annotations.insert(own("task-group-name"), json!(group_name));
-        annotations.insert(own("task-groups"), json!(text.task_groups));
+        annotations.insert(keys::PLACEHOLDER.into(), "true".into());
+        annotations.insert(keys::TASK_GROUP.into(), json!(group_name));
+        annotations.insert(keys::TASK_GROUPS.into(), json!(text.task_groups));
         let parameters = text.parameters.iter();
-        annotations.extend(parameters.map(|all| (own("schedulingPolicyParameters"), json!(all))));
+        annotations.extend(parameters.map(|all| (keys::PARAMETERS.into(), json!(all))));
         // The scheduler may be trusted with this annotation where the gang's author is not.
-        annotations.remove(&own("user.info"));
+        annotations.remove(keys::USER_INFO);
 
         let id = |id: u32| (id != 0).then_some(id);
         let secrets = origin.pull_secrets().iter().map(|name| json!({"name": name}));
@@ -108,7 +109,7 @@ fn is_label_value(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use longshore_formats::{PodContext, PodReader};
+    use longshore_objects::{PodContext, PodReader};
 
     use super::*;
     use crate::settings::Settings;

@@ -4,9 +4,6 @@ use super::{Origin, QueueTree, ROOT};
 use crate::model::{AppSpec, Config, Name, PlacementRule, QueueConfig, QueueSource};
 
 const DEFAULT_QUEUE: &str = "root.default";
-/// Takes the running apps that no rule places. It needs no ACL, and other apps cannot enter.
-const RECOVERY_QUEUE: &str = "root.@recovery@";
-
 /// Why a rule gave no queue.
 enum Miss {
     /// The rule has nothing to say about this app.
@@ -19,11 +16,27 @@ enum Miss {
 
 /// The path of the app's leaf, which may have to be created, or why the app is rejected.
 pub(crate) fn place(tree: &QueueTree, app: &AppSpec) -> Result<Name, String> {
+    match by_rules(tree, app, Acls::Apply) {
+        // What runs is charged to its queue, even if it could not enter now.
+        Err(_) if app.recovered => {
+            by_rules(tree, app, Acls::Ignore).or(Ok(Config::RECOVERY_QUEUE.into()))
+        }
+        placed => placed,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Acls {
+    Apply,
+    Ignore,
+}
+
+fn by_rules(tree: &QueueTree, app: &AppSpec, acls: Acls) -> Result<Name, String> {
     let fallback = PlacementRule::new(QueueSource::Fixed(DEFAULT_QUEUE.into()));
-    let fallback = Some(&fallback).filter(|_| !app.recovered && tree.get(DEFAULT_QUEUE).is_some());
+    let fallback = Some(&fallback).filter(|_| tree.get(DEFAULT_QUEUE).is_some());
     let mut causes = Vec::new();
     for rule in tree.config.placement_rules.iter().chain(fallback) {
-        match path_of(tree, rule, app).and_then(|path| usable(tree, path, app)) {
+        match path_of(tree, rule, app).and_then(|path| usable(tree, path, app, acls)) {
             Ok(path) => return Ok(path.into()),
             Err(Miss::Silent) => {}
             Err(Miss::Unusable(cause))
@@ -38,10 +51,9 @@ pub(crate) fn place(tree: &QueueTree, app: &AppSpec) -> Result<Name, String> {
         }
     }
     causes.dedup();
-    match (app.recovered, causes.is_empty()) {
-        (true, _) => Ok(RECOVERY_QUEUE.into()),
-        (false, true) => Err("no placement rule gives it a queue".to_owned()),
-        (false, false) => Err(causes.join("; ")),
+    match causes.is_empty() {
+        true => Err("no placement rule gives it a queue".to_owned()),
+        false => Err(causes.join("; ")),
     }
 }
 
@@ -121,11 +133,11 @@ fn qualified(
     Ok(format!("{parent}.{name}"))
 }
 
-fn usable(tree: &QueueTree, path: String, app: &AppSpec) -> Result<String, Miss> {
+fn usable(tree: &QueueTree, path: String, app: &AppSpec, acls: Acls) -> Result<String, Miss> {
     let unusable = |cause: &str| Err(Miss::Unusable(format!("queue {path} {cause}")));
     let nearest = tree.lineage(&path).next().expect("every path starts at the root");
     let exists = nearest.path == path.as_str();
-    if path.split('.').nth(1) == RECOVERY_QUEUE.split('.').nth(1) {
+    if path.split('.').nth(1) == Config::RECOVERY_QUEUE.split('.').nth(1) {
         return unusable("is only for recovered apps");
     }
     if exists && !nearest.is_leaf {
@@ -134,8 +146,8 @@ fn usable(tree: &QueueTree, path: String, app: &AppSpec) -> Result<String, Miss>
     if exists && nearest.origin == Origin::Draining {
         return unusable("is draining");
     }
-    let acls = || tree.lineage(&path).flat_map(|queue| &queue.acls);
-    if !acls().any(|acl| acl.admits(&app.user, &app.groups)) {
+    let all = || tree.lineage(&path).flat_map(|queue| &queue.acls);
+    if acls == Acls::Apply && !all().any(|acl| acl.admits(&app.user, &app.groups)) {
         return unusable(&format!("does not admit user {}", app.user));
     }
     if !exists && (nearest.is_leaf || nearest.origin == Origin::Draining) {

@@ -159,11 +159,15 @@ impl QueueTree {
         let template = parent.template.as_deref().filter(|_| queue.is_leaf).unwrap_or(&nothing);
         let overrides = queue.overrides.as_deref().unwrap_or(&nothing);
         let either = |own: &Quota, other: &Quota| if own.is_empty() { other } else { own }.clone();
+        let mut properties = inherit(&template.properties, Some(&parent.properties));
+        if queue.path == Config::RECOVERY_QUEUE {
+            properties.paused = Some(true);
+        }
         Queue {
             max: either(&overrides.max, &template.max),
             guaranteed: either(&overrides.guaranteed, &template.guaranteed),
             max_applications: overrides.max_applications.or(template.max_applications),
-            properties: inherit(&template.properties, Some(&parent.properties)),
+            properties,
             template: parent.template.clone(),
             ..queue
         }

@@ -2,7 +2,8 @@
 //! that it chooses, but an engine can be asked about each.
 
 use longshore_engine::{AskHandle, Engine};
-use longshore_formats::{Held, ObjectKind, PodContext, PodReader, read_config_maps, read_node};
+use longshore_formats::read_config_maps;
+use longshore_objects::{Held, ObjectKind, PodContext, PodReader, read_node};
 
 use super::Nodes;
 use crate::support::*;

@@ -92,7 +92,7 @@ pub fn queues(children: Value) -> Value {
         {"name": "tag", "value": "namespace", "create": true},
     ]);
     let partition = json!({"name": "default", "placementrules": rules, "queues": [root]});
-    json!({"queues.yaml": json!({"partitions": [partition]}).to_string()})
+    json!({"longshore.usersAreRecorded": "true", "queues.yaml": json!({"partitions": [partition]}).to_string()})
 }
 
 pub fn limited(name: &str, cpus: u32) -> Value {

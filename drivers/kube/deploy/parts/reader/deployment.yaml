@@ -30,7 +30,7 @@ spec:
           image: longshore
           args:
             - serve
-            - --listen=0.0.0.0:9080
+            - --listen=:9080
           env:
             - name: NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}

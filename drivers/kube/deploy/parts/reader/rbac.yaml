@@ -29,6 +29,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
+  # To learn whether anything records who makes a pod.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicybindings, mutatingwebhookconfigurations]
+    verbs: [list, watch]
   # To learn who calls its API. A review changes nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

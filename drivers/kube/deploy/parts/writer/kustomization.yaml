@@ -5,6 +5,7 @@ resources:
   - ../reader
   - rbac.yaml
   - disruption-budget.yaml
+  - flow-schema.yaml
   - user-info-policy.yaml
 labels:
   - pairs: {app.kubernetes.io/name: longshore}

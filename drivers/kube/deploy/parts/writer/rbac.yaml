@@ -23,7 +23,7 @@ rules:
     verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
-    verbs: [get, patch]
+    verbs: [patch]
   # Their phase. They have no status subresource.
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
@@ -53,14 +53,14 @@ rules:
     resources: [leases]
     resourceNames: [longshore]
     verbs: [get, update]
-  # The history of use, where a queue has a half-life.
+  # The last good configuration, and the history of use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [longshore-history]
-    verbs: [get, update]
+    resourceNames: [longshore-accepted, longshore-history]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
