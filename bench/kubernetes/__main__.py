@@ -13,12 +13,14 @@ from statistics import median
 from api import BenchmarkError, Json
 from plane import control_plane
 from trials import (
+    DEVICES_PER_NODE,
     ONLY_BINDS,
     PODS_PER_GROUP,
     PODS_PER_NODE,
     SCHEDULERS,
     Figures,
     bind_backlog,
+    bind_claims,
     bind_groups,
     fill,
     start_up,
@@ -47,13 +49,13 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 bench/kubernetes", description=__doc__)
     parser.add_argument("longshore", type=Path, help="the path of a longshore binary")
-    measurements = ["binding", "groups", "start-up"]
+    measurements = ["binding", "groups", "claims", "start-up"]
     parser.add_argument("--only", choices=measurements, help="make one measurement")
     parser.add_argument("--json", action="store_true", help="print JSON, with every run")
     for flag, default, meaning in [
-        ("--nodes", 1000, "binding: nodes"),
+        ("--nodes", 1000, "binding and claims: nodes"),
         ("--pods", 5000, "binding: pods that wait"),
-        ("--repeat", 3, "binding and groups: report the median of this many runs"),
+        ("--repeat", 3, "all but start-up: report the median of this many runs"),
         ("--groups", 500, f"groups: gangs of {PODS_PER_GROUP} pods"),
         ("--start-nodes", 5000, "start-up: nodes"),
         ("--start-pods", 150_000, "start-up: pods that run"),
@@ -89,6 +91,14 @@ async def measure_groups(longshore: Path, groups: int, repeat: int) -> Json:
             figures.append(await bind_groups(longshore, groups, as_gangs=name == "longshore"))
     pods = groups * PODS_PER_GROUP
     return {"nodes": pods // PODS_PER_NODE, "pods": pods, "runs": runs}
+
+
+async def measure_claims(longshore: Path, nodes: int, repeat: int) -> Json:
+    runs: dict[str, list[Figures]] = {name: [] for name in SCHEDULERS}
+    for _ in range(repeat):
+        for name, figures in runs.items():
+            figures.append(await bind_claims(name, longshore, nodes))
+    return {"nodes": nodes, "pods": nodes * DEVICES_PER_NODE // 2, "runs": runs}
 
 
 async def measure_start_up(longshore: Path, nodes: int, pods: int, seconds: int) -> Json:
@@ -140,6 +150,8 @@ async def main(given: argparse.Namespace) -> None:
         report("binding", await measure_binding(given.longshore, *size))
     if given.only in {None, "groups"}:
         report("groups", await measure_groups(given.longshore, given.groups, given.repeat))
+    if given.only in {None, "claims"}:
+        report("claims", await measure_claims(given.longshore, given.nodes, given.repeat))
     if given.only in {None, "start-up"}:
         size = given.start_nodes, given.start_pods, given.fill_seconds
         report("start-up", await measure_start_up(given.longshore, *size))

@@ -15,6 +15,9 @@ PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 GROUPS = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
+DRA = "/apis/resource.k8s.io/v1"
+CLAIMS = f"{DRA}/namespaces/default/resourceclaims"
+DEVICES_PER_NODE = 8
 PODS_PER_GROUP = 64
 PODS_PER_NODE = 32
 PODS_PER_APP = 50
@@ -208,3 +211,53 @@ async def take_over(plane: Plane, longshore: Path, warm_within: int) -> Figures:
             "cpu_seconds": scheduler.cpu_seconds(),
             "peak_mib": scheduler.peak_mib(),
         }
+
+
+def devices(index: int) -> tuple[str, Json]:
+    name = f"node-{index}"
+    attributes = {"model": {"string": "large"}}
+    return f"{DRA}/resourceslices", {
+        "metadata": {"name": name},
+        "spec": {
+            "driver": "gpu.example.com",
+            "nodeName": name,
+            "pool": {"name": name, "generation": 1, "resourceSliceCount": 1},
+            "devices": [
+                {"name": f"gpu-{at}", "attributes": attributes} for at in range(DEVICES_PER_NODE)
+            ],
+        },
+    }
+
+
+def claim(index: int) -> tuple[str, Json]:
+    selector = {"cel": {"expression": "device.attributes['gpu.example.com'].model == 'large'"}}
+    request = {"name": "gpu", "exactly": {"deviceClassName": "gpu", "selectors": [selector]}}
+    spec = {"devices": {"requests": [request]}}
+    return CLAIMS, {"metadata": {"name": f"claim-{index}"}, "spec": spec}
+
+
+def claimant(index: int, scheduler: str) -> tuple[str, Json]:
+    path, body = pod(index, scheduler)
+    body["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimName": f"claim-{index}"}]
+    return path, body
+
+
+async def bind_claims(name: str, longshore: Path, nodes: int) -> Figures:
+    """Pods that each claim one device take half of those that the nodes have."""
+    pods = nodes * DEVICES_PER_NODE // 2
+    with control_plane() as plane:
+        api = plane.api()
+        await api.post_all([(f"{DRA}/deviceclasses", {"metadata": {"name": "gpu"}})])
+        await api.post_all(make(index) for index in range(nodes) for make in (node, devices))
+        await api.post_all(map(claim, range(pods)))
+        await api.post_all(claimant(index, name) for index in range(pods))
+        binds = await watch_binds(api, pods)
+        start = time.monotonic()
+        with plane.scheduler(name, longshore) as scheduler:
+            times = await outcome(binds, scheduler)
+            costs = {"cpu_seconds": scheduler.cpu_seconds(), "peak_mib": scheduler.peak_mib()}
+        claims = (await api.get(CLAIMS))["items"]
+        given = [each["status"]["allocation"]["devices"]["results"][0] for each in claims]
+        if len({(each["pool"], each["device"]) for each in given}) < pods:
+            raise BenchmarkError(f"{name} gave a device twice")
+        return rates(times, start) | costs

@@ -8,6 +8,7 @@ use longshore_engine::{
 };
 
 use super::dependents::Topic;
+use super::devices::Devices;
 use super::gangs::{self, Candidate, Declared, Formed, Gang, Membership, PodGroup, group_app_id};
 use super::keys::{APP_ID, QUEUE};
 use super::kind::ObjectKind;
@@ -36,6 +37,7 @@ pub(super) struct Cluster {
     pub namespaces: BTreeMap<Name, Namespace>,
     pub classes: HashMap<Name, PriorityClass>,
     pub storage: Storage,
+    pub devices: Devices,
     pub network: Network,
     /// A pod that names no app is an app of its own.
     pub unique_app_ids: bool,
@@ -90,6 +92,9 @@ impl Cluster {
             _ if kind.describes_network() => {
                 self.network.set(kind, name, Some(object)).map(|()| network_topics(kind))
             }
+            _ if kind.describes_devices() => {
+                self.devices.set(kind, (metadata.namespace()?, name), Some(object))
+            }
             _ => self.storage.set(kind, (metadata.namespace()?, name), Some(object)),
         }
     }
@@ -113,6 +118,9 @@ impl Cluster {
                 .set(kind, name.into(), None)
                 .map(|()| network_topics(kind))
                 .unwrap_or_default(),
+            _ if kind.describes_devices() => {
+                self.devices.set(kind, (namespace.into(), name.into()), None).unwrap_or_default()
+            }
             _ => self.storage.set(kind, (namespace.into(), name.into()), None).unwrap_or_default(),
         }
     }
@@ -138,9 +146,6 @@ impl Cluster {
                 return Err(format!("the quota of its namespace cannot be read: {flaw}"));
             }
         }
-        if template.claims_devices {
-            return Err("it has DRA resource claims, which are not supported".into());
-        }
         topics.extend(self.membership(pod).map(|_| Topic::Group(self.app_id(pod))));
         self.group(pod)?;
         if template.gang.is_some() || self.wishes(pod) != [None; 2] {
@@ -150,7 +155,7 @@ impl Cluster {
         let mut constraints = self.resolve(&template.placement, &pod.identity, topics);
         self.storage.add_usage(pod.consumer(), &mut constraints, topics);
         self.storage.add_needs(pod.consumer(), &mut constraints, topics)?;
-        Ok(self.ask_with(pod, constraints))
+        self.ask_with(pod, constraints, topics)
     }
 
     /// What a pod takes up where it already runs, which nothing can refuse.
@@ -159,10 +164,17 @@ impl Cluster {
         self.storage.add_usage(pod.consumer(), &mut constraints, topics);
         // A simulation asks for it again if it is evicted.
         constraints.volume_affinity = self.storage.reach(pod.consumer());
-        self.ask_with(pod, constraints)
+        self.ask_with(pod, constraints, topics)
+            .unwrap_or_else(|_| AskSpec::new(pod.name.clone(), pod.template.request.clone()))
     }
 
-    fn ask_with(&mut self, pod: &Pod, mut constraints: Constraints) -> AskSpec {
+    fn ask_with(
+        &mut self,
+        pod: &Pod,
+        mut constraints: Constraints,
+        topics: &mut Vec<Topic>,
+    ) -> Result<AskSpec, String> {
+        let devices = self.devices.add_needs(pod, &mut constraints, topics)?;
         let template = &pod.template;
         let group = self.group(pod).ok().flatten().filter(|_| template.priority_class.is_none());
         let of_group =
@@ -172,6 +184,8 @@ impl Cluster {
             .unwrap_or(PriorityClass::of(0));
         ports::merge(&mut constraints.tokens);
         let mut ask = AskSpec::new(pod.name.clone(), template.request.clone());
+        devices.amounts.iter().for_each(|(name, amount)| ask.request.set(name, amount));
+        ask.claimed = devices.claimed;
         ask.constraints = self.constraints.share(constraints);
         ask.identity = Some(Arc::clone(&pod.identity));
         ask.bound_to = pod.node.clone();
@@ -183,7 +197,7 @@ impl Cluster {
         ask.may_preempt = template.may_preempt.unwrap_or(class.may_preempt);
         ask.protected = !template.allow_preemption.unwrap_or(class.allow_preemption);
         ask.placeholder = pod.placeholder && ask.bound_to.is_some() && ask.task_group.is_some();
-        ask
+        Ok(ask)
     }
 
     pub fn membership<'a>(&self, pod: &'a Pod) -> Option<&'a Membership> {

@@ -6,6 +6,7 @@ use longshore_engine::{AppSpec, AskSpec, ForeignSpec, GangSpec, Name, NodeSpec, 
 
 use super::cluster::Cluster;
 use super::dependents::{Dependents, Topic};
+use super::devices::{DeviceStep, Holding, Placed};
 use super::gangs::{Formed, Place, task_group_of};
 use super::kind::ObjectKind;
 use super::pod::Pod;
@@ -142,7 +143,8 @@ impl PodContext {
         let mut topics = Vec::new();
         let ask = self.cluster.bound_ask(pod, &mut topics);
         self.note(pod, topics, Some(&ask));
-        let mut task = ForeignSpec::from(ask.request);
+        // Its devices are held by its claims.
+        let mut task = ForeignSpec::from(pod.template.request.clone());
         (task.constraints, task.identity) = (ask.constraints, ask.identity);
         task
     }
@@ -154,12 +156,13 @@ impl PodContext {
         self.touch(&touched);
     }
 
-    /// Adds to a node what other objects say of it: its limits on volumes, and its HyperNodes.
+    /// Adds to a node what other objects say of it: its limits on volumes, its HyperNodes and its devices.
     pub fn complete_node(&mut self, mut node: NodeSpec) -> NodeSpec {
         let mut topics = vec![Topic::HyperNodes];
         node.attachment_limits = self.cluster.storage.limits(&node.name, &mut topics);
         let labels = self.cluster.network.labels_of(&node);
         node.labels.extend(labels);
+        self.cluster.devices.equip(&mut node, &mut topics);
         self.nodes.note(&node.name, topics);
         node
     }
@@ -167,11 +170,14 @@ impl PodContext {
     /// Forgets a node that is gone.
     pub fn forget_node(&mut self, name: &str) {
         self.nodes.forget(name);
+        self.cluster.devices.forget_node(name);
     }
 
     /// The pods and nodes whose answers have been outdated since the last call. Each is named
     /// once, and then no more until it has been asked about again.
     pub fn take_stale(&mut self) -> Stale {
+        let touched = self.cluster.devices.take_touched();
+        self.touch(&touched);
         Stale { pods: self.pods.take_stale(), nodes: self.nodes.take_stale() }
     }
 
@@ -190,6 +196,25 @@ impl PodContext {
     pub fn claim_step(&self, plan: &VolumePlan, claim: &ClaimPlan) -> Result<ClaimStep, Held> {
         let failed = |cause| Held(format!("the claim `{}` {cause}", claim.name));
         self.cluster.storage.claim_step(plan, claim).map_err(failed)
+    }
+
+    /// The next write to a placed pod's resource claims, with that claim's key, if any is left.
+    pub fn device_step(
+        &mut self,
+        pod: &Pod,
+        placed: Placed<'_>,
+    ) -> Result<Option<(Name, DeviceStep)>, Held> {
+        self.cluster.devices.next_step(pod, placed).map_err(Held)
+    }
+
+    /// What the resource claim with this `namespace/name` holds, if it is allocated.
+    pub fn holding(&mut self, claim: &str) -> Option<Holding> {
+        self.cluster.devices.holding(claim)
+    }
+
+    /// The key of each resource claim that is allocated.
+    pub fn allocated_claims(&self) -> Vec<Name> {
+        self.cluster.devices.allocated_claims()
     }
 
     fn note(&mut self, pod: &Pod, topics: Vec<Topic>, ask: Option<&AskSpec>) {

@@ -22,6 +22,16 @@ pub(super) enum Topic {
     Attached(Name),
     /// A PodGroup, by the id of its app.
     Group(Name),
+    /// A ResourceClaim, by `namespace/name`.
+    DeviceClaim(Name),
+    /// Every slice, class and rule of taints.
+    Devices,
+    /// The devices of a node, or with `None` those that several reach.
+    DevicesAt(Option<Name>),
+    /// Which sets there are, and what puts a device in one.
+    DeviceSets,
+    /// Which devices are allocated.
+    DevicesTaken,
     /// Every `Topology` and HyperNode.
     Network,
     /// The HyperNodes alone, which give nodes their labels.

@@ -36,6 +36,16 @@ pub enum ObjectKind {
     KaiTopology,
     /// One domain of a network, for Volcano.
     HyperNode,
+    /// Devices that a driver offers.
+    ResourceSlice,
+    /// Which devices a request may have.
+    DeviceClass,
+    /// Taints devices.
+    DeviceTaintRule,
+    /// What pods need of devices, and what they have got.
+    ResourceClaim,
+    /// A claim that is made anew for each pod.
+    ResourceClaimTemplate,
 }
 
 struct Descriptor {
@@ -48,11 +58,12 @@ struct Descriptor {
 }
 
 const CORE: &[&str] = &["v1"];
+const RESOURCE: &[&str] = &["resource.k8s.io/v1"];
 const STORAGE: &[&str] = &["storage.k8s.io/v1"];
 
 impl ObjectKind {
     /// Every kind.
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 21] = [
         Self::Namespace,
         Self::PriorityClass,
         Self::PersistentVolume,
@@ -69,6 +80,11 @@ impl ObjectKind {
         Self::KueueTopology,
         Self::KaiTopology,
         Self::HyperNode,
+        Self::ResourceSlice,
+        Self::DeviceClass,
+        Self::DeviceTaintRule,
+        Self::ResourceClaim,
+        Self::ResourceClaimTemplate,
     ];
 
     /// The `kind` of such an object.
@@ -121,6 +137,11 @@ impl ObjectKind {
     /// Whether it gives the levels of the network.
     pub fn describes_network(self) -> bool {
         matches!(self, Self::KueueTopology | Self::KaiTopology | Self::HyperNode)
+    }
+
+    /// Whether it is of Dynamic Resource Allocation.
+    pub fn describes_devices(self) -> bool {
+        self.resource().ends_with(".resource.k8s.io")
     }
 
     /// Whether it declares a gang.
@@ -228,6 +249,35 @@ impl ObjectKind {
                 "topologies.kai.scheduler",
                 &["kai.scheduler/v1alpha1"],
                 "spec.levels",
+            ),
+            Self::ResourceSlice => kind(
+                "ResourceSlice",
+                "resourceslices.resource.k8s.io",
+                RESOURCE,
+                "spec.driver spec.pool spec.nodeName spec.nodeSelector spec.allNodes \
+                 spec.perDeviceNodeSelection spec.devices",
+            ),
+            Self::DeviceClass => {
+                kind("DeviceClass", "deviceclasses.resource.k8s.io", RESOURCE, "spec.selectors")
+            }
+            Self::DeviceTaintRule => kind(
+                "DeviceTaintRule",
+                "devicetaintrules.resource.k8s.io",
+                &["resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"],
+                "spec.deviceSelector spec.taint",
+            ),
+            Self::ResourceClaim => kind(
+                "ResourceClaim",
+                "resourceclaims.resource.k8s.io",
+                RESOURCE,
+                "spec.devices.requests spec.devices.constraints status.reservedFor \
+                 status.allocation.devices.results status.allocation.nodeSelector",
+            ),
+            Self::ResourceClaimTemplate => kind(
+                "ResourceClaimTemplate",
+                "resourceclaimtemplates.resource.k8s.io",
+                RESOURCE,
+                "spec.spec.devices.requests spec.spec.devices.constraints",
             ),
             Self::HyperNode => kind(
                 "HyperNode",

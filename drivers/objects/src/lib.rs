@@ -8,6 +8,7 @@ mod command;
 mod context;
 mod controller;
 mod dependents;
+mod devices;
 mod gangs;
 mod groups;
 pub mod keys;
@@ -31,6 +32,7 @@ mod topology;
 mod wishes;
 
 pub use context::{Held, PodContext, Stale};
+pub use devices::{Assignment, DeviceId, DeviceStep, FINALIZER, Holding, Placed};
 pub use gangs::{Formed, GangText, Place, group_app_id};
 pub use kind::ObjectKind;
 pub use manifests::Manifests;

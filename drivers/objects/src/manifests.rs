@@ -266,6 +266,7 @@ impl Manifests {
             node.labels.extend(labels);
         }
         if !sets.is_empty() {
+            self.cluster.devices.is_simulated = true;
             self.cluster.unique_app_ids = self.capture.unique_app_ids;
             self.cluster.ignores_groups = self.capture.ignores_groups;
             self.cluster.ignores_malformed = self.capture.ignores_malformed;

@@ -47,6 +47,8 @@ pub struct Pod {
     pub unschedulable: bool,
     /// It stands in for a member of a gang.
     pub placeholder: bool,
+    /// The resource claim that was made for each of its templates, unless none is needed.
+    pub(super) made_claims: Box<[(Name, Option<Name>)]>,
     pub(super) identity: Arc<Identity>,
     pub(super) template: Arc<Template>,
 }
@@ -127,6 +129,17 @@ impl Pod {
     /// The queue that it asks for.
     pub fn queue(&self) -> Option<&Name> {
         self.template.queue.as_ref()
+    }
+
+    /// The `namespace/name` of each of its resource claims that has a name yet.
+    pub fn device_claims(&self) -> impl Iterator<Item = Name> {
+        self.template.device_claims.iter().filter_map(|named| self.claim_key(named))
+    }
+
+    pub(super) fn claim_key(&self, named: &crate::devices::PodClaim) -> Option<Name> {
+        let made = || self.made_claims.iter().find(|(name, _)| *name == named.name)?.1.as_ref();
+        let name = if named.is_template { made()? } else { &named.source };
+        Some(format_args!("{}/{name}", self.namespace).into())
     }
 
     /// Who submitted it, if that is recorded.
@@ -214,6 +227,12 @@ impl PodReader {
             placeholder: own.annotation(PLACEHOLDER).is_some_and(|value| {
                 matches!(value.text(), Ok("1" | "t" | "T" | "TRUE" | "true" | "True"))
             }),
+            made_claims: template
+                .map("status")?
+                .maps("resourceClaimStatuses")?
+                .iter()
+                .map(|it| Ok((it.need("name")?.name()?, it.name_at("resourceClaimName")?)))
+                .collect::<Parsed<_>>()?,
             identity: self.identities.intern(identity),
             template: self.templates.intern(Template::read(
                 template,

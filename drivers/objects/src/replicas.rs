@@ -62,7 +62,11 @@ impl PodSet {
                 timeline.count_asks(total, line)?;
                 let has_own_app =
                     template.app_id.as_ref().is_some_and(|id| id.ends_with(UNIQUE_SUFFIX));
-                let has_own_claims = template.mounts.iter().any(|mount| mount.template().is_some());
+                let has_own_claims = template.mounts.iter().any(|mount| mount.template().is_some())
+                    || template
+                        .device_claims
+                        .iter()
+                        .any(|claim| claim.is_template && total == at_once);
                 if total == at_once && (has_own_app || has_own_claims) {
                     all.extend((0..total).map(|index| self.single(&index)));
                     return Ok(());

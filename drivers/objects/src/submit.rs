@@ -110,18 +110,25 @@ pub(super) fn submit(
         }
     }
     unbound.into_iter().for_each(|(at, action, origin)| timeline.add_pod_step(at, action, origin));
+    let own = all
+        .iter()
+        .filter(|set| !set.is_foreign && set.pod.device_claims().next().is_some())
+        .map(|set| set.pod.uid.clone())
+        .collect();
     for node in timeline.nodes_mut() {
+        cluster.devices.equip(node, &mut Vec::new());
+        cluster.devices.bar_others(node, &own);
         node.attachment_limits.append(&mut cluster.storage.limits(&node.name, &mut Vec::new()));
     }
 }
 
 fn add_foreign(set: &PodSet, ask: AskSpec, timeline: &mut Timeline, report: &mut Report) {
-    let AskSpec { bound_to: Some(node), request, constraints, identity, .. } = ask else {
+    let AskSpec { bound_to: Some(node), constraints, identity, .. } = ask else {
         let cause = "a foreign pod that is not bound is skipped";
         return report.warn_once(cause, Problem::new(set.origin.line, cause));
     };
     let name = Name::from(format_args!("{}/{}", set.pod.namespace, set.pod.name));
-    let at = Time::ZERO + set.submit_at;
+    let (at, request) = (Time::ZERO + set.submit_at, set.pod.template.request.clone());
     let removal = Action::RemoveForeign { node: node.clone(), name: name.clone() };
     let arrival = Action::AddForeign { node, name, request, constraints, identity };
     timeline.add_pod_step(at, arrival, &set.origin);
@@ -157,7 +164,9 @@ fn asks(all: &[PodSet], cluster: &mut Cluster, report: &mut Report) -> Vec<Optio
                 Ok(_) if cluster.check_wishes(pod).is_err() => {
                     "mend its topology, or give the objects that it names"
                 }
-                Ok(_) => "to simulate it without its claims, take them out of its spec",
+                Ok(_) => {
+                    "give the objects that its claims need, or take the claims out of its spec"
+                }
                 Err(_) => "give the PodGroup too, as kubectl get podgroups writes it",
             };
             report.warn_once(why, Problem::new(origin.line, cause).fix(fix));

@@ -6,6 +6,7 @@ use std::time::Duration;
 use longshore_engine::{AskSpec, Constraints, Name, Operator, Resources};
 
 use super::command::sleep_time;
+use super::devices::PodClaim;
 use super::gangs::{self, Gang, Membership};
 use super::keys::{ALLOW_PREEMPTION, APP_ID, QUEUE, TASK_GROUP, USER_INFO};
 use super::metadata::Metadata;
@@ -26,7 +27,7 @@ pub(super) struct Template {
     pub request: Resources,
     pub placement: Placement,
     pub mounts: Vec<Mount>,
-    pub claims_devices: bool,
+    pub device_claims: Vec<PodClaim>,
     /// What is wrong with its request, placement or mounts, which are then incomplete.
     pub flaw: Option<Name>,
     /// What is wrong with the annotations that define its gang.
@@ -94,7 +95,11 @@ impl Template {
             request: report.or_default(request).with(Resources::PODS, 1),
             placement: report.or_default(placement),
             mounts: report.or_default(mounts),
-            claims_devices: !spec.list("resourceClaims")?.is_empty(),
+            device_claims: spec
+                .maps("resourceClaims")?
+                .iter()
+                .map(PodClaim::read)
+                .collect::<Parsed<_>>()?,
             flaw,
             gang_flaw: gang.as_ref().err().map(|problem| problem.cause.as_str().into()),
             app_id: first_of(&ids, "app id", report)

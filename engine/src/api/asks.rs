@@ -49,7 +49,7 @@ impl Engine {
         self.on_ask(ask, |op, ask| {
             validate_devices(&ask.shape(op.guard).request, devices)?;
             let is_there = || ask.seat.load(op.guard).is_some_and(|seat| seat.node.id == node.id);
-            match op.bind(ask, (node, Devices::from(devices.to_vec()))) {
+            match op.bind(ask, (node, Devices::found(devices, &[]))) {
                 Ok(()) => Ok(()),
                 Err(Refusal::NodeStopping) => Err(Error::UnknownNode(node.name.clone())),
                 Err(_) if !ask.word.load().is_running() => Err(unavailable(ask)),

@@ -102,6 +102,15 @@ impl AskHandle {
         self.0.bindings(guard).into_iter().flat_map(|all| all.iter().map(Binding::choice)).collect()
     }
 
+    /// The [devices](crate::Constraints::devices) that it holds, from its `Allocated` event on. Lock-free.
+    pub fn devices(&self) -> Vec<crate::DevicePick> {
+        self.0
+            .seat
+            .load(&Guard::pin())
+            .map(|seat| seat.devices.picks().to_vec())
+            .unwrap_or_default()
+    }
+
     /// Where it is. Lock-free.
     pub fn status(&self) -> AskStatus {
         let guard = Guard::pin();

@@ -42,7 +42,7 @@ impl Engine {
             room.holds().iter().find(|hold| hold.ticket == seat.ticket && hold.start.is_none())?;
             let want = Want { ticket: seat.ticket, ..Want::plain(ask.shape(guard)) };
             fit(seat.node.spec(node), room, want).ok()?;
-            room.take(seat.node.capacity(node), &want.shape.request, Time::NEVER);
+            room.take(seat.node.spec(node), want.shape, Time::NEVER);
             Some((AskHandle(ask.clone()), seat.node.name.clone()))
         });
         let mut gathered: Vec<_> = gathered.collect();

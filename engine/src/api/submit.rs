@@ -80,6 +80,7 @@ impl Engine {
             (&shape.request, &shape.constraints) == (&spec.request, &spec.constraints)
                 && !spec.placeholder
                 && spec.devices.is_empty()
+                && spec.claimed.is_empty()
                 && spec.started.is_none()
         };
         let shape = match before.filter(is_repeat) {
@@ -147,7 +148,7 @@ fn submit_block(
                 asks.remove(position);
                 let bound = op.open_bound(
                     &ask,
-                    (node, spec.devices.clone().into()),
+                    (node, crate::model::Devices::found(&spec.devices, &spec.claimed)),
                     spec.started.map_or(op.now, |it| it.min(op.now)),
                 );
                 bound.map(|()| AskHandle(ask)).map_err(|_| Error::UnknownNode(node.name.clone()))

@@ -164,7 +164,7 @@ impl Overlay {
     pub fn place(&mut self, shape: &Shape, ends: Time) -> Option<NodeView<'_>> {
         let slot = self.choose(shape)?;
         prefetch(&**self.index.view(slot).node);
-        self.take(slot, &shape.request, ends);
+        self.take(slot, shape, ends);
         Some(self.index.view(slot))
     }
 
@@ -220,11 +220,11 @@ impl Overlay {
 
     /// Plans a request on a node that it fits.
     #[inline]
-    pub fn take(&mut self, slot: Slot, request: &Resources, ends: Time) {
+    pub fn take(&mut self, slot: Slot, shape: &Shape, ends: Time) {
         self.changes += 1;
         self.domain_room.note_change(slot);
         let Index { shards, scoring, .. } = &mut self.index;
-        private(&mut shards[slot.shard as usize]).take(slot.row, request, ends, scoring);
+        private(&mut shards[slot.shard as usize]).take(slot.row, shape, ends, scoring);
     }
 
     pub(super) fn restore(&mut self, slot: Slot, room: Room) {

@@ -283,9 +283,10 @@ impl Shard {
 
     /// Plans a request on a node that it fits.
     #[inline]
-    pub fn take(&mut self, row: u32, request: &Resources, ends: Time, scoring: &Scoring) {
+    pub fn take(&mut self, row: u32, shape: &Shape, ends: Time, scoring: &Scoring) {
+        let request = &shape.request;
         (0..4).for_each(|i| self.free[i] -= i128::from(request.inline()[i]));
-        self.refile(row, scoring, true, |it, capacity| drop(it.room.take(capacity, request, ends)));
+        self.refile(row, scoring, true, |it, node| drop(it.room.take(node, shape, ends)));
     }
 
     /// Changes a node in any way, which makes searches look at it afresh.
@@ -301,11 +302,12 @@ impl Shard {
         row: u32,
         scoring: &Scoring,
         only_shrinks: bool,
-        change: impl FnOnce(&mut Usage, &Resources),
+        change: impl FnOnce(&mut Usage, &NodeSpec),
     ) {
-        let Machine { capacity, joined, .. } = machine(&self.machines, row).expect("a vacant slot");
+        let Machine { capacity, joined, spec, .. } =
+            machine(&self.machines, row).expect("a vacant slot");
         let usage = edit(&mut self.usages, row);
-        change(usage, capacity);
+        change(usage, spec);
         let tag = Tag { row, joined: *joined, load: scoring.load(&usage.room.used, capacity) };
         let open = scan::amounts(&open_room(capacity, &usage.room));
         let bucket = scoring.bucket(&usage.room, tag.load, &open);
@@ -350,7 +352,7 @@ impl Shard {
         let (machine, usage) = self.row(row).expect("a vacant slot");
         let is_open = shape.constraints.is_none() && machine.is_open;
         (is_open || permits(&machine.spec, shape).is_ok())
-            && has_room(&machine.capacity, &usage.room, Want::plain(shape)).is_ok()
+            && has_room((&machine.capacity, &machine.spec), &usage.room, Want::plain(shape)).is_ok()
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::rules::{Asker, Checkpoint, RuleCounts};
 use super::{Overlay, Slot};
-use crate::model::{Resources, Room, Time};
+use crate::model::{Room, Shape, Time};
 
 pub(crate) struct WhatIf<'a> {
     pub nodes: &'a mut Overlay,
@@ -28,13 +28,13 @@ impl<'a> WhatIf<'a> {
     }
 
     /// Puts an ask on a node that it fits.
-    pub fn place(&mut self, slot: Slot, request: &Resources, ends: Time, asker: Option<&Asker>) {
+    pub fn place(&mut self, slot: Slot, shape: &Shape, ends: Time, asker: Option<&Asker>) {
         let view = self.nodes.index.view(slot);
         if let Some((rules, asker)) = self.rules.as_deref_mut().zip(asker) {
             rules.assume_placed(asker, view.node.id);
         }
         self.rooms_before.push((slot, view.room.clone()));
-        self.nodes.take(slot, request, ends);
+        self.nodes.take(slot, shape, ends);
     }
 
     /// The room stays taken. The rule counts learn only from the records, once there is a commit.

@@ -39,7 +39,7 @@ impl Worker<'_> {
         if !self.others.is_empty() && hit.is_empty_node() && self.fits_elsewhere(shape) {
             return None;
         }
-        private(self.shard).take(hit.slot.row, &shape.request, ends, self.scoring);
+        private(self.shard).take(hit.slot.row, shape, ends, self.scoring);
         prefetch(&**self.view(hit.slot).node);
         Some(hit.slot)
     }

@@ -146,6 +146,7 @@ impl<'p> Claim<'p> {
             task_group: if ask.is_placeholder() { ask.group_name() } else { None },
             replaces: replaces.map(|placeholder| placeholder.name.clone()),
             devices: self.devices.borrow().to_vec(),
+            claimed: self.devices.borrow().claimed().collect(),
             recovered,
             pools: self.pools.clone(),
         }

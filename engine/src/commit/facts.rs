@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Operation;
 use crate::model::{
-    AskRef, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Resources, Shape,
+    AskRef, Devices, EventKind, ForeignSpec, Load, Name, NodeSpec, Refusal, Resources, Shape,
 };
 use crate::state::{
     App, AppRecord, Ask, Charge, ForeignTask, Mark, Node, NodeRecord, Payer, Phase, Seat,
@@ -49,8 +49,10 @@ impl Operation<'_> {
         let task_in = |record: &NodeRecord| record.foreign.as_ref()?.get(name).cloned();
         let current = node.record.load(self.guard);
         let old = task_in(current);
-        let had = old.as_ref().map(|old| (&old.request, &old.devices[..]));
-        if !current.stopping && had == spec.map(|spec| (&spec.request, &spec.devices[..])) {
+        let had = old.as_ref().map(|old| (&old.request, old.devices.clone()));
+        if !current.stopping
+            && had == spec.map(|spec| (&spec.request, Devices::found(&spec.devices, &spec.claimed)))
+        {
             if let Some((old, spec)) = old.zip(spec) {
                 self.describe_foreign(node, name, &old, spec);
             }
@@ -73,8 +75,9 @@ impl Operation<'_> {
             request,
         });
         let added = task_in(tight).map(|ForeignTask { request, devices, .. }| {
-            let (node, name, devices) = (node.name.clone(), name.clone(), devices.to_vec());
-            EventKind::ForeignAdded { node, name, request, devices }
+            let (node, name, claimed) =
+                (node.name.clone(), name.clone(), devices.claimed().collect());
+            EventKind::ForeignAdded { node, name, request, devices: devices.to_vec(), claimed }
         });
         self.announce_revision(removed.into_iter().chain(added).collect());
         self.unpin(node, 1, |record| old.iter().for_each(|old| record.room.remove(old.load())));
@@ -119,7 +122,8 @@ impl Operation<'_> {
         if keeps_gpus {
             let seat = ask.seat.load(self.guard).expect("a placed ask has a seat");
             let (growth, shrinkage) = (shape.request.beyond(old), old.beyond(&shape.request));
-            let load = |request| Load { request, devices: &[], ends: seat.ends };
+            let devices = &Devices::default();
+            let load = |request| Load { request, devices, ends: seat.ends };
             self.change_node(&seat.node, |record| record.room.add(load(&growth)));
             self.force_app(&ask.app, &Charge::of(seat.pools.charge(&growth)));
             self.announce_revision(news(ask.shape(self.guard)));

@@ -317,18 +317,18 @@ pub(super) fn with_room_taken(
     ticket: Ticket,
 ) -> Result<NodeRecord, Refusal> {
     let (mut next, node) = (record.pinned(part.len())?, part[0].1.node());
-    let capacity = node.capacity(record);
+    let (capacity, spec) = (node.capacity(record), &**node.spec(record));
     for (_, claim) in part {
         let want = claim.want(ticket.min(claim.ticket()));
         let fits = match claim.placement.seen.node >= record.specified {
-            true => has_room(capacity, &next.room, want),
+            true => has_room((capacity, spec), &next.room, want),
             false if !claim.pools.is_same(&node.spec(record).pools) => return Err(Refusal::NoFit),
             // No filter runs here, so the plan has to be made again.
             false if claim.shape.has_filters() => return Err(Refusal::NoFit),
             false => fit(node.spec(record), &next.room, want),
         };
         fits.map_err(|_| Refusal::NoFit)?;
-        claim.devices.replace(next.room.take(capacity, &claim.shape.request, claim.ends));
+        claim.devices.replace(next.room.take(spec, claim.shape, claim.ends));
     }
     Ok(next)
 }

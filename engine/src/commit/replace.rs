@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::claim::Claim;
 use super::{Operation, Placement};
-use crate::model::{Constraints, Refusal, Resources, Shape, Ticket, devices_in};
+use crate::model::{Constraints, Devices, Refusal, Resources, Shape, Ticket, devices_in};
 use crate::state::{Arrival, Ask, AskState, Charge, Events, Mark, Phase, Seat};
 
 /// A member, on its placeholder's node or another.
@@ -93,7 +93,7 @@ impl<'a> Operation<'a> {
     /// Adds the member to its node. On the placeholder's its room is there already, cordoned or not.
     fn join_node(&self, pair @ Pair { member, seat, held, .. }: &Pair<'_>) -> Result<(), Refusal> {
         let request = &member.shape.request;
-        if !request.within(&held.request) || !member.pools.charges_like(&seat.pools, request) {
+        if !member.shape.fits_place_of(held) || !member.pools.charges_like(&seat.pools, request) {
             return Err(Refusal::NoFit);
         }
         let in_place = pair.is_in_place();
@@ -101,7 +101,8 @@ impl<'a> Operation<'a> {
             return self.charge_node(&[(0, member)], Ticket::MAX, None);
         }
         let inherited = seat.devices.iter().take(devices_in(request.gpu()) as usize);
-        member.devices.replace(Vec::from_iter(inherited.copied()).into());
+        let picks = if member.shape.devices().is_empty() { &[] } else { seat.devices.picks() };
+        member.devices.replace(Devices::new(inherited.copied().collect(), picks.to_vec()));
         seat.node.admit(once(member.holder()), self.guard, |record| {
             let (next, constraints) = (record.pinned(0)?, member.shape.constraints.as_deref());
             Constraints::allow(constraints, seat.node.spec(record))
@@ -143,7 +144,8 @@ impl<'a> Operation<'a> {
         for pair @ Pair { placeholder, seat, held, member, .. } in pairs {
             placeholder.seat.replace(None, self.guard);
             placeholder.word.bury();
-            let is_same = (&held.request, seat.ends) == (&member.shape.request, member.ends);
+            let is_same = (&held.request, seat.ends) == (&member.shape.request, member.ends)
+                && seat.devices.picks() == member.devices.borrow().picks();
             if !(is_same && pair.is_in_place()) {
                 self.unpin(&seat.node, usize::from(!pair.is_in_place()), |record| {
                     record.vacate(placeholder.id, seat.load(held));

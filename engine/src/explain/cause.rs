@@ -253,6 +253,11 @@ fn tally_among<'v>(
         match misfit {
             Misfit::Unreachable => *by_rule.entry(Rule::VolumeAffinity).or_default() += 1,
             Misfit::Unselected | Misfit::Filtered => tally.unselected += 1,
+            Misfit::NoDevice(at) => {
+                *by_rule
+                    .entry(Rule::Device(shape.devices()[usize::from(at)].name.clone()))
+                    .or_default() += 1
+            }
             Misfit::Tainted => tally.tainted += 1,
             Misfit::Cordoned => tally.cordoned += 1,
             Misfit::Fragmented => tally.fragmented += 1,

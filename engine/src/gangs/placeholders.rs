@@ -190,6 +190,6 @@ impl Places {
 pub(crate) fn exceeds(member: &AskRecord, described: &Shape, guard: &Guard) -> bool {
     let shape = member.shape(guard);
     shape.id != described.id
-        && (!shape.request.within(&described.request)
+        && (!shape.fits_place_of(described)
             || shape.rules().is_some_and(|rules| Some(rules) != described.rules()))
 }

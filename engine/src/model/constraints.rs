@@ -36,6 +36,8 @@ pub struct Constraints {
     pub anti_affinity: Vec<TaskTerm>,
     /// How evenly it and other tasks must lie.
     pub spread: Vec<Spread>,
+    /// What it needs of its node's [devices](super::Device), each device once.
+    pub devices: Vec<super::DeviceRequest>,
     /// It may use cordoned nodes.
     pub tolerates_cordon: bool,
     /// Which of the nodes that fit it would rather have.

@@ -85,6 +85,8 @@ pub enum EventKind {
         request: Resources,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         devices: Vec<u16>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        claimed: Vec<u16>,
     },
     /// That task is gone.
     #[non_exhaustive]
@@ -164,6 +166,8 @@ pub enum EventKind {
         replaces: Option<Name>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         devices: Vec<u16>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        claimed: Vec<u16>,
         #[serde(default, skip_serializing_if = "is_default")]
         recovered: bool,
         #[serde(default, skip_serializing_if = "Pools::is_empty")]

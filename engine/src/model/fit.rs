@@ -48,6 +48,8 @@ pub(crate) enum Misfit {
     Short,
     /// Enough GPU is free in total, but not on one device, or not as whole devices.
     Fragmented,
+    /// The request at this position finds no devices.
+    NoDevice(u16),
     Reserved,
 }
 
@@ -55,12 +57,16 @@ pub(crate) enum Misfit {
 #[inline]
 pub(crate) fn fit(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<(), Misfit> {
     permits(node, want.shape)?;
-    has_room(&node.capacity, room, want)
+    has_room((&node.capacity, node), room, want)
 }
 
-/// The tests that depend on what the node holds.
+/// The tests that depend on what the node holds. Its capacity comes apart, as most asks read no more.
 #[inline]
-pub(crate) fn has_room(capacity: &Resources, room: &Room, want: Want<'_>) -> Result<(), Misfit> {
+pub(crate) fn has_room(
+    (capacity, node): (&Resources, &NodeSpec),
+    room: &Room,
+    want: Want<'_>,
+) -> Result<(), Misfit> {
     let request = &want.shape.request;
     if !request.fits(&room.used, capacity) {
         return Err(Misfit::Short);
@@ -74,16 +80,33 @@ pub(crate) fn has_room(capacity: &Resources, room: &Room, want: Want<'_>) -> Res
             return Err(Misfit::Reserved);
         }
     }
-    Ok(())
+    if want.shape.devices().is_empty() { Ok(()) } else { has_devices(node, room, want) }
+}
+
+fn has_devices(node: &NodeSpec, room: &Room, want: Want<'_>) -> Result<(), Misfit> {
+    let wanted = want.shape.devices();
+    super::devices::pick(&node.devices, &room.gpus().claimed, wanted)
+        .map_err(|at| Misfit::NoDevice(at as u16))?;
+    // A reservation names no devices, so any of its kind may be the one that it needs.
+    let mut needs = room
+        .holds()
+        .iter()
+        .filter(|hold| want.is_held_back_by(hold))
+        .flat_map(|hold| hold.need.iter());
+    if needs.any(|(name, _)| wanted.iter().any(|request| request.is_counted_by(name))) {
+        Err(Misfit::Reserved)
+    } else {
+        Ok(())
+    }
 }
 
 /// How many such asks fit the node together.
 pub(crate) fn seats(node: &NodeSpec, room: &Room, want: Want<'_>) -> u64 {
     let (capacity, request) = (&node.capacity, &want.shape.request);
-    if has_room(capacity, room, want).is_err() || permits(node, want.shape).is_err() {
+    if has_room((capacity, node), room, want).is_err() || permits(node, want.shape).is_err() {
         return 0;
     }
-    if room.holds().is_empty() && request.gpu() % DEVICE == 0 {
+    if room.holds().is_empty() && request.gpu() % DEVICE == 0 && want.shape.devices().is_empty() {
         let used =
             |name| if name == Resources::GPU { room.gpus_occupied() } else { room.used.get(name) };
         let each = request.iter().map(|(name, amount)| (capacity.get(name) - used(name)) / amount);
@@ -91,7 +114,7 @@ pub(crate) fn seats(node: &NodeSpec, room: &Room, want: Want<'_>) -> u64 {
     }
     let mut room = room.clone();
     let mut take =
-        || has_room(capacity, &room, want).map(|()| room.take(capacity, request, want.ends));
+        || has_room((capacity, node), &room, want).map(|()| room.take(node, want.shape, want.ends));
     (0..SEATS_TRIED_MAX).take_while(|_| take().is_ok()).count() as u64
 }
 
@@ -101,6 +124,8 @@ pub(crate) fn lacks(node: &NodeSpec, room: &Room, want: Want<'_>, name: &str) ->
     let reserved = || spare(&node.capacity, room, |hold| want.is_held_back_by(hold))(name);
     amount > node.capacity.get(name) - room.used.get(name)
         || (name == Resources::GPU && !has_gpus(&node.capacity, room, &want.shape.request))
+        || (want.shape.devices().iter().any(|it| it.is_counted_by(name))
+            && has_devices(node, room, want).is_err())
         || (!room.holds().is_empty() && reserved().is_some_and(|spare| amount > spare))
 }
 
@@ -132,14 +157,23 @@ fn meets_constraints(node: &NodeSpec, shape: &Shape) -> Result<(), Misfit> {
 
 /// Whether the node could take the shape if it were empty.
 pub(crate) fn could_hold(node: &NodeSpec, shape: &Shape) -> bool {
-    shape.request.within(&node.capacity) && permits(node, shape).is_ok()
+    shape.request.within(&node.capacity)
+        && permits(node, shape).is_ok()
+        && (shape.devices().is_empty()
+            || super::devices::pick(&node.devices, &[], shape.devices()).is_ok())
 }
 
 /// Whether the node is within its capacity in all that a task takes, which `room` includes.
-pub(crate) fn still_fits(node: &NodeSpec, room: &Room, shape: &Shape, devices: &[u16]) -> bool {
+pub(crate) fn still_fits(
+    node: &NodeSpec,
+    room: &Room,
+    shape: &Shape,
+    devices: &super::Devices,
+) -> bool {
     let is_within = |(name, _)| room.used.get(name) <= node.capacity.get(name);
     meets_constraints(node, shape).is_ok()
         && shape.request.iter().all(is_within)
+        && devices.claimed().all(|number| room.gpus().holders_of(number) == 1)
         && (devices.is_empty() || room.gpus().are_within(devices, node.capacity.gpu() / DEVICE))
 }
 
@@ -196,7 +230,7 @@ mod tests {
     fn place(node: &NodeSpec, room: &mut Room, gpu: i64) -> Result<Vec<u16>, Misfit> {
         let shape = shape(Resources::GPU, gpu);
         fit(node, room, Want::plain(&shape))?;
-        Ok(room.take(&node.capacity, &shape.request, Time::NEVER).to_vec())
+        Ok(room.take(node, &shape, Time::NEVER).to_vec())
     }
 
     #[test]

@@ -1,9 +1,11 @@
-//! The GPUs of one node: which are taken, and which a task gets.
+//! Which of a node's devices are taken, and which GPUs a task gets.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+
+use super::DevicePick;
 
 /// One GPU, in the thousandths that it is counted in.
 pub(crate) const DEVICE: i64 = 1000;
@@ -14,13 +16,30 @@ pub(crate) fn devices_in(amount: i64) -> i64 {
     amount / DEVICE + i64::from(amount % DEVICE > 0)
 }
 
-/// The indexes of the GPUs that one task is on. Empty if it has none, or if nobody knows which.
+/// What one task is on. It derefs to the indexes of its GPUs, which are empty if nobody knows them.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Devices(Option<Arc<Vec<u16>>>);
+pub(crate) struct Devices(Option<Arc<(Vec<u16>, Vec<DevicePick>)>>);
 
-impl From<Vec<u16>> for Devices {
-    fn from(devices: Vec<u16>) -> Self {
-        Self((!devices.is_empty()).then(|| Arc::new(devices)))
+impl Devices {
+    pub fn new(gpus: Vec<u16>, picks: Vec<DevicePick>) -> Self {
+        Self((gpus.len() + picks.len() > 0).then(|| Arc::new((gpus, picks))))
+    }
+
+    /// Those of a task that was found running.
+    pub fn found(gpus: &[u16], claimed: &[u16]) -> Self {
+        let pick =
+            |number: &u16| DevicePick { number: *number, is_taken: true, ..DevicePick::default() };
+        Self::new(gpus.to_vec(), claimed.iter().map(pick).collect())
+    }
+
+    #[inline]
+    pub fn picks(&self) -> &[DevicePick] {
+        self.0.as_deref().map_or(&[], |(_, picks)| picks)
+    }
+
+    /// The numbers of the listed devices that it uses up.
+    pub fn claimed(&self) -> impl Iterator<Item = u16> {
+        self.picks().iter().filter(|pick| pick.is_taken).map(|pick| pick.number)
     }
 }
 
@@ -29,7 +48,7 @@ impl Deref for Devices {
 
     #[inline]
     fn deref(&self) -> &[u16] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
+        self.0.as_deref().map_or(&[], |(gpus, _)| gpus)
     }
 }
 
@@ -42,10 +61,13 @@ pub(crate) struct Gpus {
     unnamed: i64,
     /// The GPUs in `taken` that are not idle.
     named: i64,
+    /// The numbers of the [listed devices](super::Device) in use, sorted. Facts can repeat one.
+    pub claimed: Vec<u16>,
 }
 
 impl Gpus {
-    pub const IDLE: Self = Self { taken: SmallVec::new_const(), unnamed: 0, named: 0 };
+    pub const IDLE: Self =
+        Self { taken: SmallVec::new_const(), unnamed: 0, named: 0, claimed: Vec::new() };
 
     /// The GPUs that are not idle.
     pub fn occupied(&self) -> i64 {
@@ -72,12 +94,15 @@ impl Gpus {
     }
 
     /// The GPUs for a request that has room.
-    pub fn choose(&self, amount: i64, installed: i64) -> Devices {
+    pub fn choose(&self, amount: i64, installed: i64) -> Vec<u16> {
+        if amount == 0 {
+            return Vec::new();
+        }
         if let Some((device, _)) = self.best_shared(amount, installed) {
-            return vec![device].into();
+            return vec![device];
         }
         let idle = (0..=u16::MAX).filter(|device| self.on(*device) == 0);
-        Vec::from_iter(idle.take(devices_in(amount) as usize)).into()
+        Vec::from_iter(idle.take(devices_in(amount) as usize))
     }
 
     /// Whether these GPUs exist, and neither they nor the node hold too much.
@@ -107,6 +132,18 @@ impl Gpus {
         }
         self.taken
             .truncate(self.taken.iter().rposition(|taken| *taken != 0).map_or(0, |at| at + 1));
+    }
+
+    pub fn count_claimed(&mut self, number: u16, sign: i64) {
+        match self.claimed.binary_search(&number) {
+            Ok(at) | Err(at) if sign > 0 => self.claimed.insert(at, number),
+            Ok(at) => drop(self.claimed.remove(at)),
+            Err(_) => {}
+        }
+    }
+
+    pub fn holders_of(&self, number: u16) -> usize {
+        self.claimed.iter().filter(|other| **other == number).count()
     }
 
     fn on(&self, device: u16) -> i64 {

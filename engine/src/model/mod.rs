@@ -5,6 +5,7 @@
 mod access;
 mod config;
 mod constraints;
+mod devices;
 mod error;
 mod event;
 mod explanation;
@@ -61,6 +62,7 @@ pub(crate) mod public {
     pub use super::constraints::{
         Constraints, Labels, NodeTerm, Operator, Requirement, Taint, TaintEffect, Toleration,
     };
+    pub use super::devices::{Device, DeviceChoice, DevicePick, DeviceRequest};
     pub use super::error::{Error, Refusal};
     pub use super::event::{
         AppState, AskRef, Event, EventKind, QueueLimits, ReleaseReason, Subject, SubjectLimit,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::gpus::Gpus;
-use super::{DEVICE, Devices, Resources, Time};
+use super::{DEVICE, Devices, NodeSpec, Resources, Shape, Time};
 
 /// Identifies a reservation. A smaller ticket is an older one.
 pub(crate) type Ticket = u64;
@@ -12,7 +12,7 @@ pub(crate) type Ticket = u64;
 #[derive(Clone, Copy)]
 pub(crate) struct Load<'a> {
     pub request: &'a Resources,
-    pub devices: &'a [u16],
+    pub devices: &'a Devices,
     /// When its estimate ends.
     pub ends: Time,
 }
@@ -53,12 +53,17 @@ impl Room {
         self.change_leaving(load, Resources::plus);
     }
 
-    /// Adds a request that fits a node of this capacity, and returns the GPUs that it gets.
+    /// Adds an ask that fits the node, and returns the devices that it gets.
     #[inline]
-    pub fn take(&mut self, capacity: &Resources, request: &Resources, ends: Time) -> Devices {
-        let devices = match request.gpu() {
-            0 => Devices::default(),
-            amount => self.gpus().choose(amount, capacity.gpu() / DEVICE),
+    pub fn take(&mut self, node: &NodeSpec, shape: &Shape, ends: Time) -> Devices {
+        let (request, wanted) = (&shape.request, shape.devices());
+        let devices = match request.gpu() == 0 && wanted.is_empty() {
+            true => Devices::default(),
+            false => Devices::new(
+                self.gpus().choose(request.gpu(), node.capacity.gpu() / DEVICE),
+                super::devices::pick(&node.devices, &self.gpus().claimed, wanted)
+                    .unwrap_or_default(),
+            ),
         };
         self.add(Load { request, devices: &devices, ends });
         devices
@@ -73,7 +78,9 @@ impl Room {
 
     /// Whether the load could be removed.
     pub fn has(&self, load: Load<'_>) -> bool {
-        load.request.within(&self.used) && self.gpus().hold(load.request.gpu(), load.devices)
+        load.request.within(&self.used)
+            && self.gpus().hold(load.request.gpu(), load.devices)
+            && load.devices.claimed().all(|number| self.gpus().holders_of(number) > 0)
     }
 
     #[inline]
@@ -121,10 +128,11 @@ impl Room {
 
     #[inline]
     fn count_gpus(&mut self, load: Load<'_>, sign: i64) {
-        if load.request.gpu() > 0 {
+        if load.request.gpu() > 0 || !load.devices.picks().is_empty() {
             let gpus = Arc::make_mut(self.gpus.get_or_insert_default());
             gpus.count(load.request.gpu(), load.devices, sign);
-            self.gpus.take_if(|gpus| gpus.occupied() == 0);
+            load.devices.claimed().for_each(|number| gpus.count_claimed(number, sign));
+            self.gpus.take_if(|gpus| gpus.occupied() == 0 && gpus.claimed.is_empty());
         }
     }
 

@@ -124,6 +124,8 @@ pub enum Rule {
     AttachmentLimit(Name),
     /// This claim can get no volume there.
     Claim(Name),
+    /// This request finds no device there.
+    Device(Name),
     /// The ask's affinity over this topology finds no task.
     Affinity(Name),
     /// The ask's anti-affinity over this topology finds a task.
@@ -144,6 +146,7 @@ impl fmt::Display for Rule {
             Self::TokenInCluster(name) => write!(f, "ruled out while another task uses {name}"),
             Self::AttachmentLimit(driver) => write!(f, "at the volume limit of {driver}"),
             Self::Filter(reason) => f.write_str(reason),
+            Self::Device(name) => write!(f, "without devices for {name}"),
             Self::Claim(name) => write!(f, "without a volume for claim {name}"),
             Self::Affinity(key) => write!(f, "ruled out by its affinity over {key}"),
             Self::AntiAffinity(key) => write!(f, "ruled out by its anti-affinity over {key}"),

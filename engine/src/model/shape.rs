@@ -44,6 +44,17 @@ impl Shape {
         self.constraints.as_ref()?.required_node.as_ref()
     }
 
+    #[inline]
+    pub fn devices(&self) -> &[super::DeviceRequest] {
+        self.constraints.as_deref().map_or(&[], |constraints| &constraints.devices)
+    }
+
+    /// Whether it could take over the room and the devices of a placeholder of that shape.
+    pub fn fits_place_of(&self, held: &Self) -> bool {
+        self.request.within(&held.request)
+            && (self.devices().is_empty() || self.devices() == held.devices())
+    }
+
     pub fn has_affinity(&self) -> bool {
         self.rules().is_some_and(|rules| !rules.affinity.is_empty())
     }

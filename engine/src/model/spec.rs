@@ -29,6 +29,8 @@ pub struct NodeSpec {
     pub schedulable: bool,
     /// By driver, the most [volumes](super::Attachment) that it attaches. Others have no limit.
     pub attachment_limits: BTreeMap<Name, u32>,
+    /// Those that asks [claim](Constraints::devices), in the order in which they are given out.
+    pub devices: Vec<super::Device>,
     pub(crate) pools: Pools,
 }
 
@@ -46,6 +48,7 @@ impl NodeSpec {
             taints,
             schedulable: true,
             attachment_limits,
+            devices: Vec::new(),
             pools: Pools::default(),
         }
     }
@@ -85,6 +88,8 @@ pub struct NodeUpdate {
     pub schedulable: Option<bool>,
     /// The whole new set of limits on attached volumes.
     pub attachment_limits: Option<BTreeMap<Name, u32>>,
+    /// The whole new list of devices.
+    pub devices: Option<Vec<super::Device>>,
 }
 
 impl NodeUpdate {
@@ -95,6 +100,7 @@ impl NodeUpdate {
             capacity: self.capacity.unwrap_or_else(|| node.capacity.clone()),
             labels: self.labels.unwrap_or_else(|| node.labels.clone()),
             taints: self.taints.unwrap_or_else(|| node.taints.clone()),
+            devices: self.devices.unwrap_or_else(|| node.devices.clone()),
             schedulable: self.schedulable.unwrap_or(node.schedulable),
             attachment_limits: (self.attachment_limits)
                 .unwrap_or_else(|| node.attachment_limits.clone()),
@@ -334,6 +340,8 @@ pub struct AskSpec {
     /// The indexes of the GPUs that it already runs on. Needs `bound_to`. Without them each GPU
     /// that it asks for, and a fraction too, counts as one whole GPU of the node.
     pub devices: Vec<u16>,
+    /// The numbers of the [devices](super::Device) that it already holds there.
+    pub claimed: Vec<u16>,
     /// Since when it has run there, if earlier than now. Its minimum run time counts from here.
     pub started: Option<Time>,
     /// It is a placeholder of `task_group` from before a restart. Needs `bound_to`.
@@ -362,6 +370,7 @@ impl AskSpec {
             estimate: None,
             bound_to: None,
             devices: Vec::new(),
+            claimed: Vec::new(),
             started: None,
             placeholder: false,
             may_preempt: true,
@@ -379,7 +388,7 @@ impl AskSpec {
         if self.started.is_some() && self.bound_to.is_none() {
             return Err(Error::invalid("started", "needs the node that the ask runs on"));
         }
-        if !self.devices.is_empty() && self.bound_to.is_none() {
+        if self.devices.len() + self.claimed.len() > 0 && self.bound_to.is_none() {
             return Err(Error::invalid("devices", "need the node that the ask runs on"));
         }
         validate_request("request", &self.request)?;
@@ -395,6 +404,8 @@ pub struct ForeignSpec {
     pub request: Resources,
     /// The GPUs that it runs on, as for [a recovered ask](AskSpec::devices).
     pub devices: Vec<u16>,
+    /// The numbers of the [devices](super::Device) that it already holds there.
+    pub claimed: Vec<u16>,
     /// Its tokens, attachments, claims and anti-affinity bear on asks. The rest is not read.
     pub constraints: Option<Arc<Constraints>>,
     /// What rules see of it.
@@ -404,7 +415,13 @@ pub struct ForeignSpec {
 /// A task that only takes room.
 impl From<Resources> for ForeignSpec {
     fn from(request: Resources) -> Self {
-        Self { request, devices: Vec::new(), constraints: None, identity: None }
+        Self {
+            request,
+            devices: Vec::new(),
+            claimed: Vec::new(),
+            constraints: None,
+            identity: None,
+        }
     }
 }
 

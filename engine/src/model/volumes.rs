@@ -33,12 +33,14 @@ pub struct VolumeClaim {
     /// Where a new one can be made: on the nodes for which some term of every list holds. So
     /// `Some` of no lists is everywhere, and `None` is nowhere.
     pub provision: Option<Vec<Vec<NodeTerm>>>,
+    /// If the pool is of devices that several nodes reach, what explanations call the request.
+    pub device_request: Option<Name>,
 }
 
 impl VolumeClaim {
     /// A claim for which no volume can be made.
     pub fn new(name: impl Into<Name>, pool: VolumePool) -> Self {
-        Self { name: name.into(), pool, provision: None }
+        Self { name: name.into(), pool, provision: None, device_request: None }
     }
 
     pub(crate) fn can_provision_on(&self, node: &NodeSpec) -> bool {

@@ -96,7 +96,7 @@ impl<'a, 'w> Attempt<'a, 'w> {
                 }
                 return false;
             };
-            self.what_if.place(slot, &shape.request, self.ends, asker.as_ref());
+            self.what_if.place(slot, shape, self.ends, asker.as_ref());
             let view = self.what_if.nodes.index.view(slot);
             self.seats.push(view.placement((ask.clone(), shape), self.app_generation));
         }

@@ -21,8 +21,10 @@ pub(crate) fn blocker(
     {
         return Some(Blocker::Rule(Rule::Filter(reason.into())));
     }
-    let could_have_room =
-        matches!(misfit, None | Some(Misfit::Short | Misfit::Fragmented | Misfit::Reserved));
+    let could_have_room = matches!(
+        misfit,
+        None | Some(Misfit::Short | Misfit::Fragmented | Misfit::NoDevice(_) | Misfit::Reserved)
+    );
     match judge
         .filter(|_| could_have_room)
         .and_then(|judge| judge.objection(view.node.id, view.spec))

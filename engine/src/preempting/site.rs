@@ -76,7 +76,7 @@ impl<'a> Site<'a> {
         let mut room = self.room.clone();
         let seated = self.members.iter().map_while(|(_, shape)| {
             fit(self.view.spec, &room, self.want(shape)).ok()?;
-            Some(room.take(&self.view.spec.capacity, &shape.request, Time::NEVER))
+            Some(room.take(self.view.spec, shape, Time::NEVER))
         });
         let seated = seated.count();
         (room, seated)

@@ -43,7 +43,7 @@ impl Search<'_> {
             loop {
                 let mut seats = 0;
                 while offers.len() + seats < end && fit(spec, &room, want).is_ok() {
-                    room.take(&spec.capacity, &shape.request, Time::NEVER);
+                    room.take(spec, shape, Time::NEVER);
                     seats += 1;
                 }
                 if seats > 0 {

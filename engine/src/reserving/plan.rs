@@ -435,7 +435,7 @@ impl<'a> Timeline<'a> {
         }
         loop {
             if fit(self.view.spec, &self.room, want).is_ok() {
-                let devices = self.room.take(&self.view.spec.capacity, &shape.request, Time::NEVER);
+                let devices = self.room.take(self.view.spec, shape, Time::NEVER);
                 self.members.push((&shape.request, devices));
                 self.need = self.need.plus(&shape.request);
                 return Some(self.at);

@@ -257,7 +257,7 @@ impl ForeignTask {
         let rules = spec.constraints.clone().filter(|constraints| constraints.has_rules());
         Self {
             request: spec.request.clone(),
-            devices: spec.devices.clone().into(),
+            devices: Devices::found(&spec.devices, &spec.claimed),
             since,
             identity: spec.identity.clone(),
             rules,

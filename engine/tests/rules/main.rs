@@ -1,5 +1,6 @@
 //! Each placement rule by itself, and how rules meet gangs, reservations and preemption.
 
+mod devices;
 mod gangs;
 mod hooks;
 mod neighbours;

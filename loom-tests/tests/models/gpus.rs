@@ -62,3 +62,28 @@ fn whole_gpus_are_given_out_once() {
         .afterwards(&[GpusOf("x"), GpusOf("y")])
         .reaches(&["Ok | Ok | [0, 1] [2]", "Ok | Ok | [1, 2] [0]"]);
 }
+
+fn two_listed() -> Scene {
+    gpus(0).then(&[
+        ResizeNode("n", 4),
+        ListDevices("n"),
+        AddDeviceAsk("a", "x"),
+        AddDeviceAsk("b", "y"),
+    ])
+}
+
+#[test]
+fn listed_devices_are_given_out_once() {
+    two_listed()
+        .race(&[&[Commit("x", "n")], &[Commit("y", "n")]])
+        .afterwards(&[DevicesOf("x"), DevicesOf("y")])
+        .reaches(&["Ok | Ok | [0] [1]", "Ok | Ok | [1] [0]"]);
+}
+
+#[test]
+fn a_commit_does_not_take_a_listed_device_that_a_foreign_task_has_taken() {
+    two_listed()
+        .race(&[&[Commit("x", "n")], &[ForeignDevice("n", 0)]])
+        .afterwards(&[DevicesOf("x")])
+        .reaches(&["Ok | Ok | [0]", "Ok | Ok | [1]", "NoFit | Ok | []"]);
+}

@@ -23,6 +23,7 @@ use crate::violation::{Findings, Violation, broken};
 #[derive(Debug, Default)]
 pub struct Auditor {
     stream: Stream,
+    claimed: crate::books::claimed::Claimed,
     cluster: Cluster,
     apps: HashMap<Name, Box<App>>,
     /// The apps whose gangs start in the open batch.
@@ -52,6 +53,7 @@ impl Auditor {
         }
         self.findings.move_to(event.seq, event.t);
         self.stream.advance(event, &mut self.findings);
+        self.claimed.apply(&event.kind, &mut self.findings);
         self.dispatch(event);
     }
 

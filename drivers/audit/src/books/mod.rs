@@ -2,6 +2,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod app;
+pub(crate) mod claimed;
 pub(crate) mod devices;
 pub(crate) mod gang;
 pub(crate) mod guarantee;

@@ -218,6 +218,6 @@ fn a_rule_that_cannot_be_read_is_refused_and_a_device_claim_is_skipped() {
     run("topologySpreadConstraints: [{maxSkew: 0, topologyKey: host}]")
         .exits(2)
         .remarks("`maxSkew` must be at least 1");
-    run("resourceClaims: [{name: gpu}]")
-        .remarks("the pod `p` is skipped: it has DRA resource claims");
+    run("resourceClaims: [{name: gpu, resourceClaimName: c}]")
+        .remarks("the pod `p` is skipped: its resource claim");
 }

@@ -8,7 +8,10 @@ mod consequences;
 #[path = "../common/conventions.rs"]
 mod conventions;
 mod defrag;
+mod devices;
 mod docs;
+#[path = "../common/dra.rs"]
+mod dra;
 mod expectations;
 mod explain;
 mod filters;

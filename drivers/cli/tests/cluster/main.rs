@@ -10,6 +10,9 @@ mod chaos;
 mod configuration;
 #[path = "../common/conventions.rs"]
 mod conventions;
+mod devices;
+#[path = "../common/dra.rs"]
+mod dra;
 mod faults;
 mod gangs;
 mod harness;

@@ -25,7 +25,7 @@ fn foreign_gated_daemon_and_device_pods_get_their_due() {
     assert_eq!(cluster.await_bound("second"), "n0");
 
     cluster.await_event("gated", "example.com/wait");
-    cluster.await_event("with-claim", "not supported");
+    cluster.await_event("with-claim", "does not exist");
     for name in ["not-ours", "named-for-yunikorn", "gated", "with-claim"] {
         assert!(cluster.pod(name).waits() && !cluster.pod(name).is_unschedulable(), "{name}");
     }

@@ -95,7 +95,7 @@ fn taint(taint: &Node) -> Parsed<Taint> {
     Ok(Taint { key, value: value.into(), effect })
 }
 
-fn toleration(toleration: &Node) -> Parsed<Toleration> {
+pub fn toleration(toleration: &Node) -> Parsed<Toleration> {
     toleration.only(&["key", "operator", "value", "effect", "tolerationSeconds"])?;
     let (key, value) = (toleration.name_at("key")?, toleration.name_at("value")?);
     let operators = [("Equal", false), ("Exists", true), ("", false), ("Gt", false), ("Lt", false)];

@@ -6,6 +6,7 @@ mod shared;
 
 pub use amounts::{amount, amounts, quota, resources};
 pub use constraints::{
-    PREFERRED, REQUIRED, constraints, label_selector, labels, node_terms, taints, weight,
+    PREFERRED, REQUIRED, constraints, label_selector, labels, node_terms, taints, toleration,
+    weight,
 };
 pub use shared::Shared;

@@ -82,7 +82,7 @@ fn every_manifest_gives_its_pods_or_says_why_not() {
         if row[1] == "SparkApplication" {
             assert_warned(&loaded, "give the pods that its controller makes");
         } else if row[0].starts_with("dra-") {
-            assert_warned(&loaded, "DRA resource claims");
+            assert_warned(&loaded, "there is no DeviceClass");
         } else {
             assert_eq!(pods.to_string(), row[2].trim_end_matches(" per node"), "{}", row[0]);
         }

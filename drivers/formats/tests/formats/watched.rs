@@ -153,7 +153,11 @@ fn a_namespace_selector_follows_the_labels_of_namespaces() {
 fn what_cannot_be_scheduled_is_held_while_it_waits_and_counted_once_it_runs() {
     let containers = json!([{"resources": {"requests": {"cpu": "2"}}}]);
     for (key, value, words) in [
-        ("resourceClaims", json!([{"name": "gpu"}]), "DRA resource claims"),
+        (
+            "resourceClaims",
+            json!([{"name": "gpu", "resourceClaimName": "c"}]),
+            "claim `gpu` does not exist",
+        ),
         ("tolerations", json!([{"operator": "Near"}]), "its spec cannot be read"),
     ] {
         let (mut context, mut spec) =

@@ -65,7 +65,10 @@ pub(super) fn node(json: &str, options: &Options) -> Value {
 pub(super) fn pod(json: &str, is_ours: bool, keeps_gang: bool) -> Value {
     let (mut whole, mut pod) = begin(json, "v1", "Pod");
     pod["spec"] = pick(&mut whole["spec"], POD_SPEC);
-    pod["status"] = pick(&mut whole["status"], "phase resize resources allocatedResources");
+    pod["status"] = pick(
+        &mut whole["status"],
+        "phase resize resources allocatedResources resourceClaimStatuses",
+    );
     for (section, list, fields) in [
         ("spec", "containers", CONTAINER),
         ("spec", "initContainers", CONTAINER),

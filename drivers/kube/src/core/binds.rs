@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use longshore_engine::Name;
@@ -41,7 +42,15 @@ impl Core {
         self.binds.placements += 1;
         let (number, placed_at) = (self.binds.placements, self.now);
         let (node, step) = (node.clone(), Step::Queued);
-        let binding = Binding { number, node, placed_at, for_gang, has_volumes: false, step };
+        let binding = Binding {
+            number,
+            node,
+            placed_at,
+            for_gang,
+            has_volumes: false,
+            asked: self.pods[key].needs.as_ref().and_then(|needs| needs.constraints.clone()),
+            step,
+        };
         self.set_stage(key, Stage::Placed(binding));
         self.requeue(Ticket { number, key: key.clone() });
     }
@@ -111,16 +120,19 @@ impl Core {
         Some(())
     }
 
-    fn put_off(&mut self, ticket: &Ticket, why: String) -> Option<()> {
+    pub(super) fn put_off(&mut self, ticket: &Ticket, why: String) -> Option<()> {
         self.note_obstacle(&ticket.key, why);
         self.timers.after(ROOM_RECHECK, Timer::Bind(ticket.clone()));
         None
     }
 
-    /// `None` if its claims must be bound first.
+    /// The bind, or what must come before it. `None` while it waits for its claims.
     fn bind_write(&mut self, ticket: Ticket) -> Option<Write> {
         if !self.binding_of(&ticket)?.has_volumes && self.begin_claims(&ticket) {
             return None;
+        }
+        if let ControlFlow::Break(write) = self.claim_devices(&ticket) {
+            return write;
         }
         let binding = self.binding_of(&ticket)?;
         binding.step = Step::Sent;

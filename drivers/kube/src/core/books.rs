@@ -132,6 +132,8 @@ pub(super) struct Binding {
     /// It took a placeholder's place.
     pub for_gang: bool,
     pub has_volumes: bool,
+    /// Its constraints when it was placed, to which its devices refer.
+    pub asked: Option<Arc<Constraints>>,
     pub step: Step,
 }
 

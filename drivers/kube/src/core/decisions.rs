@@ -17,6 +17,7 @@ impl Core {
     pub(super) fn decide(&mut self) {
         self.follow_events();
         for _ in 0..ROUNDS_PER_STEP {
+            self.settle_device_claims();
             if !self.may_decide() || self.engine_is_due_at().is_none_or(|at| at > self.now) {
                 break;
             }

@@ -60,6 +60,7 @@ impl Core {
             self.volcano_group_changed(&change);
         }
         self.claims.note(kind, &change);
+        self.note_devices(kind, &change);
         let is_namespace = kind == ObjectKind::Namespace;
         match change {
             Change::Removed(key) => {

@@ -8,6 +8,7 @@ mod brakes;
 mod conditions;
 mod configuring;
 mod decisions;
+mod devices;
 mod failures;
 mod gangs;
 mod groups;
@@ -37,6 +38,7 @@ use longshore_objects::{PodContext, PodReader};
 use self::binds::BindQueue;
 use self::books::{App, Node, Tracked};
 use self::brakes::{Audit, Brakes};
+use self::devices::Devices;
 use self::gangs::Gangs;
 use self::groups::Groups;
 use self::ledger::Ledger;
@@ -108,6 +110,7 @@ pub(crate) struct Core {
     groups: Groups,
     binds: BindQueue,
     claims: Claims,
+    devices: Devices,
     evictor: Evictor,
     nominations: Nominations,
     stores: Stores,
@@ -144,6 +147,7 @@ impl Core {
             groups: Groups::default(),
             binds: BindQueue::default(),
             claims: Claims::default(),
+            devices: Devices::default(),
             evictor: Evictor::default(),
             nominations: Nominations::default(),
             stores: Stores::default(),
@@ -188,6 +192,7 @@ impl Core {
         self.apply_brakes();
         self.tend_stores();
         self.tend_groups();
+        self.refresh_stale();
         self.decide();
         self.judge_audit();
         if self.must_rebuild() {
@@ -243,6 +248,7 @@ impl Core {
             Write::CreatePlaceholder { app, key, .. } => {
                 self.placeholder_created(&app, &key, answer)
             }
+            Write::Claim { key, pod, .. } => self.device_claim_answered(&key, &pod, answer),
             Write::DeletePlaceholder(pod) => self.placeholder_deleted(&pod, &answer),
             Write::Vet(_) => self.plan_vetted(answer),
             Write::Evict(eviction) => self.eviction_answered(eviction, answer),

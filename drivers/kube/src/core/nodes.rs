@@ -28,10 +28,10 @@ impl Core {
             // It stays known, since its pods count in affinity and spread.
             (spec.capacity, spec.schedulable) = (Resources::new(), false);
         }
-        let (reported, spec) = (spec.clone(), self.context.complete_node(spec));
         if self.nodes.get(name).is_some_and(|known| known.uid != *uid) {
             self.node_removed(name);
         }
+        let (reported, spec) = (spec.clone(), self.context.complete_node(spec));
 
         let before = self.nodes.remove(name);
         let handle = match &before {
@@ -53,6 +53,7 @@ impl Core {
             self.expect_more_after(before.as_ref(), &node);
         }
         self.nodes.insert(name.clone(), node);
+        self.devices.has_new_node |= before.is_none();
         if before.is_none() && self.is_synced {
             self.ledger.pods_on(name).iter().for_each(|key| self.settle(key));
         }
@@ -87,6 +88,7 @@ fn update(spec: &NodeSpec) -> NodeUpdate {
     update.labels = Some(spec.labels.clone());
     update.taints = Some(spec.taints.clone());
     update.schedulable = Some(spec.schedulable);
+    update.devices = Some(spec.devices.clone());
     update.attachment_limits = Some(spec.attachment_limits.clone());
     update
 }

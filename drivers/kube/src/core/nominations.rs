@@ -36,6 +36,15 @@ impl Nominations {
 }
 
 impl Core {
+    /// A pod that an earlier leader nominated is still a preemptor.
+    pub(super) fn resume_nominations(&mut self) {
+        let nominated = self
+            .unbound
+            .iter()
+            .map(|key| &self.pods[key])
+            .filter(|pod| pod.unbound.as_ref().is_some_and(|it| it.nominated.is_some()));
+        self.nominations.preemptors.extend(nominated.filter_map(|pod| pod.app.clone()));
+    }
     /// The node of each pod. A gang's members stand for its places.
     pub(super) fn nominated_nodes(&mut self) -> HashMap<Name, Name> {
         let Nominations { reserved, preemptors } = &mut self.nominations;

@@ -167,6 +167,7 @@ impl Core {
     /// Takes a pod out of the engine.
     pub(super) fn withdraw(&mut self, key: &Name) {
         let Some(pod) = self.pods.get_mut(key) else { return };
+        self.devices.touched.extend(pod.spec.device_claims());
         match std::mem::take(&mut pod.presence) {
             Presence::Absent => {}
             Presence::Ask(ask) => drop(self.engine.remove_ask(&ask)),

@@ -109,6 +109,8 @@ impl Core {
             .into_iter()
             .partition(|key| self.gangs.get(&self.context.app_id(&self.pods[key].spec)).is_some());
         self.settle_all(&members);
+        self.refresh_stale();
+        self.settle_device_claims();
         self.engine.set_held(self.is_paused());
         self.engine.set_preemption_paused(true);
         self.engine.schedule();
@@ -119,6 +121,7 @@ impl Core {
         self.is_synced = true;
         self.recovery.last_success = HashMap::default();
         self.report_stranded();
+        self.resume_nominations();
         self.start_probation();
         self.survey_at = self.now;
         info!(nodes = self.nodes.len(), pods = self.pods.len(), "synced");

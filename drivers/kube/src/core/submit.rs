@@ -45,6 +45,10 @@ impl Core {
 
     fn settle_task(&mut self, key: &Name) {
         let Some(ask) = self.read_ask(key) else { return };
+        if self.frees_claims_of(key) {
+            return;
+        }
+        self.match_devices(key, &ask);
         let pod = self.pods.get_mut(key).expect("the caller has it");
         let mut needs = ForeignSpec::from(ask.request.clone());
         (needs.constraints, needs.identity) = (ask.constraints.clone(), ask.identity.clone());

@@ -25,6 +25,10 @@ pub(super) async fn send(api: &Api, write: &Write, instance: &str) -> Answer {
         Write::Vet(victims) => return vet(api, victims).await,
         Write::ListFinished(namespace) => return succeeded(api, namespace).await,
         Write::Prepare { path, patch, .. } => api.merge(path, patch).await,
+        Write::Claim { key, patch, .. } => {
+            let part = if patch.get("status").is_some() { "/status" } else { "" };
+            api.merge(&(ObjectKind::ResourceClaim.path(key) + part), patch).await
+        }
         Write::CreatePlaceholder { key, pod, .. } => {
             let ((namespace, name), mut pod) = (split_key(key), Value::clone(pod));
             pod["metadata"]["name"] = name.into();

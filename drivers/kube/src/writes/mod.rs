@@ -1,6 +1,7 @@
 //! What the core wants of the cluster, as values, and what can come of each. A pod is always named
 //! with its UID, so that no write can reach a successor of the same name.
 
+mod allocation;
 mod eviction;
 mod notice;
 mod placeholder;
@@ -12,6 +13,7 @@ use longshore_engine::Name;
 use longshore_objects::{Condition, PodHead};
 use serde_json::Value;
 
+pub(crate) use self::allocation::claim_patch;
 pub(crate) use self::eviction::{Objection, Victim};
 pub(crate) use self::notice::Notice;
 pub(crate) use self::placeholder::{Blueprint, placeholder_name};
@@ -29,6 +31,12 @@ pub(crate) enum Write {
         ticket: Ticket,
         subject: Name,
         path: String,
+        patch: Value,
+    },
+    /// The same for a ResourceClaim, which may also be freed for a pod that is not placed.
+    Claim {
+        key: Name,
+        pod: Name,
         patch: Value,
     },
     /// The pods of one group differ only in their names, so they share a body.

@@ -66,6 +66,7 @@ impl Replica {
         // What comes later is a new pod: it has no past and runs nowhere yet.
         if *retries > 0 || job.task.parallelism.is_some_and(|at_once| *index >= at_once) {
             (spec.bound_to, spec.created, spec.started) = (None, None, None);
+            spec.claimed.clear();
         }
         spec
     }

@@ -119,7 +119,9 @@ impl Holdings {
                 (None, None) => (claim.pool.first_for(spec, is_free).map(Some))
                     .or_else(|| claim.can_provision_on(spec).then_some(None)),
             };
-            chosen.push(volume.ok_or_else(|| Rule::Claim(claim.name.clone()))?);
+            chosen.push(volume.ok_or_else(|| {
+                claim.device_request.clone().map_or(Rule::Claim(claim.name.clone()), Rule::Device)
+            })?);
         }
         Ok(chosen)
     }

@@ -198,7 +198,7 @@ impl<'s, 'a, 'w> Seating<'s, 'a, 'w> {
         drop(judge);
         let Some(&slot) = found else { return false };
         let Attempt { what_if, allowance, seats, ends, app_generation, .. } = &mut *self.attempt;
-        what_if.place(slot, &shape.request, *ends, asker.as_ref());
+        what_if.place(slot, shape, *ends, asker.as_ref());
         let view = what_if.nodes.index.view(slot);
         allowance.iter_mut().for_each(|it| _ = it.take(&view.spec.pools, &shape.request));
         seats.push(view.placement((ask.clone(), shape), *app_generation));

@@ -147,7 +147,7 @@ impl Planner {
         let asker =
             demand.iter().find(|it| self.prepare_rules(it)).map(|_| Asker::new(member, shape));
         let (app, covers) = (member.app.record.load(guard).generation, |it: &&Ask| {
-            shape.request.within(&it.shape(guard).request)
+            shape.fits_place_of(it.shape(guard))
         });
         let mut large_enough = placeholders.clone().filter(covers);
         let in_place = large_enough.clone().find_map(|placeholder| {
@@ -238,7 +238,7 @@ impl Planner {
         if let Some(Placement { ask, node, .. }) = moves_to
             && let Some(slot) = self.nodes.index.slot_of(node)
         {
-            self.nodes.take(slot, &ask.shape(guard).request, ask.ends(self.now));
+            self.nodes.take(slot, ask.shape(guard), ask.ends(self.now));
         }
     }
 

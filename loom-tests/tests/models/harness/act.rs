@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use modelled_engine::{
-    AppSpec, AppState, AskSpec, Error, GangSpec, GangStyle, NodeSpec, NodeUpdate, Refusal,
-    Resources, TaskGroup, Time,
+    AppSpec, AppState, AskSpec, Device, DeviceChoice, DeviceRequest, Error, ForeignSpec, GangSpec,
+    GangStyle, NodeSpec, NodeUpdate, Refusal, Resources, TaskGroup, Time,
 };
 
 use super::world::{POOL, QUEUE, World, config};
@@ -35,6 +35,10 @@ pub enum Limit {
 pub enum Act {
     AddNode(Node, Cpu),
     AddGpuNode(Node, Gpu),
+    /// Gives a node the devices 0 and 1.
+    ListDevices(Node),
+    /// Has the node's foreign task hold this one of them.
+    ForeignDevice(Node, u16),
     ResizeNode(Node, Cpu),
     Cordon(Node),
     /// Relabels a node, so that it is in the one pool or not.
@@ -55,6 +59,8 @@ pub enum Act {
 
     AddAsk(App, Ask, Cpu),
     AddGpuAsk(App, Ask, Gpu),
+    /// It takes 1 cpu and claims one listed device.
+    AddDeviceAsk(App, Ask),
     /// Submits asks of 1 cpu in one call, and so in one block.
     AddAsks(App, &'static [Ask]),
     AddMember(App, Ask, Cpu),
@@ -104,6 +110,7 @@ pub enum Act {
     SettledUse(Node),
     /// Reads the events, and answers with the GPUs that this ask was given.
     GpusOf(Ask),
+    DevicesOf(Ask),
     /// Reads the events, and answers with the kind of the last one about this ask, app or node.
     Last(&'static str),
 }
@@ -124,6 +131,17 @@ impl Act {
             }
             Self::AddGpuNode(name, size) => {
                 answer(engine.add_node(NodeSpec::new(name, gpu(size))).map(|n| world.keep_node(n)))
+            }
+            Self::ListDevices(name) => {
+                let mut update = NodeUpdate::default();
+                update.devices =
+                    Some([0, 1].map(|number| Device::new(number, vec!["any".into()])).into());
+                answer(engine.update_node(&node(name), update))
+            }
+            Self::ForeignDevice(name, number) => {
+                let mut task = ForeignSpec::from(cpu(1));
+                task.claimed.push(number);
+                answer(engine.set_foreign(&node(name), "f", task))
             }
             Self::ResizeNode(name, size) => {
                 let mut update = NodeUpdate::default();
@@ -158,6 +176,13 @@ impl Act {
             Self::AddGpuAsk(id, name, size) => {
                 add_ask(world, id, name, 0, |spec| spec.request = gpu(size))
             }
+            Self::AddDeviceAsk(id, name) => add_ask(world, id, name, 1, |spec| {
+                let wanted =
+                    DeviceRequest::new("one", vec![DeviceChoice::new("any", Some(1), "devices")]);
+                std::sync::Arc::make_mut(spec.constraints.get_or_insert_default())
+                    .devices
+                    .push(wanted);
+            }),
             Self::AddAsks(id, names) => {
                 let specs = Vec::from_iter(names.iter().map(|name| AskSpec::new(*name, cpu(1))));
                 let mut added = names.iter().zip(engine.add_asks(&app(id), &specs));
@@ -230,6 +255,9 @@ impl Act {
                 .to_string(),
             Self::SettledUse(on) => format!("{:?}", engine.settled_use(&node(on))),
             Self::GpusOf(name) => format!("{:?}", world.gpus_of(name)),
+            Self::DevicesOf(name) => {
+                format!("{:?}", Vec::from_iter(ask(name).devices().iter().map(|pick| pick.number)))
+            }
             Self::Last(name) => world.last_event(name).into(),
         }
     }

@@ -60,13 +60,13 @@ impl Books {
         nodes
     }
 
-    fn parse(&mut self, pod: &Pod) -> longshore_formats::Pod {
+    fn parse(&mut self, pod: &Pod) -> longshore_objects::Pod {
         let (pod, warnings) = self.reader.read(&pod.0.to_string()).unwrap();
         assert_eq!(warnings, []);
         pod
     }
 
-    fn submit(&mut self, pod: &longshore_formats::Pod) -> Result<AskHandle, Held> {
+    fn submit(&mut self, pod: &longshore_objects::Pod) -> Result<AskHandle, Held> {
         let (ask, app) = (self.context.ask(pod)?, self.context.app(pod));
         let app = self.engine.app(&app.id).or_else(|_| self.engine.add_app(app)).unwrap();
         Ok(self.engine.add_ask(&app, ask).unwrap())

@@ -4,6 +4,7 @@
 //! such as `100..200`, chooses other seeds.
 
 mod books;
+mod devices;
 mod filters;
 mod judge;
 mod storage;

@@ -109,7 +109,7 @@ impl ControlPlane {
              -l app.kubernetes.io/component=scheduler \
              -o jsonpath={{.spec.template.spec.containers[0].args[*]}}"
         ));
-        arguments.strip_prefix("serve --listen=0.0.0.0:9080").expect(&arguments).into()
+        arguments.strip_prefix("serve --listen=:9080").expect(&arguments).into()
     }
 
     pub fn stop(&self, program: &str) {

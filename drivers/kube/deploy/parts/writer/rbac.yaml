@@ -24,6 +24,9 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/binding, resourceclaims/status]
+    verbs: [patch]
   # Their phase. They have no status subresource.
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]

@@ -273,6 +273,12 @@ impl Cluster {
                     patch.clone(),
                 )?;
             }
+            Write::Claim { key, patch, .. } => self.patch_at(
+                "ResourceClaim",
+                name(key),
+                &patch["metadata"]["resourceVersion"],
+                patch.clone(),
+            )?,
             Write::CreatePlaceholder { key, pod, .. } => {
                 self.put(
                     Value::clone(pod)
