@@ -173,3 +173,24 @@ fn the_mutating_policy_does_the_admission_controllers_work() {
         dry_run(&ann, plain("p")).unwrap()["spec"]["schedulerName"] == "default-scheduler"
     });
 }
+
+#[test]
+fn queues_with_acls_wait_for_the_identity_policy_and_then_know_who_made_a_job() {
+    let cluster = Cluster::bare(MUTATING_POLICIES);
+    cluster.install("base");
+    cluster.create_nodes(1, 4);
+    let file = "partitions: [{name: default, queues: [{name: root, queues: [{name: default, submitacl: ann}]}]}]";
+    cluster.configure(json!({"queues.yaml": file}));
+    let (ann, scheduler) = (open_to_users(&cluster), cluster.serve(""));
+    scheduler.logs(&["configuration rejected", "deploy/identity"]);
+    assert!(scheduler.http("/metrics", None).1.contains("longshore_configuration_refused 1"));
+    cluster.install("identity-beta");
+    let job = Pod::new("p", "1").job("job", 1);
+    cluster.eventually("the policy is in force", || {
+        dry_run(&ann, job.clone()).is_ok_and(|job| claim_of(&job, "/spec/template") == ANN)
+    });
+    ann.try_create(&job).unwrap();
+    let pod = cluster.eventually("its pod runs", || cluster.pods(Pod::holds_room).pop());
+    assert_eq!(pod.text("/spec/schedulerName"), "longshore");
+    assert!(scheduler.http("/metrics", None).1.contains("longshore_configuration_refused 0"));
+}

@@ -20,7 +20,8 @@ fn equipped(nodes: usize) -> Cluster {
         ));
     }
     [class(), template("big", one("big")), template("channel", one("channel"))]
-        .map(|it| cluster.create(it));
+        .into_iter()
+        .for_each(|it| drop(cluster.create(it)));
     cluster
 }
 
@@ -125,7 +126,8 @@ fn an_allocation_has_its_choice_its_configuration_and_all_who_share_it() {
         &json!({"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}}),
     );
     [fabric, claim("either", either), claim("link", one("link")), claim("admin", admin)]
-        .map(|it| cluster.create(it));
+        .into_iter()
+        .for_each(|it| drop(cluster.create(it)));
     cluster.serve("");
     let pods = [("a", "either"), ("b", "either"), ("c", "link"), ("d", "link"), ("e", "admin")];
     cluster.run_all(pods.map(|(name, claim)| Pod(with_claim(Pod::new(name, "1").0, claim))));

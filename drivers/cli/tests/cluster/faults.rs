@@ -69,7 +69,9 @@ fn watches_that_close_resume_and_those_that_expire_are_made_up_for() {
     // Everything but the Lease is turned away once before it gets through.
     let mut tries = HashMap::<String, u32>::new();
     proxy.refuse(429, move |request| {
-        let count = tries.entry(format!("{} {}", request.method, request.path)).or_default();
+        let count = tries
+            .entry(format!("{} {}", request.method, request.path.split("timeout=").next().unwrap()))
+            .or_default();
         *count += 1;
         *count == 1 && !request.is_watch() && !request.path.contains("/leases")
     });
@@ -84,6 +86,12 @@ fn watches_that_close_resume_and_those_that_expire_are_made_up_for() {
     cluster.create(Pod::new("missed", "0"));
     proxy.close_watches();
     cluster.await_bound("missed");
+    proxy.cut_off_watches();
+    cluster.run_all([Pod::new("unheard-of", "0")]);
+    // No write may outlast the Lease.
+    assert!(
+        proxy.requests(|it| it.binds().is_some()).iter().all(|it| it.path.contains("?timeout="))
+    );
 
     proxy.mute_watches();
     cluster.remove("deleted");

@@ -61,6 +61,7 @@ fn a_gang_that_times_out_or_ends_leaves_nothing_behind(flags: &str) {
     for name in (0..4).map(|index| format!("hard-{index}")) {
         let pod = cluster.await_pod(&name, "has failed", Pod::has_ended);
         assert_eq!((pod.text("/status/reason"), pod.node()), ("ResourceReservationTimeout", None));
+        assert!(!pod.is_unschedulable());
     }
     cluster.create(Pod::new("next", "3").app("next").queue("root.q").sleeps(1));
     cluster.await_pod("next", "has run", Pod::has_succeeded);
@@ -162,7 +163,17 @@ fn an_early_member_waits_until_placeholder_pods_hold_the_rest_of_its_gangs_room(
 
     cluster.create(Pod::member("train", 0, 3, "1"));
     cluster.throughout(2, "it waits for placeholders to be made", waits);
-    proxy.refuse(500, |request| request.binds().is_some_and(|pod| pod.starts_with("tg-")));
+    // Each is made, and then refused as a repeat.
+    let mut made = std::collections::HashSet::new();
+    proxy.rule(move |request| match request.binds() {
+        Some(pod) if pod.starts_with("tg-") => Fate::Refuse(500),
+        _ if request.creates_a_pod()
+            && made.insert(request.body["metadata"]["name"].to_string()) =>
+        {
+            Fate::LoseAnswer
+        }
+        _ => Fate::Pass,
+    });
     cluster.eventually("they are made", || cluster.pods(Pod::is_placeholder).len() == 2);
     cluster.throughout(2, "it waits for them to be bound", waits);
     let reason = scheduler.explain("default/train-0").unwrap();

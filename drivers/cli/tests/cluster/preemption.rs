@@ -51,3 +51,25 @@ fn a_budget_that_allows_one_of_two_victims_loses_neither() {
     cluster.await_event("needs-two", "PreemptionBlocked");
     cluster.throughout(2, "both victims stay", || cluster.evicted().is_empty());
 }
+
+#[test]
+fn a_preemptor_is_nominated_and_anothers_nomination_is_honoured() {
+    let cluster = Cluster::full_of_batch_work(1);
+    cluster.create(Node::new("other", 1));
+    cluster.create(Pod::new("theirs", "1").scheduler("default-scheduler"));
+    cluster.api.patch(
+        &format!("{}/status", pod_path("theirs")),
+        &json!({"status": {"nominatedNodeName": "other"}}),
+    );
+    let proxy = cluster.proxy();
+    proxy.refuse(429, |request| {
+        request.path.contains("/eviction") && !request.path.contains("dryRun")
+    });
+    cluster.serve_through(&proxy.url, "");
+    cluster.create(Pod::urgent("urgent", "1"));
+    cluster
+        .await_pod("urgent", "is nominated", |pod| pod.text("/status/nominatedNodeName") == "n0");
+
+    proxy.heal();
+    assert_eq!(cluster.await_bound("urgent"), "n0");
+}

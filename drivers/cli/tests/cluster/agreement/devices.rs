@@ -18,7 +18,7 @@ fn random_device(rng: &mut StdRng) -> Value {
         ["16Gi", "40Gi", "80G"].choose(rng).unwrap(),
     );
     device["attributes"]["cuda"] =
-        json!({"version": ["8.0.0", "9.0.0-rc.1", "10.1.0"].choose(rng)});
+        json!({"version": (["8.0.0", "9.0.0-rc.1", "10.1.0"].choose(rng))});
     device["attributes"]["linked"] = json!({"bool": rng.random_bool(0.5)});
     if rng.random_bool(0.8) {
         device["attributes"]["example.com/bus"] = json!({"int": rng.random_range(0..2)});
@@ -46,7 +46,7 @@ fn random_choice(rng: &mut StdRng) -> Value {
     match rng.random_range(0..6) {
         0 => json!({"deviceClassName": "gpu", "selectors": selectors, "allocationMode": "All"}),
         _ => {
-            json!({"deviceClassName": "gpu", "selectors": selectors, "count": [1, 1, 2, 3].choose(rng)})
+            json!({"deviceClassName": "gpu", "selectors": selectors, "count": ([1, 1, 2, 3].choose(rng))})
         }
     }
 }

@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use super::filters::{self, FILTERS, Filter};
-use super::{Nodes, storage};
+use super::storage;
 use crate::support::*;
 
 pub const NAMESPACES: [&str; 3] = ["red", "green", "blue"];

@@ -50,6 +50,8 @@ struct State {
     requests: Vec<Request>,
     watches: Vec<TcpStream>,
     is_muted: bool,
+    /// The watches that were open then never end.
+    deaths: u32,
 }
 
 pub struct Proxy {
@@ -94,6 +96,11 @@ impl Proxy {
     /// Until they are ended, watches lose every event.
     pub fn mute_watches(&self) {
         self.state.lock().unwrap().is_muted = true;
+    }
+
+    /// As when their connections die: the open watches say nothing more, not even that they end.
+    pub fn cut_off_watches(&self) {
+        self.state.lock().unwrap().deaths += 1;
     }
 
     pub fn close_watches(&self) {
@@ -155,14 +162,15 @@ fn relay(api: &Api, state: &Mutex<State>, mut client: TcpStream) -> io::Result<(
         return io::copy(&mut body, &mut client).map(drop);
     }
     state.lock().unwrap().watches.push(client.try_clone()?);
+    let born = state.lock().unwrap().deaths;
     for line in body.lines().map_while(Result::ok) {
         // Holding the lock keeps a watch's last words from landing inside an event.
         let state = state.lock().unwrap();
-        if !state.is_muted {
+        if !state.is_muted && state.deaths == born {
             client.write_all(format!("{line}\n").as_bytes())?;
         }
     }
-    client.shutdown(Shutdown::Both)
+    if state.lock().unwrap().deaths == born { client.shutdown(Shutdown::Both) } else { Ok(()) }
 }
 
 /// The request as rules see it, and as it goes on to `server` with the scheduler's own token.
