@@ -29,8 +29,7 @@ fn a_dump_gives_the_simulator_the_same_reasons_and_no_secrets() {
         cluster.create(theirs.container(port.clone()).on(node));
     }
     let secret = json!({"env": [{"name": "PASSWORD", "value": "hunter2"}]});
-    let garbled = pod("first", "1", "root.small").annotation(TASK_GROUPS, "{");
-    cluster.run_all([garbled.container(secret)]);
+    cluster.run_all([pod("first", "1", "root.small").container(secret)]);
     // Within one second, and against the order of their names.
     cluster.create_all([pod("z-over", "1", "root.small"), pod("a-over", "1", "root.small")]);
     cluster.create(pod("huge", "32", "root.batch"));

@@ -104,9 +104,11 @@ fn a_kill_between_any_two_writes_strands_no_device() {
         proxy.heal();
         let next = cluster.serve("--identity same");
         cluster.await_bound(&format!("p{index}"));
+        next.await_ready();
         next.terminate();
         assert_eq!(allocated(&cluster).len(), index + 1);
     }
+    cluster.serve("");
     cluster.finish();
 }
 

@@ -114,7 +114,8 @@ fn queues_users_and_quotas_come_from_yunikorns_labels_and_annotations() {
     ]);
     let root = json!({"name": "root", "queues": children});
     let partition = json!({"name": "default", "placementrules": rules, "queues": [root]});
-    cluster.configure(json!({"queues.yaml": json!({"partitions": [partition]}).to_string()}));
+    let file = json!({"partitions": [partition]}).to_string();
+    cluster.configure(json!({"queues.yaml": file, "longshore.usersAreRecorded": "true"}));
     cluster.create_namespace("web");
     let annotations = json!({
         "yunikorn.apache.org/parentqueue": "root.teams",

@@ -20,7 +20,7 @@ impl Books {
         let engine = Engine::builder(read_config_maps(&[]).config.unwrap()).held().build().unwrap();
         let (context, reader, nodes) = Default::default();
         let mut books = Self { engine, context, reader, nodes };
-        for kind in ObjectKind::ALL.into_iter().filter(|kind| !kind.is_pod_group()) {
+        for kind in ObjectKind::ALL.into_iter().filter(|kind| !kind.is_optional()) {
             let root = if kind.api_version() == "v1" { "api" } else { "apis" };
             for object in
                 cluster.api.list(&format!("/{root}/{}/{}", kind.api_version(), kind.plural()))

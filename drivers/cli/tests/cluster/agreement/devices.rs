@@ -66,7 +66,9 @@ fn random_devices(rng: &mut StdRng) -> Value {
         json!([{"matchAttribute": "example.com/bus"}]),
         json!([{"matchAttribute": format!("{DRIVER}/model"), "requests": ["r0"]}]),
     ];
-    json!({"requests": requests, "constraints": constraints.choose(rng)})
+    // Where `All` breaks a constraint on one node, kube-scheduler gives up on the pod.
+    let constraints = constraints.choose(rng).filter(|_| !requests.to_string().contains("All"));
+    json!({"requests": requests, "constraints": constraints})
 }
 
 #[test]

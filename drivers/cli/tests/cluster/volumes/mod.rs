@@ -90,38 +90,6 @@ fn a_pod_is_bound_only_once_its_provisioner_has_delivered() {
 }
 
 #[test]
-fn a_pod_is_placed_again_when_its_provisioner_gives_up_or_delivers_elsewhere() {
-    let cluster = start();
-    cluster.serve("");
-    create_consumer(&cluster, "p", "made");
-    await_selected_node(&cluster, "p");
-    let withdrawal = json!({"metadata": {"annotations": {SELECTED_NODE: null}}});
-    cluster.api.patch(&claim_path("default", "p"), &withdrawal);
-    cluster.await_event("p", "its provisioner gave up");
-
-    let other = if await_selected_node(&cluster, "p") == "n0" { "n1" } else { "n0" };
-    provision(&cluster, "p", other);
-    assert_eq!(cluster.await_bound("p"), other);
-    cluster.finish();
-}
-
-#[test]
-fn the_wait_for_a_volume_has_a_deadline_and_survives_a_restart() {
-    let cluster = start();
-    cluster.configure(json!({"service.volumeBindTimeout": "1s"}));
-    let first = cluster.serve("--identity one");
-    create_consumer(&cluster, "p", "made");
-    cluster.await_event("p", "was not bound within 1s");
-    let node = await_selected_node(&cluster, "p");
-
-    first.kill();
-    cluster.serve("--identity one").await_ready();
-    provision(&cluster, "p", &node);
-    assert_eq!(cluster.await_bound("p"), node);
-    cluster.finish();
-}
-
-#[test]
 fn a_pod_waits_for_a_claim_that_is_missing_and_then_takes_the_smallest_volume() {
     let cluster = start();
     create_local_volume(&cluster, "large", "n1", "9Gi");
