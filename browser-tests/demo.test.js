@@ -21,11 +21,33 @@ test("the dashboard has the summary's figures", async (t) => {
     tile(page, "Apps waiting"),
     `${summary.waiting.length} ${count(summary.asks.pending)} asks`,
   );
-  await shows(tile(page, "Allocations"), `${count(summary.asks.preempted)} preempted`);
+  await shows(
+    tile(page, "Asks placed"),
+    `${count(summary.asks.placed)} ${count(summary.asks.preempted)} preempted`,
+  );
   await shows(page.getByRole("row", { name: /notebooks.*guaranteed/ }), "guaranteed 400 · max 600");
   await shows(card(page, "Recent events"), /32m00s/);
   await assertAccessible(page);
   await assertFitsAPhone(page);
+});
+
+test("every preemption can be found, and shows on both apps", async (t) => {
+  const page = await visit(t, run.dashboard);
+  const history = card(page, "Preemptions");
+  await shows(history, `of ${count(summary.asks.preempted)}`);
+  const [victim, asker] = await history
+    .locator("tbody tr")
+    .first()
+    .getByRole("button")
+    .allInnerTexts();
+  await page.getByLabel("Find a preemption").fill("nobody");
+  await shows(history, "No preemption matches.");
+  await page.getByLabel("Find a preemption").fill(`${victim} `);
+  await history.getByRole("button", { name: victim, exact: true }).first().click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByRole("button", { name: asker, exact: true }).first().click();
+  await shows(dialog.getByRole("heading", { level: 2 }), asker);
+  await shows(dialog, "Preemptions", victim);
 });
 
 test("both pages give an app the summary's reason", async (t) => {

@@ -6,9 +6,15 @@ import { test } from "node:test";
 
 import { card, shared, shows, tile, visit } from "./support.js";
 
+/** A million take a release build, and about 2 GB. */
+const ASKS = Number(process.env.LONGSHORE_ASKS ?? 2000);
+
 const apps = Array.from({ length: 1000 }, (_, n) => [
   { at: 0, addApp: { id: `app-${n}`, queue: `root.team-${n % 40}.q${n}` } },
-  { at: 0, addAsk: { app: `app-${n}`, name: "w", count: 2, request: { cpu: n % 2 ? 3 : 5 } } },
+  {
+    at: 0,
+    addAsk: { app: `app-${n}`, name: "w", count: ASKS / 1000, request: { cpu: n % 2 ? 3 : 5 } },
+  },
 ]);
 const nodes = { at: 0, addNode: { name: "node", count: 100_000, capacity: { cpu: 4 } } };
 const run = await shared(["s.json", "--until", "1s"], {
@@ -41,6 +47,14 @@ test("any one of 100,000 nodes can be reached", async (t) => {
   await page.getByLabel("Find a node").fill("node-54321");
   await page.keyboard.press("Enter");
   await shows(page.getByRole("dialog"), /node-54321 \d of 4/);
+  await page.getByRole("button", { name: "Close" }).click();
+  await page.getByLabel("List the nodes with free room").selectOption("cpu");
+  await shows(page.getByRole("dialog"), /1–10 of \d+,\d{3}/);
+});
+
+test("a search that every ask matches shows one page", async (t) => {
+  const page = await visit(t, `${run.dashboard}#search=w-`);
+  await shows(card(page, "Apps"), `1–5 of ${ASKS.toLocaleString("en-US")}`);
 });
 
 test("a large tree of queues starts folded, and has pages", async (t) => {

@@ -6,6 +6,7 @@
 /** @import { Replies, Status } from "../drivers/http/assets/replies.js" */
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 
 import { args, files } from "./cluster.js";
@@ -129,8 +130,49 @@ test("an outage is announced over the last figures, and ends by itself", async (
   await page.route("**/api/**", (route) => route.abort());
   await shows(page.locator("#outage"), "The scheduler does not answer", "may be as old as");
   await shows(card(page, "Apps"), "train");
+  await shows(page.locator("#badges"), /^Out of date$/);
+  await page.setViewportSize({ width: 800, height: 400 });
+  await page.locator("footer").scrollIntoViewIfNeeded();
+  assert(((await page.locator("#outage").boundingBox())?.y ?? -1) >= 0);
   await page.unrouteAll();
   await page.locator("#outage").waitFor({ state: "hidden" });
+});
+
+test("a server or a scheduler that is frozen is not called healthy", async (t) => {
+  const page = await signIn(t);
+  await page.clock.install();
+  await report(page, { mode: "live" });
+  await page.reload();
+  await shows(page.locator("#badges"), "Healthy");
+  await page.clock.fastForward("00:25");
+  await shows(page.getByRole("status"), "its clock has stopped");
+  const asked = new Promise((found) => void page.route("**/api/v1/overview", found));
+  await asked;
+  await page.clock.fastForward("00:07");
+  await shows(page.locator("#outage"), "has not answered");
+  await shows(page.locator("#badges"), /^Out of date$/);
+});
+
+test("a standby that passes requests on, a refusal and a misfit are shown", async (t) => {
+  const page = await signIn(t);
+  await page.route("**/api/v1/overview", async (route) => {
+    const json = await (await route.fetch()).json();
+    Object.assign(json.status, {
+      mode: "live",
+      refusal: "ten is not a count",
+      warnings: ["no node has fpga"],
+    });
+    await route.fulfill({ json, headers: { "longshore-via-standby": "true" } });
+  });
+  await shows(page.locator("#badges"), "Standby, showing the leader", "Configuration refused");
+  await shows(page.getByRole("status"), "ten is not a count", "no node has fpga");
+});
+
+test("the footer's links carry the token", async (t) => {
+  const page = await signIn(t, /401|^blob:/);
+  const saved = page.waitForEvent("download");
+  await page.getByRole("link", { name: "Metrics" }).click();
+  assert.match(await readFile(await (await saved).path(), "utf8"), /^longshore_leader 1$/m);
 });
 
 test("paused updates ask for nothing until they are resumed", async (t) => {

@@ -62,7 +62,7 @@ test("names stay text in the dashboard, and still lead to their details", async 
   await page.getByRole("listbox").focus();
   await shows(card(page, "Nodes"), `node${SHOWN}: cpu 100%`);
   await page.keyboard.press("Enter");
-  await shows(page.getByRole("dialog"), "1 node", `node${SHOWN}`);
+  await shows(page.getByRole("dialog"), "Tasks", `node${SHOWN}`);
   await assertOnlyText(page);
   await assertFitsAPhone(page);
 });

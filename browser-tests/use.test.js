@@ -79,7 +79,7 @@ test("apps are found by queue, state and user, and the address keeps the choice"
   await listsApps(page, ["done"]);
   await page.getByLabel("Stop showing only root.ml").click();
   await page.getByLabel("Which apps").selectOption("live");
-  await page.getByLabel("Find an app or user").pressSequentially("ann");
+  await page.getByLabel("Find an app, pod, Job or user").pressSequentially("ann");
   await listsApps(page, ["tune", "train"]);
   await page.keyboard.type("e");
   await shows(card(page, "Apps"), "No app matches.");

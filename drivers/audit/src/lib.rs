@@ -2,7 +2,7 @@
 //!
 //! The [`Auditor`] rebuilds nodes, queues and apps from the events alone. It reads amounts from the
 //! engine's types but adds and compares them itself, so a slip in the engine's arithmetic cannot
-//! hide in the audit too. `docs/events.md` lists what it checks and what it cannot.
+//! hide in the audit too. `RULES.md`, in this crate, lists what it checks.
 //!
 //! ```
 //! use longshore_audit::{Promise, replay};
@@ -23,10 +23,14 @@
 mod auditor;
 mod books;
 mod dialect;
+mod marks;
 mod replay;
 mod stream;
+mod verdict;
 mod violation;
 
 pub use auditor::{AppView, AskView, Auditor};
+pub use marks::Line;
 pub use replay::{LogCause, LogError, replay};
+pub use verdict::Verdict;
 pub use violation::{Promise, Violation};

@@ -6,6 +6,7 @@ use longshore_engine::Event;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::marks::Marks;
 use crate::{Auditor, dialect};
 
 /// The longest line that is read, with its ending. A `config` of 100,000 queues fits, and a file
@@ -54,7 +55,8 @@ pub enum LogCause {
 /// A byte order mark, CRLF line endings, blank lines and unknown fields are accepted.
 pub fn replay(mut reader: impl BufRead) -> Result<Auditor, LogError> {
     let mut auditor = Auditor::new();
-    let mut buffer = Vec::new();
+    let (mut buffer, mut last_text, mut first_marks) = (Vec::new(), Vec::new(), None);
+    let marks = |text: &[u8]| serde_json::from_slice::<Marks>(text).unwrap_or_default();
     for line in 1.. {
         let error = |cause| LogError { line, cause };
         buffer.clear();
@@ -66,6 +68,8 @@ pub fn replay(mut reader: impl BufRead) -> Result<Auditor, LogError> {
         }
         let text = buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&buffer).trim_ascii_end();
         if !text.is_empty() {
+            first_marks.get_or_insert_with(|| marks(text));
+            text.clone_into(&mut last_text);
             let read = serde_json::from_slice(text).map(Some).or_else(|_| reread(text));
             read.map_err(error)?.inspect(|event| auditor.apply(event));
         }
@@ -74,11 +78,14 @@ pub fn replay(mut reader: impl BufRead) -> Result<Auditor, LogError> {
         return Err(LogError { line: 1, cause: LogCause::Empty });
     }
     auditor.finish();
+    if first_marks.is_some_and(|first| first.marks_last) && !marks(&last_text).last {
+        auditor.note_missing_end();
+    }
     Ok(auditor)
 }
 
 /// The slow path: reads another program's form of an event, or finds out what is wrong.
-/// `None` is a shadow's finding, which is a remark and no part of the engine's stream.
+/// `None` is a shadow's finding or the closing line of `serve`, which are no part of the engine's stream.
 fn reread(text: &[u8]) -> Result<Option<Event>, LogCause> {
     let mut json: Value = serde_json::from_slice(text).map_err(|error| {
         if error.is_eof() {
@@ -90,7 +97,9 @@ fn reread(text: &[u8]) -> Result<Option<Event>, LogCause> {
     let Some(fields) = json.as_object_mut() else {
         return Err(LogCause::Malformed("expected a JSON object".into()));
     };
-    if fields.get("event").is_some_and(|kind| kind == "shadow") && !fields.contains_key("seq") {
+    if fields.get("event").is_some_and(|kind| kind == "shadow" || kind == "end")
+        && !fields.contains_key("seq")
+    {
         return Ok(None);
     }
     dialect::normalize(fields);

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use longshore_audit::LogCause;
+use longshore_audit::{LogCause, Verdict};
 use longshore_formats::printable;
-use longshore_sim::Verdict;
+use longshore_report::units;
 
 use crate::exit::{Fault, Finding};
 use crate::input;
-use crate::terminal::{self, units};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,8 +30,8 @@ pub struct Args {
 pub fn run(Args { file, json }: Args) -> Result<Finding, Fault> {
     let log = input::one_file(&file, "an event log", "run.jsonl")?;
     let name = log.name().to_owned();
-    let (replayed, warnings) = log.read_text(|text| longshore_audit::replay(text))?;
-    input::report(&warnings);
+    let replayed = log.read_text(|text| longshore_audit::replay(text))?;
+
     let auditor = replayed.map_err(|error| {
         let fault = Fault::new(format!("{name}:{}: {}", error.line, error.cause));
         match (error.line, error.cause) {

@@ -22,8 +22,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// An app's id, or a pod as NAMESPACE/NAME
-    #[arg(value_name = "APP|POD")]
+    /// An app's id, or a pod, a Job or another owner as NAMESPACE/NAME
+    #[arg(value_name = "APP|POD|OWNER")]
     name: String,
     /// Where the scheduler listens
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:9080")]
@@ -45,13 +45,17 @@ struct Answer {
     node: Option<String>,
     waiting: bool,
     reason: Option<String>,
+    start: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<Finding, Fault> {
     let reply = fetch(&args)?;
     let answer = Answer::deserialize(&reply).map_err(|_| not_a_scheduler(&args.server))?;
-    let text =
-        if args.json { terminal::json(&reply) } else { printable(&answer.sentence()).to_string() };
+    let start = answer.start.iter().map(|start| format!("\nstart: {}", printable(start)));
+    let text = match args.json {
+        true => terminal::json(&reply),
+        false => format!("{}{}", printable(&answer.sentence()), String::from_iter(start)),
+    };
     terminal::print(text).map(|()| Finding::Passed).map_err(Fault::new)
 }
 
@@ -80,7 +84,9 @@ fn fetch(Args { name, server, token_file, .. }: &Args) -> Result<Value, Fault> {
     match (reply.status().as_u16(), body["message"].as_str()) {
         (200, _) => Ok(body),
         (401, Some(message)) => Err(Fault::new(message).with_fix("give --token-file")),
-        (404, Some(message)) => Err(Fault::new(message).with_fix("name a pod as NAMESPACE/NAME")),
+        (404, Some(message)) => {
+            Err(Fault::new(message).with_fix("name a pod as NAMESPACE/NAME, and a Job likewise"))
+        }
         (_, Some(message)) => Err(Fault::new(message)),
         (_, None) => Err(not_a_scheduler(server)),
     }

@@ -7,6 +7,7 @@ mod completions;
 mod exit;
 mod explain;
 mod input;
+mod interruption;
 mod output;
 mod serve;
 mod simulate;

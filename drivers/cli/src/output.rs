@@ -1,17 +1,14 @@
 //! Output files, which appear whole or not at all.
 //!
-//! A log that is cut between two lines would pass its audit. So each file is written as a draft
-//! beside its place, and renamed once it is complete.
+//! Each is written as a draft beside its place, and renamed once it is complete.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf, is_separator};
-use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempPath;
 
-/// Every draft so far, for an interruption to remove.
-static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+use crate::interruption;
 
 /// Unbuffered. Dropping it, Ctrl-C and SIGTERM leave what was at its path before.
 pub struct OutputFile {
@@ -66,32 +63,12 @@ fn draft_beside(place: &Path) -> io::Result<(File, TempPath)> {
     let (Some(directory), Some(name)) = (place.parent(), name) else {
         return Err(ErrorKind::InvalidFilename.into());
     };
-    let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
-    #[cfg(unix)]
-    if drafts.is_empty() {
-        remove_drafts_when_interrupted()?;
-    }
+    let mut plan = interruption::plan()?;
     let (file, draft) = tempfile::Builder::new()
         .prefix(&format!("{:.48}.", name.to_string_lossy()))
         .suffix(".partial")
         .make_in(directory, |draft| File::create_new(draft))?
         .into_parts();
-    drafts.push(draft.to_path_buf());
+    plan.drafts.push(draft.to_path_buf());
     Ok((file, draft))
-}
-
-#[cfg(unix)]
-fn remove_drafts_when_interrupted() -> io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-    let watch = move || {
-        for signal in signals.forever() {
-            let drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
-            drafts.iter().for_each(|draft| drop(fs::remove_file(draft)));
-            // Dying of the signal tells a shell to stop its script too.
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    };
-    std::thread::Builder::new().name("signals".into()).spawn(watch).map(drop)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use longshore_engine::{AppSpec, Constraints, Name, NodeSpec, Resources, Time};
 
-use crate::limits::{ASKS_MAX, NODE_LABELS_MAX, NODES_MAX, STEPS_MAX};
+use crate::limits::{ASKS_MAX, COPIES_MAX, NODE_LABELS_MAX, NODES_MAX, STEPS_MAX};
 use crate::report::{Parsed, Problem, quoted};
 use crate::values::Shared;
 use crate::workload::{Action, Origin, Step, Task};
@@ -57,6 +57,7 @@ pub struct Timeline {
     node_count: u64,
     label_count: u64,
     ask_count: u64,
+    copy_count: u64,
     step_count: u64,
 }
 
@@ -75,6 +76,10 @@ impl Timeline {
 
     pub fn count_asks(&mut self, more: u32, line: u32) -> Parsed<()> {
         count(&mut self.ask_count, more, ASKS_MAX, "asks", line)
+    }
+
+    pub fn count_copies(&mut self, more: u32, line: u32) -> Parsed<()> {
+        count(&mut self.copy_count, more, COPIES_MAX, "copies of pods and jobs", line)
     }
 
     pub fn count_step(&mut self, line: u32) -> Parsed<()> {

@@ -12,6 +12,7 @@ mod load;
 
 mod queues;
 mod scenario;
+mod serve_settings;
 mod swf;
 mod tables;
 mod yarn;
@@ -25,4 +26,5 @@ pub use longshore_documents::source::Source;
 pub use longshore_documents::workload::{
     Action, AppExpectation, AskExpectation, Expectation, Origin, Step, Task, Workload,
 };
-pub use queues::{Dialect, is_legal_subject, written_properties};
+pub use queues::{Dialect, is_legal_subject, misfits, written_properties};
+pub use serve_settings::{CONFIG_MAPS, PlaceholderSettings, ServeSettings};

@@ -44,12 +44,30 @@ export async function get(route, query = {}) {
   for (const [key, value] of Object.entries(query)) {
     if (value !== "") url.searchParams.set(key, String(value));
   }
+  const reply = await ask(url);
+  // The reply is the leader's, whichever replica was asked.
+  const isRelayed = reply.headers.has("longshore-via-standby");
+  const body = await reply.json();
+  return route === "overview" ? { ...body, isRelayed } : body;
+}
+
+/** A plain link would not carry the token. @param {HTMLAnchorElement} link */
+export async function download({ href, pathname }) {
+  const file = document.createElement("a");
+  file.href = URL.createObjectURL(await (await ask(href)).blob());
+  file.download = pathname.slice(pathname.lastIndexOf("/") + 1);
+  file.click();
+  URL.revokeObjectURL(file.href);
+}
+
+/** @param {URL | string} url */
+async function ask(url) {
   const reply = await fetch(url, {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     cache: "no-store",
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  if (reply.ok) return reply.json();
+  if (reply.ok) return reply;
   const body = await reply.json().catch(() => null);
   throw new Refusal(reply.status, body?.message ?? `status ${reply.status}`);
 }

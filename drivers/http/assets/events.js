@@ -7,27 +7,27 @@ import { el, show } from "./dom.js";
 import { empty } from "./parts.js";
 import { counted, instant } from "./units.js";
 
-const EVENTS_READ = 500;
-const LINES = 18;
-
 /** @param {Overview} overview */
 export async function loadEvents(overview) {
-  const { items } = await get("events", { limit: EVENTS_READ });
-  /** @type {Map<string, {time: number, event: LoggedEvent, times: number}>} */
-  const lines = new Map();
-  for (const { time, event } of items.reverse()) {
-    const key = JSON.stringify([event.app, event.queue, sentence(event, 0)]);
-    const line = lines.get(key);
-    if (line) line.times += 1;
-    else if (lines.size < LINES) lines.set(key, { time, event, times: 1 });
-  }
-  const rows = [...lines.values()].map(({ time, event, times }) => {
+  const rows = (await get("activity")).map(({ event, times, first, last, is_cut }) => {
     const [tone, text] = sentence(event, times);
-    const about = el("span", {}, event.app && el("b", {}, event.app), " ", text);
+    const since =
+      times > 1 &&
+      (is_cut || first < last) &&
+      `${is_cut ? "or more " : ""}since ${instant(first, overview)}`;
+    const about = el(
+      "span",
+      {},
+      event.app && el("b", {}, event.app),
+      " ",
+      text,
+      " ",
+      since && el("span", "soft", since),
+    );
     return el(
       "li",
       {},
-      el("time", "soft", instant(time, overview)),
+      el("time", "soft", instant(last, overview)),
       el("i", `swatch ${tone}`),
       about,
     );

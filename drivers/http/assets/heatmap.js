@@ -1,9 +1,9 @@
 // The nodes as a grid of squares. The server merges neighbours, so its size has a bound.
 
-/** @import { Cell, Heatmap } from "./replies.js" */
+/** @import { Cell, Heatmap, Overview } from "./replies.js" */
 
 import { get } from "./api.js";
-import { choose, chosen } from "./choices.js";
+import { choose, chosen, openDialog } from "./choices.js";
 import { byId, el, find, show } from "./dom.js";
 import { count, counted, percent } from "./units.js";
 
@@ -15,6 +15,8 @@ const ASPECT = 1.8;
 const grid = byId("heatmap");
 const resourceField = find("node-resource", HTMLSelectElement);
 
+const freeField = find("node-free", HTMLSelectElement);
+
 /** @type {Heatmap} */
 let map = { nodes: 0, nodes_per_cell: 1, resources: [], cells: [] };
 /** The square that the keyboard or the pointer was last on. */
@@ -22,13 +24,16 @@ let cursor = 0;
 
 const columns = () => Math.max(COLUMNS_MIN, Math.ceil(Math.sqrt(ASPECT * map.cells.length)));
 
-export async function loadHeatmap() {
+/** @param {Overview} overview */
+export async function loadHeatmap({ resources }) {
   const latest = await get("heatmap", { cells: CELLS_MAX });
   return () => {
     map = latest;
     const resource = map.resources.indexOf(chosen("resource"));
     const options = map.resources.map((name) => el("option", { value: name }, name));
     show("node-resource", el("option", { value: "" }, "Fullest"), ...options);
+    const all = resources.toSorted().map((name) => el("option", { value: name }, name));
+    show("node-free", el("option", { value: "" }, "With free…"), ...all);
     resourceField.selectedIndex = resource + 1;
     byId("no-nodes").hidden = map.nodes > 0;
     byId("node-map").hidden = byId("node-form").hidden = map.nodes === 0;
@@ -77,8 +82,12 @@ function moveTo(place) {
   show("readout", cell ? describe(cell) : `Each square is ${scale}.`);
 }
 
-const openCell = () =>
-  choose({ cell: `${cursor * map.nodes_per_cell}-${map.cells[cursor]?.nodes}` });
+/** By name, so that the link still means these nodes when others join. */
+function openCell() {
+  const cell = map.cells[cursor];
+  if (cell)
+    openDialog(cell.nodes === 1 ? { node: cell.first } : { from: cell.first, to: cell.last });
+}
 
 /** Returns whether the event was on a square. @param {Event} event */
 function follow({ target }) {
@@ -109,5 +118,10 @@ for (const kind of ["focus", "blur", "pointerleave"])
 resourceField.addEventListener("change", () => choose({ resource: resourceField.value }));
 byId("node-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  choose({ nodes: find("node-search", HTMLInputElement).value });
+  const nodes = find("node-search", HTMLInputElement).value;
+  if (nodes) openDialog({ nodes });
+});
+freeField.addEventListener("change", () => {
+  openDialog({ free: freeField.value });
+  freeField.selectedIndex = 0;
 });

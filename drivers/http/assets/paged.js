@@ -2,40 +2,40 @@
 
 /** @import { Page } from "./replies.js" */
 
-import { reload } from "./choices.js";
+import { choose, chosen } from "./choices.js";
 import { button, el, onAction } from "./dom.js";
 import { count } from "./units.js";
 
 export class PagedList {
   #action;
   #limit;
-  #offset = 0;
-  #subject = "";
+  /** @type {`${string}-page`} */
+  #choice;
+  /** From 1. */
+  #shown = 1;
 
   /** @param {string} name @param {number} limit The rows of one page. */
   constructor(name, limit) {
     this.#action = `turn-${name}`;
+    this.#choice = `${name}-page`;
     this.#limit = limit;
     onAction(this.#action, (step) => {
-      this.#offset = Math.max(0, this.#offset + Number(step) * limit);
-      reload();
+      this.#shown = Math.max(1, this.#shown + Number(step));
+      choose({ [this.#choice]: this.#shown > 1 ? String(this.#shown) : "" });
     });
   }
 
   /**
-   * The page that the reader is at, or the last one if the list has shrunk below that.
+   * The page that the address names, or the last one if the list has shrunk below that.
    * @template T
-   * @param {object} subject When it changes, the list starts from the top.
    * @param {(range: {offset: number, limit: number}) => Promise<Page<T>> | Page<T>} ask
    */
-  async load(subject, ask) {
-    const [key, limit] = [JSON.stringify(subject), this.#limit];
-    if (key !== this.#subject) [this.#subject, this.#offset] = [key, 0];
-    const page = await ask({ offset: this.#offset, limit });
-    const last = Math.max(0, Math.ceil(page.total / limit) - 1) * limit;
-    if (this.#offset <= last) return page;
-    this.#offset = last;
-    return ask({ offset: last, limit });
+  async load(ask) {
+    const limit = this.#limit;
+    const wanted = Number(/^[1-9]\d{0,8}$/.exec(chosen(this.#choice)) ?? 1);
+    const page = await ask({ offset: (wanted - 1) * limit, limit });
+    this.#shown = Math.min(wanted, Math.max(1, Math.ceil(page.total / limit)));
+    return this.#shown === wanted ? page : ask({ offset: (this.#shown - 1) * limit, limit });
   }
 
   /**

@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { App } from "./replies.js" */
 
-import { el } from "./dom.js";
+import { button, el } from "./dom.js";
 import { count } from "./units.js";
 
 /** @param {string} text */
@@ -27,18 +27,40 @@ export const tile = (title, value, ...rest) =>
 export const numberCell = (value, ...rest) =>
   el("td", value ? "number" : "number soft", count(value), ...rest);
 
+const NAME_CHARS_MAX = 80;
+
+/** Names mostly differ at their ends, so a very long one loses its middle. @param {string} name */
+export function shortened(name) {
+  const [chars, half] = [[...name], NAME_CHARS_MAX / 2];
+  if (chars.length <= NAME_CHARS_MAX) return name;
+  return [...chars.slice(0, half), "…", ...chars.slice(-half)].join("");
+}
+
 /** @param {string} text */
-export const nameCell = (text) => el("td", { class: "name", title: text }, text);
+export const nameCell = (text) => el("td", { class: "name", title: text }, shortened(text));
+
+/**
+ * Opens the dialog of an app or a node.
+ * @param {"app" | "node"} kind
+ * @param {string} name
+ */
+export const link = (kind, name, title = name) =>
+  button(kind, name, { class: "link name", title }, shortened(name));
 
 /**
  * The main reason stands out from the details that follow it.
- * @param {string} reason
+ * @param {{reason: string | null, start: string | null}} waiter
  * @param {HTMLElement} row The one that it goes under.
  */
-export function reasonRow(reason, row) {
+export function withReason({ reason, start }, row) {
+  if (!reason) return [row];
   const [main, ...details] = reason.split(/(?<=;) /);
-  const text = [main, " ", el("span", "soft", details.join(" "))];
-  return el("tr", "reason", el("td", { colspan: String(row.children.length) }, ...text));
+  const text = el("p", {}, main, " ", el("span", "soft", details.join(" ")));
+  const outlook = start && el("p", {}, el("b", {}, "Start:"), " ", start);
+  return [
+    row,
+    el("tr", "reason", el("td", { colspan: String(row.children.length) }, text, outlook)),
+  ];
 }
 
 /**

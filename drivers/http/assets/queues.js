@@ -4,7 +4,7 @@
 /** @typedef {Map<string | null, Queue>} Tree */
 
 import { get } from "./api.js";
-import { choose, chosen, reload } from "./choices.js";
+import { chosen, reload } from "./choices.js";
 import { button, el, onAction, show } from "./dom.js";
 import { PagedList, slice } from "./paged.js";
 import { badge, empty, meter, numberCell, table } from "./parts.js";
@@ -19,7 +19,7 @@ const opened = new Map();
 const list = new PagedList("queues", ROWS);
 
 /** @param {Overview} overview */
-export async function loadQueues({ capacity }) {
+export async function loadQueues({ resources: byScarcity }) {
   const { items: queues, total } = await get("queues", { limit: QUEUES_MAX });
   if (total === 0) return () => show("queues", empty("There are no queues."));
   /** @type {Tree} */
@@ -27,11 +27,9 @@ export async function loadQueues({ capacity }) {
   /** A tree that does not fit starts with only its root open. @param {Queue} queue */
   const isOpen = (queue) => opened.get(queue.path) ?? (total <= ROWS || queue.parent === null);
   const visible = queues.filter((queue) => ancestors(queue, tree).every(isOpen));
-  const page = await list.load({}, (range) => slice(visible, range));
-  const named = resourcesOf([
-    capacity,
-    ...queues.flatMap((it) => [it.max, it.guaranteed, it.pending]),
-  ]);
+  const page = await list.load((range) => slice(visible, range));
+  const mentioned = resourcesOf(queues.flatMap((it) => [it.max, it.guaranteed, it.pending]));
+  const named = [...new Set([...byScarcity, ...mentioned])];
   // Pools get columns of their own, or they would never be among the first.
   const resources = [false, true].flatMap((inPool) =>
     named.filter((it) => it.includes("@") === inPool).slice(0, RESOURCES_SHOWN),
@@ -81,6 +79,7 @@ function row(queue, above, isOpen, resources) {
     button("queue", path, filter, path.slice(path.lastIndexOf(".") + 1)),
     origin === "draining" && badge("warn", "draining"),
     queue.paused && badge("warn", "paused"),
+    queue.starved && badge("bad", "starved"),
     queue.decayed_share !== null &&
       el("small", "soft", `past use ${(100 * queue.decayed_share).toFixed(1)}%`),
   );
@@ -108,6 +107,9 @@ function gauge(queue, above, resource) {
   if (guaranteed) limits.push(`guaranteed ${amount(resource, guaranteed)}`);
   if (max !== undefined)
     limits.push(`${queue.parent === null ? "of" : "max"} ${amount(resource, max)}`);
+  // Against the whole cluster, a small queue's guarantee would be a sliver.
+  const scale = max === undefined && guaranteed ? Math.max(2 * guaranteed, used) : Infinity;
+  const whole = Math.min(ceiling, scale);
   const tone = used ? "" : "soft";
   const within = Math.min(used, guaranteed || used);
   return el(
@@ -120,7 +122,7 @@ function gauge(queue, above, resource) {
       " ",
       el("small", "soft", limits.join(" · ")),
     ),
-    meter(Number.isFinite(ceiling) ? ceiling : 0, {
+    meter(Number.isFinite(whole) ? whole : 0, {
       wanted: pending && used + pending,
       borrowed: used > within ? used : 0,
       within,
@@ -133,4 +135,3 @@ onAction("fold", (path, pressed) => {
   opened.set(path, pressed.ariaExpanded !== "true");
   reload();
 });
-onAction("queue", (path) => choose({ queue: chosen("queue") === path ? "" : path }));

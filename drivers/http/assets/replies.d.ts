@@ -14,6 +14,8 @@ export interface Status {
   leader: string | null;
   unready: string | null;
   unhealthy: string | null;
+  refusal: string | null;
+  warnings: string[];
   scheduling_paused: boolean;
   preemption_paused: boolean;
   audit: { events: number; violations: number; first: string[] } | null;
@@ -26,6 +28,9 @@ export interface Overview {
   nodes: number;
   cordoned_nodes: number;
   levels: string[];
+  resources: string[];
+  /** Added by the page: a standby has passed the request on. */
+  isRelayed: boolean;
   capacity: Amounts;
   allocated: Amounts;
   foreign: Amounts;
@@ -46,6 +51,7 @@ export interface Queue {
   pending: Amounts;
   decayed_share: number | null;
   paused: boolean;
+  starved: boolean;
   max_applications: number | null;
   running_apps: number;
   waiting_apps: number;
@@ -65,6 +71,7 @@ export interface App {
   pending_asks: number;
   waiting: boolean;
   reason: string | null;
+  start: string | null;
 }
 
 export interface Ask {
@@ -73,8 +80,23 @@ export interface Ask {
   state: "pending" | "running" | "preempting";
   placeholder: boolean;
   request: Amounts;
+  app: string;
   node: string | null;
   reason: string | null;
+  start: string | null;
+}
+
+export interface Party {
+  app: string;
+  ask: string;
+  queue: string;
+}
+
+export interface Preemption {
+  time: number;
+  node: string;
+  victim: Party;
+  asker: Party | null;
 }
 
 export interface ClusterNode {
@@ -152,7 +174,9 @@ export interface Replies {
   nodes: Page<ClusterNode>;
   heatmap: Heatmap;
   domains: Page<Domain>;
-  events: { items: { time: number; event: LoggedEvent }[] };
+  node: ClusterNode & { foreign_pods: Record<string, Amounts> };
+  activity: { event: LoggedEvent; times: number; first: number; last: number; is_cut: boolean }[];
+  preemptions: Page<Preemption>;
   obstacles: Page<Obstacle>;
   shadow: Shadow;
 }

@@ -14,7 +14,7 @@ const list = new PagedList("findings", 6);
 export async function loadShadow(overview) {
   if (overview.status.mode !== "shadow") return () => void (byId("shadow").hidden = true);
   const { totals, findings } = await get("shadow");
-  const page = await list.load({}, (range) => slice(findings, range));
+  const page = await list.load((range) => slice(findings, range));
   const sums = Object.entries(totals).map(([kind, total]) =>
     el("li", {}, el("b", {}, count(total)), ` ${inWords(kind)}`),
   );

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use longshore_audit::Auditor;
+use longshore_audit::Verdict;
 use longshore_engine::{AskRef, Name};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -69,7 +69,7 @@ impl Driver for Status {
 }
 
 /// How a driver is doing. The default is a live leader with nothing amiss.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// What becomes of its decisions.
@@ -84,12 +84,16 @@ pub struct Status {
     pub unhealthy: Option<String>,
     /// Why its configuration was refused, until that is mended.
     pub refusal: Option<String>,
+    /// Where its queues do not fit its cluster.
+    pub warnings: Vec<String>,
     /// An operator has stopped placements.
     pub scheduling_paused: bool,
     /// An operator has stopped evictions.
     pub preemption_paused: bool,
     /// The auditor's verdict, if there is an auditor.
-    pub audit: Option<Audit>,
+    #[serde(serialize_with = "in_brief")]
+    #[schema(value_type = Option<Audit>)]
+    pub audit: Option<Verdict>,
 }
 
 /// What becomes of a driver's decisions.
@@ -119,29 +123,27 @@ pub enum Role {
 }
 
 /// The auditor's verdict.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
-#[non_exhaustive]
-pub struct Audit {
+#[derive(Serialize, ToSchema)]
+struct Audit {
     /// How many events it has checked.
-    pub events: u64,
+    events: u64,
     /// How many broken promises it has found.
-    pub violations: u64,
+    violations: u64,
     /// The first few of them.
-    pub first: Vec<String>,
+    first: Vec<String>,
 }
 
-impl Audit {
-    /// A verdict that shows the first ten of these messages.
-    pub fn new(events: u64, violations: u64, first: impl IntoIterator<Item = String>) -> Self {
-        Self { events, violations, first: first.into_iter().take(VIOLATIONS_SHOWN).collect() }
-    }
+pub(crate) fn first_violations(verdict: &Verdict) -> Vec<String> {
+    verdict.violations.iter().take(VIOLATIONS_SHOWN).map(ToString::to_string).collect()
 }
 
-impl From<&Auditor> for Audit {
-    fn from(auditor: &Auditor) -> Self {
-        let messages = auditor.violations().iter().map(ToString::to_string);
-        Self::new(auditor.event_count(), auditor.violation_count(), messages)
-    }
+fn in_brief<S: Serializer>(verdict: &Option<Verdict>, to: S) -> Result<S::Ok, S::Error> {
+    let brief = |all: &Verdict| Audit {
+        events: all.events,
+        violations: all.violation_count,
+        first: first_violations(all),
+    };
+    verdict.as_ref().map(brief).serialize(to)
 }
 
 /// A pod that waits for a reason that the engine does not know, such as a scheduling gate.
@@ -153,6 +155,9 @@ pub struct Obstacle {
     /// Its app, if that is known.
     #[schema(value_type = Option<String>)]
     pub app: Option<Name>,
+    /// Its Job or other owner, as `namespace/name`.
+    #[schema(value_type = Option<String>)]
+    pub owner: Option<Name>,
     /// Why it waits.
     pub reason: String,
 }
@@ -160,7 +165,12 @@ pub struct Obstacle {
 impl Obstacle {
     /// One pod's obstacle.
     pub fn new(pod: impl Into<String>, app: Option<Name>, reason: impl Into<String>) -> Self {
-        Self { pod: pod.into(), app, reason: reason.into() }
+        Self { pod: pod.into(), app, owner: None, reason: reason.into() }
+    }
+
+    /// The same, for a pod that may have an owner.
+    pub fn owned_by(self, owner: Option<Name>) -> Self {
+        Self { owner, ..self }
     }
 }
 

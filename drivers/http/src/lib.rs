@@ -31,7 +31,7 @@ mod driver;
 
 mod books;
 
-mod scene;
+mod cluster;
 
 mod view;
 
@@ -56,7 +56,7 @@ mod server;
 
 pub use access::{Admission, Gatekeeper, Readable};
 pub use dashboard::THEME;
-pub use driver::{Audit, Driver, Metric, Mode, Obstacle, Role, Status};
+pub use driver::{Driver, Metric, Mode, Obstacle, Role, Status};
 pub use server::{Options, Server};
 pub use token::Token;
 pub use view::{Feed, View};

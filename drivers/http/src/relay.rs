@@ -4,7 +4,7 @@ use std::error::Error;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{Uri, header};
+use axum::http::{HeaderValue, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use hyper_util::rt::TokioIo;
@@ -12,14 +12,17 @@ use tokio::net::TcpStream;
 
 use crate::access::{Gate, RELAYED};
 use crate::driver::Role;
-use crate::reply::{Desk, Failure, Verbatim};
+use crate::reply::{Failure, Responder, Verbatim};
+
+/// The body is the leader's, so only this tells a client whom it has reached.
+const VIA_STANDBY: &str = "longshore-via-standby";
 
 pub(crate) async fn to_leader(
-    State((desk, gate)): State<(Desk, Gate)>,
+    State((responder, gate)): State<(Responder, Gate)>,
     request: Request,
     next: Next,
 ) -> Response {
-    let status = desk.view.driver().status();
+    let status = responder.view.driver().status();
     if status.role == Role::Leader {
         return next.run(request).await;
     }
@@ -29,13 +32,13 @@ pub(crate) async fn to_leader(
         return refuse("no leader is known".to_owned()).into_response();
     };
     let key = gate.keeper.and_then(|keeper| keeper.relay_key()).unwrap_or_default();
-    let reply = relay(&desk, (&leader, &key), request).await;
+    let reply = relay(&responder, (&leader, &key), request).await;
     let unreached = |error| refuse(format!("cannot reach the leader at {leader}: {error}"));
     reply.map_err(unreached).into_response()
 }
 
 async fn relay(
-    desk: &Desk,
+    responder: &Responder,
     (leader, key): (&str, &str),
     request: Request,
 ) -> Result<Response, Box<dyn Error + Send + Sync>> {
@@ -54,13 +57,15 @@ async fn relay(
         }
     }
     let address = format!("{}:{}", authority.host(), authority.port_u16().unwrap_or(80));
-    let stream = tokio::time::timeout(desk.client_timeout, TcpStream::connect(address)).await??;
+    let stream =
+        tokio::time::timeout(responder.client_timeout, TcpStream::connect(address)).await??;
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     // It ends with the reply's body.
     tokio::spawn(connection);
     let mut reply = sender.send_request(onward.body(Body::empty())?).await?.map(Body::new);
     reply.headers_mut().remove(header::TRANSFER_ENCODING);
+    reply.headers_mut().insert(VIA_STANDBY, HeaderValue::from_static("true"));
     reply.extensions_mut().insert(Verbatim);
     Ok(reply)
 }

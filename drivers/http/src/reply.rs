@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
 
-use crate::scene::Scene;
+use crate::cluster::Cluster;
 use crate::view::View;
 
 pub(crate) const JSON: &str = "application/json; charset=UTF-8";
@@ -27,7 +27,7 @@ const STREAMS_MAX: usize = 32;
 
 /// What every handler is given.
 #[derive(Clone)]
-pub(crate) struct Desk {
+pub(crate) struct Responder {
     pub view: View,
     pub client_timeout: Duration,
     /// Requests take turns, so that together they use one core at most.
@@ -58,7 +58,7 @@ pub(crate) struct Failure {
     description: String,
 }
 
-impl Desk {
+impl Responder {
     pub fn new(view: View, client_timeout: Duration) -> Self {
         let [turn, dump_turn, unsent, streams] =
             [1, 1, UNSENT_BYTES_MAX, STREAMS_MAX].map(|permits| Arc::new(Semaphore::new(permits)));
@@ -68,7 +68,7 @@ impl Desk {
     /// Builds a whole reply from the view, which is let go before the first byte is sent.
     pub async fn answer(
         &self,
-        build: impl FnOnce(&Scene<'_>) -> Reply + Send + 'static,
+        build: impl FnOnce(&Cluster<'_>) -> Reply + Send + 'static,
     ) -> Response {
         self.work(move |view| view.read(build)).await
     }

@@ -14,7 +14,7 @@ use tower_http::compression::{CompressionLayer, CompressionLevel, Predicate};
 use tower_http::timeout::TimeoutLayer;
 
 use crate::access::{self, Gate};
-use crate::reply::{Desk, Verbatim};
+use crate::reply::{Responder, Verbatim};
 use crate::token::Token;
 use crate::{api, dashboard, metrics, relay, yunikorn};
 
@@ -23,11 +23,14 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 /// A smaller reply fits one packet as it is.
 const COMPRESSED_FROM_BYTES: u16 = 1400;
 
-pub(crate) fn all(desk: Desk, token: Option<Token>, gate: &Gate) -> Router {
+pub(crate) fn all(responder: Responder, token: Option<Token>, gate: &Gate) -> Router {
     let guarded = Router::new()
         .merge(api::routes())
         .merge(yunikorn::cluster_routes())
-        .route_layer(middleware::from_fn_with_state((desk.clone(), gate.clone()), relay::to_leader))
+        .route_layer(middleware::from_fn_with_state(
+            (responder.clone(), gate.clone()),
+            relay::to_leader,
+        ))
         .route_layer(middleware::from_fn_with_state(gate.clone(), access::by_gatekeeper))
         .merge(yunikorn::replica_routes())
         .route("/metrics", get(metrics::scrape))
@@ -48,7 +51,7 @@ pub(crate) fn all(desk: Desk, token: Option<Token>, gate: &Gate) -> Router {
         .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, ANSWER_WITHIN))
         .layer(middleware::map_response(keep_as_data))
         .layer(compression)
-        .with_state(desk)
+        .with_state(responder)
 }
 
 /// Replies hold users' text, so no browser may take one for a page, and no cache may keep it.
@@ -59,12 +62,12 @@ async fn keep_as_data(mut response: Response) -> Response {
     response
 }
 
-async fn health(State(desk): State<Desk>) -> Response {
-    probe(desk.view.driver().status().unhealthy)
+async fn health(State(responder): State<Responder>) -> Response {
+    probe(responder.view.driver().status().unhealthy)
 }
 
-async fn readiness(State(desk): State<Desk>) -> Response {
-    probe(desk.view.driver().status().unready)
+async fn readiness(State(responder): State<Responder>) -> Response {
+    probe(responder.view.driver().status().unready)
 }
 
 fn probe(fault: Option<String>) -> Response {

@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use longshore_engine::{Engine, Event};
 
 use crate::books::Books;
+use crate::cluster::Cluster;
 use crate::driver::Driver;
-use crate::scene::Scene;
 
 /// How often the keeper empties the inbox.
 const KEEPER_PAUSE: Duration = Duration::from_millis(20);
@@ -86,12 +86,12 @@ impl View {
     }
 
     /// Blocks while another thread has the books.
-    pub(crate) fn read<R>(&self, read: impl FnOnce(&Scene<'_>) -> R) -> R {
+    pub(crate) fn read<R>(&self, read: impl FnOnce(&Cluster<'_>) -> R) -> R {
         let mut books = self.0.catch_up();
         lock(&self.0.inbox).is_being_read = true;
         self.0.room.notify_all();
         books.read_clock();
-        read(&Scene::new(&books, self.driver()))
+        read(&Cluster::new(&books, self.driver()))
     }
 }
 

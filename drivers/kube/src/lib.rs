@@ -26,9 +26,7 @@ mod settings;
 mod watched;
 mod writes;
 
-pub use monitor::{
-    Counters, Finding, FindingKind, Findings, Monitor, Observer, Obstacle, Status, Verdict,
-};
+pub use monitor::{Counters, Finding, FindingKind, Findings, Monitor, Observer, Obstacle, Status};
 pub use options::Options;
 pub use selector::{InvalidSelector, Selector};
 pub use serve::{Error, serve};

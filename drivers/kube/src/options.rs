@@ -13,6 +13,8 @@ pub struct Options {
     pub kubeconfig: Option<PathBuf>,
     /// Where the ConfigMaps and the Lease are. Without one, the credentials' own namespace.
     pub namespace: Option<String>,
+    /// A further ConfigMap, which overrides the usual ones. Nothing is scheduled until it exists.
+    pub config_map: Option<String>,
     /// The values of `spec.schedulerName` that it takes. With none it takes `longshore`, and a
     /// shadow follows every pod.
     pub scheduler_names: Vec<String>,
@@ -44,6 +46,7 @@ impl Default for Options {
         Self {
             kubeconfig: None,
             namespace: None,
+            config_map: None,
             scheduler_names: Vec::new(),
             only_namespaces: Vec::new(),
             node_selector: Selector::default(),

@@ -43,11 +43,11 @@ pub async fn serve(
     let api = Api::connect(options.kubeconfig.as_deref()).await;
     let api = api.map_err(|error| Error::Credentials(error.to_string()))?;
     let namespace = options.namespace.as_deref().unwrap_or(api.default_namespace()).into();
-    monitor.board().reviewer = Some(Reviewer::new(&api, &namespace));
+    monitor.published().reviewer = Some(Reviewer::new(&api, &namespace));
     options.placeholder_pods &= !options.shadow;
     let options = Arc::new(options);
-    monitor.board().status.standby = !options.shadow;
-    monitor.board().dumper = Some(Dumper::new(&api, &options));
+    monitor.published().status.standby = !options.shadow;
+    monitor.published().dumper = Some(Dumper::new(&api, &options));
     let mut elector = (!options.shadow).then(|| Elector::new(&api, &namespace, &options));
     let setup =
         Setup { options: Arc::clone(&options), namespace, monitor: monitor.clone(), observer };
@@ -107,9 +107,9 @@ async fn stand_by(elector: &mut Elector, monitor: &Monitor) -> Fence {
     let mut last = None::<Holder>;
     let fence = elector.win(|attempt| {
         if let Ok(holder) = &attempt {
-            monitor.board().relay_key.clone_from(&holder.relay_key);
+            monitor.published().relay_key.clone_from(&holder.relay_key);
         }
-        let status = &mut monitor.board().status;
+        let status = &mut monitor.published().status;
         (status.standby, status.unhealthy, status.verdict) = (true, None, None);
         match attempt {
             Ok(holder) => {
@@ -128,8 +128,8 @@ async fn stand_by(elector: &mut Elector, monitor: &Monitor) -> Fence {
         }
     });
     let fence = fence.await;
-    monitor.board().relay_key = Some(elector.relay_key.clone());
-    let status = &mut monitor.board().status;
+    monitor.published().relay_key = Some(elector.relay_key.clone());
+    let status = &mut monitor.published().status;
     (status.standby, status.leader_url) = (false, None);
     status.unready = Some("it is taking over".into());
     fence

@@ -1,17 +1,12 @@
-//! The scheduler's ConfigMaps: how they are merged, and what their keys mean.
+//! The scheduler's ConfigMaps, and the last good values that they gave.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use longshore_engine::{Config, Name};
-use longshore_formats::{Severity, parse_duration, read_config_maps};
+use longshore_formats::{CONFIG_MAPS, ServeSettings, Severity, read_config_maps};
 use serde_json::{Value, json};
 
 use crate::watched::{Change, Object, split_key};
-
-/// A later one overrides an earlier one, key by key.
-const MAPS: [&str; 4] =
-    ["yunikorn-defaults", "longshore-defaults", "yunikorn-configs", "longshore-configs"];
 
 /// YuniKorn's webhook and the policies in `deploy`, each of which writes `user.info`.
 const RECORDERS: [&str; 3] =
@@ -20,107 +15,16 @@ const NO_USERS: &str = "the queues tell users apart, but nothing records who mak
     or set longshore.usersAreRecorded if something else writes user.info";
 const STORED_KEYS: &str = "settings.json";
 
-/// Everything but the queues.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Settings {
-    pub pause_scheduling: bool,
-    pub pause_preemption: bool,
-    pub evictions_per_minute: usize,
-    pub scale_up_wait: Option<Duration>,
-    pub gang_bind_deadline: Duration,
-    pub rival_quiet_period: Duration,
-    pub audit_probation: Duration,
-    pub audit_drill: Option<String>,
-    pub binds_per_second: Option<usize>,
-    pub volume_bind_timeout: Duration,
-    pub disable_gangs: bool,
-    pub unique_app_ids: bool,
-    pub hot_refresh: bool,
-    pub users_are_recorded: bool,
-    pub placeholder: PlaceholderSettings,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct PlaceholderSettings {
-    pub image: String,
-    pub user: u32,
-    pub group: u32,
-    pub fs_group: u32,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let image = "registry.k8s.io/pause:3.7".into();
-        Self {
-            pause_scheduling: false,
-            pause_preemption: false,
-            evictions_per_minute: 60,
-            scale_up_wait: None,
-            gang_bind_deadline: Duration::from_mins(5),
-            rival_quiet_period: Duration::from_mins(1),
-            audit_probation: Duration::from_mins(1),
-            audit_drill: None,
-            binds_per_second: None,
-            volume_bind_timeout: Duration::from_mins(10),
-            disable_gangs: false,
-            unique_app_ids: false,
-            hot_refresh: true,
-            users_are_recorded: false,
-            placeholder: PlaceholderSettings { image, user: 0, group: 0, fs_group: 0 },
-        }
-    }
-}
-
-impl Settings {
-    /// A shadow shares the ConfigMaps and does no harm, so no switch stops it.
-    pub fn release_brakes(&mut self) {
-        (self.pause_scheduling, self.pause_preemption) = (false, false);
-        (self.evictions_per_minute, self.binds_per_second) = (usize::MAX, None);
-    }
-    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
-        let span = || parse_duration(value).map_err(|error| error.to_string());
-        let number = || value.parse::<u32>().map_err(|_| format!("{value:?} is not a count"));
-        let flag = || match value {
-            "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
-            "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
-            _ => Err(format!("{value:?} is not true or false")),
-        };
-        match key {
-            "longshore.pauseScheduling" => self.pause_scheduling = flag()?,
-            "longshore.pausePreemption" => self.pause_preemption = flag()?,
-            "longshore.evictionsPerMinute" => self.evictions_per_minute = number()? as usize,
-            "longshore.scaleUpWait" => self.scale_up_wait = Some(span()?),
-            "longshore.gangBindDeadline" => self.gang_bind_deadline = span()?,
-            "longshore.rivalQuietPeriod" => self.rival_quiet_period = span()?,
-            "longshore.auditProbation" => self.audit_probation = span()?,
-            "longshore.auditDrill" => self.audit_drill = Some(value.into()),
-            "longshore.usersAreRecorded" => self.users_are_recorded = flag()?,
-            "kubernetes.qps" => self.binds_per_second = Some(number()? as usize).filter(|n| *n > 0),
-            "service.volumeBindTimeout" => self.volume_bind_timeout = span()?,
-            "service.disableGangScheduling" => self.disable_gangs = flag()?,
-            "service.enableConfigHotRefresh" => self.hot_refresh = flag()?,
-            "service.placeholderImage" => self.placeholder.image = value.into(),
-            "service.placeholderRunAsUser" => self.placeholder.user = number()?,
-            "service.placeholderRunAsGroup" => self.placeholder.group = number()?,
-            "service.placeholderFsGroup" => self.placeholder.fs_group = number()?,
-            "admissionController.filtering.generateUniqueAppId" => self.unique_app_ids = flag()?,
-            // A misspelt brake must not pass for one that is on.
-            _ if key.starts_with("longshore.") => return Err("there is no such setting".into()),
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
 /// The maps as they are in the cluster, and the last good values that they gave.
 #[derive(Debug, Default)]
 pub(crate) struct Configuration {
-    maps: [Option<Object>; MAPS.len()],
+    /// The usual ones, and then the one that `--config-map` names.
+    maps: [Option<Object>; CONFIG_MAPS.len() + 1],
     recorders: [bool; RECORDERS.len()],
     has_changed: bool,
     /// The keys in force, without the queues.
     pub keys: BTreeMap<Name, String>,
-    pub settings: Settings,
+    pub settings: ServeSettings,
     pub queues: Option<Config>,
     /// The maps that gave those queues, as JSON.
     pub maps_in_force: Vec<Box<str>>,
@@ -176,13 +80,19 @@ impl Configuration {
         self.maps_in_force = maps.into_iter().map(Box::from).collect();
     }
 
-    pub fn note(&mut self, change: Change<Object>) {
+    pub fn note(&mut self, change: Change<Object>, named: Option<&str>) {
         let (key, map) = match change {
             Change::Set(map) => (map.key.clone(), Some(map)),
             Change::Removed(key) => (key, None),
         };
-        let position = MAPS.iter().position(|known| *known == split_key(&key).1);
+        let name = split_key(&key).1;
+        let usual = CONFIG_MAPS.iter().position(|known| *known == name);
+        let position = (named == Some(name)).then_some(CONFIG_MAPS.len()).or(usual);
         self.has_changed |= position.map(|position| self.maps[position] = map).is_some();
+    }
+
+    pub fn has_named_map(&self) -> bool {
+        self.maps[CONFIG_MAPS.len()].is_some()
     }
 
     pub fn maps(&self) -> impl Iterator<Item = &Object> {
@@ -200,14 +110,14 @@ impl Configuration {
             }
         }
 
-        let (mut settings, mut keys) = (Settings::default(), BTreeMap::new());
+        let (mut settings, mut keys) = (ServeSettings::default(), BTreeMap::new());
         for (key, value) in read.settings {
-            match settings.set(&key, value.trim()) {
+            match settings.set(&key, &value) {
                 Ok(()) => drop(keys.insert(key, value)),
                 Err(cause) => {
                     reloaded.errors.push(format!("{key}: {cause}"));
                     let old = self.keys.remove_entry(&key);
-                    keys.extend(old.filter(|(key, old)| settings.set(key, old.trim()).is_ok()));
+                    keys.extend(old.filter(|(key, old)| settings.set(key, old).is_ok()));
                 }
             }
         }
@@ -258,7 +168,7 @@ mod tests {
     fn load(all: &mut Configuration, name: &str, data: Value) -> Reloaded {
         let json = json!({"metadata": {"name": name}, "data": data}).to_string().into();
         let map = Object { key: name.into(), uid: name.into(), version: "1".into(), json };
-        all.note(Change::Set(map));
+        all.note(Change::Set(map), None);
         assert!(all.take_change());
         all.reload(false)
     }
@@ -281,7 +191,7 @@ mod tests {
         let defaults = json!({"queues.yaml": queues("theirs"), "kubernetes.qps": "7"});
         load(&mut all, "yunikorn-defaults", defaults);
         assert_eq!((leaf(&all), all.settings.binds_per_second), ("ours", Some(7)));
-        all.note(Change::Removed("another".into()));
+        all.note(Change::Removed("another".into()), None);
         assert!(!all.take_change());
     }
 

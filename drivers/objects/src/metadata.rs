@@ -55,6 +55,13 @@ impl<'a> Metadata<'a> {
         Ok(self.node.maps("ownerReferences")?.iter().find(manages))
     }
 
+    /// The name of its controller, or of the Deployment behind that.
+    pub fn known_owner(self) -> Parsed<Option<Name>> {
+        let Some(controller) = self.controller()? else { return Ok(None) };
+        let deployment = self.owners()?.into_iter().find(|(kind, ..)| kind == "Deployment");
+        Ok(Some(deployment.map_or(controller.text_at("name")?.into(), |(.., name)| name)))
+    }
+
     /// Its owners, and those behind them, as a dump may leave out what lies between.
     pub fn owners(self) -> Parsed<Vec<ObjectKey>> {
         let (namespace, mut owners) = (self.namespace()?, Vec::new());

@@ -142,6 +142,11 @@ impl Pod {
         Some(format_args!("{}/{name}", self.namespace).into())
     }
 
+    /// The `namespace/name` of the Job, Deployment or other object that people know it by.
+    pub fn known_owner(&self) -> Option<&Name> {
+        self.identity.owner.as_ref()
+    }
+
     /// Who submitted it, if that is recorded.
     pub fn user(&self) -> Option<&Name> {
         self.template.user.as_ref().map(|user| &user.name)
@@ -203,6 +208,11 @@ impl PodReader {
         let (namespace, name) = (outer.namespace()?, outer.name(object)?);
         let mut identity = Identity::new(namespace.clone(), labels(own.labels)?);
         identity.terminating = own.is_deleted();
+        identity.owner = match std::ptr::eq(template, object) {
+            true => own.known_owner()?,
+            false => Some(name.clone()),
+        }
+        .map(|owner| format_args!("{namespace}/{owner}").into());
         if object.text_at("kind")? == "Job" {
             identity.labels.extend(JOB_NAME_LABELS.map(|key| (key.into(), name.clone())));
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longshore_engine::Time;
+use longshore_engine::{NodeSpec, Time};
 
 use super::capture::End;
 use super::controller::{Replicas, add_daemon_tolerations};
@@ -55,11 +55,12 @@ impl PodSet {
         timeline: &mut Timeline,
         report: &mut Report,
     ) -> Parsed<()> {
-        let (line, before, template) = (self.origin.line, all.len(), &self.pod.template);
+        let (line, template) = (self.origin.line, &self.pod.template);
         match self.replicas {
             Replicas::Itself => all.push(self),
             Replicas::Count { total, at_once } => {
                 timeline.count_asks(total, line)?;
+                timeline.count_copies(if total == at_once { total } else { 0 }, line)?;
                 let has_own_app =
                     template.app_id.as_ref().is_some_and(|id| id.ends_with(UNIQUE_SUFFIX));
                 let has_own_claims = template.mounts.iter().any(|mount| mount.template().is_some())
@@ -80,9 +81,11 @@ impl PodSet {
             Replicas::PerNode { host_network } => {
                 let mut wanted = template.placement.fixed.clone();
                 add_daemon_tolerations(&mut wanted, host_network);
-                for (step, node) in
-                    timeline.nodes().filter(|(_, n)| wanted.selects(n) && wanted.tolerates(n))
-                {
+                let suits = |node: &NodeSpec| wanted.selects(node) && wanted.tolerates(node);
+                let count = timeline.nodes().filter(|(_, node)| suits(node)).count() as u32;
+                timeline.count_asks(count, line)?;
+                timeline.count_copies(count, line)?;
+                for (step, node) in timeline.nodes().filter(|(_, node)| suits(node)) {
                     let mut daemon = self.single(&node.name);
                     let fixed = &mut Arc::make_mut(&mut daemon.pod.template).placement.fixed;
                     fixed.clone_from(&wanted);
@@ -90,8 +93,7 @@ impl PodSet {
                     daemon.submit_at = daemon.submit_at.max(step.at.since(Time::ZERO));
                     all.push(daemon);
                 }
-                timeline.count_asks((all.len() - before) as u32, line)?;
-                if all.len() == before {
+                if count == 0 {
                     let cause = "the DaemonSet adds no pods, since no node suits it";
                     report.warn_once(cause, Problem::new(line, cause));
                 }

@@ -24,8 +24,9 @@
 //! # Ok::<(), longshore_sim::Error>(())
 //! ```
 //!
-//! Imports run one way: `simulation`, then `expect`, then `books`, then the value types.
-//! `history` needs only events, and `difference` only results.
+//! Imports run one way: `simulation`, then `expect`, then `books`, then `history` and the value
+//! types. `difference` needs only results.
+
 #![forbid(unsafe_code)]
 
 mod books;
@@ -43,13 +44,13 @@ use std::path::Path;
 
 pub use demo::demo;
 pub use difference::{Change, Difference, Effect, Figure, Outcome, SettingChange};
-pub use history::{Beneficiary, Chronicler, Evictions, History, QueueHistory, Series};
-use longshore_formats::{Diagnostics, Options, Source, Workload};
+pub use history::{Beneficiary, Evictions, History, QueueHistory, Series};
+use longshore_formats::{Diagnostics, Options, Origin, Source, Workload};
 pub use observer::{EventLog, Observer, Status};
 pub use settings::Settings;
 pub use summary::{
     Amounts, AppCounts, AskCounts, Cut, Distribution, Expectations, Figures, Fractions, Note,
-    Refusals, Span, Summary, Verdict, Waiting,
+    Refusals, Span, Summary, Waiting,
 };
 
 /// Why a simulation has no result. A failed expectation or promise is a result.
@@ -62,6 +63,10 @@ pub enum Error {
     /// The engine refused the settings or the first queue configuration.
     #[error(transparent)]
     Start(#[from] longshore_engine::Error),
+    /// A step would pass [`Settings::live_limit`].
+    #[error("{origin}: more than {limit} apps, asks and gang members would exist at once")]
+    #[allow(missing_docs, reason = "the message covers its fields")]
+    TooLarge { origin: Origin, limit: u64 },
     /// The observer could not take an event.
     #[error(transparent)]
     Observer(io::Error),

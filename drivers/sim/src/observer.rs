@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
+use longshore_audit::Line;
 use longshore_engine::{Engine, Event, Time};
 
 /// Is told what happens during a run.
@@ -43,26 +44,36 @@ impl Observer for Vec<Event> {
     }
 }
 
-/// Writes events as JSON Lines.
+/// Writes events as JSON Lines. The audit fails a log that was not [finished](Self::finish).
 #[derive(Debug)]
-pub struct EventLog<W: Write>(BufWriter<W>);
+pub struct EventLog<W: Write> {
+    writer: BufWriter<W>,
+    /// Held back, as it may be the last.
+    latest: Option<Event>,
+}
 
 impl<W: Write> EventLog<W> {
     /// A log that buffers its writes.
     pub fn new(writer: W) -> Self {
-        Self(BufWriter::with_capacity(1 << 16, writer))
+        Self { writer: BufWriter::with_capacity(1 << 16, writer), latest: None }
     }
 
-    /// Writes what is buffered, and gives the writer back. Dropping the log would hide an error.
+    /// Writes the last line, and gives the writer back.
     pub fn finish(mut self) -> io::Result<W> {
-        self.0.flush()?;
-        Ok(self.0.into_inner()?)
+        self.write_latest(true)?;
+        self.writer.flush()?;
+        Ok(self.writer.into_inner()?)
+    }
+
+    fn write_latest(&mut self, is_last: bool) -> io::Result<()> {
+        let Some(event) = self.latest.take() else { return Ok(()) };
+        serde_json::to_writer(&mut self.writer, &Line::new(&event, is_last))?;
+        self.writer.write_all(b"\n")
     }
 }
 
 impl<W: Write> Observer for EventLog<W> {
     fn event(&mut self, event: Event) -> io::Result<()> {
-        serde_json::to_writer(&mut self.0, &event)?;
-        self.0.write_all(b"\n")
+        self.write_latest(false).map(|()| self.latest = Some(event))
     }
 }

@@ -16,9 +16,17 @@ pub struct Settings {
     pub pack: bool,
     /// Replaces the node policy of every queue configuration.
     pub node_policy: Option<NodePolicy>,
+    /// The most apps, asks and gang members that may exist at once. The default is
+    /// [`LIVE_LIMIT`](Self::LIVE_LIMIT).
+    pub live_limit: Option<u64>,
+    /// Whether the summary gets a [`History`](crate::History).
+    pub keeps_history: bool,
 }
 
 impl Settings {
+    /// A run of this size fits in 6 GiB.
+    pub const LIVE_LIMIT: u64 = 2_000_000;
+
     /// Reads inputs for a run with these settings: for packing, asks stay in file order.
     pub fn load(&self, sources: Vec<Source>, mut options: Options) -> Result<Loaded, Diagnostics> {
         options.ignore_times |= self.pack;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use longshore_audit::{Auditor, Violation};
+use longshore_audit::Verdict;
 use longshore_engine::{Explanation, Name, Resources, Time};
 use longshore_formats::{Origin, printable};
 use serde::Serialize;
@@ -55,6 +55,9 @@ pub struct Summary {
     pub expectations: Expectations,
     /// The auditor's verdict.
     pub audit: Verdict,
+    /// Only with [`Settings::keeps_history`](crate::Settings::keeps_history).
+    #[serde(skip)]
+    pub history: Option<crate::History>,
 }
 
 impl Summary {
@@ -247,30 +250,5 @@ impl fmt::Display for Note {
         let line = if *line == 0 { String::new() } else { format!(":{line}") };
         let text = format!("{file}{line}: at {}s: {message}", t.as_secs_f64());
         printable(&text).fmt(f)
-    }
-}
-
-/// What the auditor found.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// Whether every promise was kept.
-    pub clean: bool,
-    /// How many events it checked.
-    pub events: u64,
-    /// How many violations there were.
-    pub violation_count: u64,
-    /// The first of them.
-    pub violations: Vec<Violation>,
-}
-
-impl From<&Auditor> for Verdict {
-    fn from(auditor: &Auditor) -> Self {
-        Self {
-            clean: auditor.is_clean(),
-            events: auditor.event_count(),
-            violation_count: auditor.violation_count(),
-            violations: auditor.violations().to_vec(),
-        }
     }
 }

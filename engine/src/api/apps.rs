@@ -112,6 +112,7 @@ impl Engine {
             groups: spec.groups.clone(),
             gang: spec.gang.clone().map(Arc::new),
             charged_group: payer.group.clone(),
+            created: spec.created,
         };
         let ids = (shared.journals.ids(1), shared.journals.engine);
         let app =

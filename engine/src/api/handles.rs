@@ -85,7 +85,7 @@ impl AskHandle {
         self.0.shape(&Guard::pin()).constraints.clone()
     }
 
-    /// What placement rules see of it.
+    /// What task rules see of it.
     pub fn identity(&self) -> Option<Arc<Identity>> {
         self.0.identity(&Guard::pin()).cloned()
     }

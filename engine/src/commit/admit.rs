@@ -70,7 +70,7 @@ impl Operation<'_> {
             &ask.app,
             &Charge { resources: claim.pools.charge(&shape.request), slots: 1 },
         );
-        self.announce_revision(vec![claim.allocated(None, true)]);
+        self.announce_revision(vec![claim.allocated(None, Some(since))]);
         self.keep_slot(ask);
         self.seat(&claim, Arrival::Recovered, since);
         self.mark_placements([&placement]);

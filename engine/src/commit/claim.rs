@@ -134,8 +134,9 @@ impl<'p> Claim<'p> {
         Some(EventKind::Unreserved { app, ask, node })
     }
 
+    /// `recovered` is the start of an ask that was found running.
     #[inline]
-    pub fn allocated(&self, replaces: Option<&AskRecord>, recovered: bool) -> EventKind {
+    pub fn allocated(&self, replaces: Option<&AskRecord>, recovered: Option<Time>) -> EventKind {
         let Placement { ask, node, .. } = self.placement;
         EventKind::Allocated {
             app: ask.app.spec.id.clone(),
@@ -147,7 +148,8 @@ impl<'p> Claim<'p> {
             replaces: replaces.map(|placeholder| placeholder.name.clone()),
             devices: self.devices.borrow().to_vec(),
             claimed: self.devices.borrow().claimed().collect(),
-            recovered,
+            recovered: recovered.is_some(),
+            started: recovered,
             pools: self.pools.clone(),
         }
     }

@@ -255,7 +255,7 @@ impl Operation<'_> {
         let mut events = Vec::from_iter(claims.iter().filter_map(Claim::unreserved));
         let whole_from = (together != Together::ForSpeed).then_some(events.len());
         events.reserve_exact(claims.len());
-        events.extend(claims.iter().map(|claim| claim.allocated(None, false)));
+        events.extend(claims.iter().map(|claim| claim.allocated(None, None)));
         let revises = apps.iter().any(AppBill::forces_a_slot);
         self.link_commit(Events::Listed { events, whole_from }, revision, revises, || {
             claims.iter().try_for_each(|claim| self.recheck_node(claim))?;

@@ -125,7 +125,7 @@ impl<'a> Operation<'a> {
             self.force_app(&lead.app, &Charge::slot());
         }
         let mut events = Vec::from_iter(pairs.iter().filter_map(|it| it.member.unreserved()));
-        events.extend(pairs.iter().map(|it| it.member.allocated(Some(it.placeholder), false)));
+        events.extend(pairs.iter().map(|it| it.member.allocated(Some(it.placeholder), None)));
         let decided = self.link_commit(Events::separate(events), revision, revives, || {
             let mut moved = pairs.iter().filter(|pair| !pair.is_in_place());
             moved.try_for_each(|pair| self.recheck_node(&pair.member))

@@ -206,6 +206,13 @@ pub(crate) fn member_by_rules(
     Some(Wait::Nodes { request: demand.total().clone(), nodes, reserved: None })
 }
 
+/// The position of a resource of which there is too little. A device goes first, as whoever holds
+/// that mostly holds the node's cores too.
+fn lacking(request: &Resources, available: impl Fn(&str) -> i64) -> Option<usize> {
+    let short = request.iter().enumerate().filter(|(_, (name, amount))| *amount > available(name));
+    short.min_by_key(|(_, (name, _))| !name.contains('/')).map(|(position, _)| position)
+}
+
 /// A reservation's ticket counts only on the nodes that it has reserved.
 fn want_on<'a>(view: NodeView<'_>, shape: &'a Shape, ticket: Ticket) -> Want<'a> {
     let is_own = view.room.holds().iter().any(|hold| hold.ticket == ticket);
@@ -263,10 +270,10 @@ fn tally_among<'v>(
             Misfit::Fragmented => tally.fragmented += 1,
             Misfit::Reserved => tally.reserved += 1,
             Misfit::Short => {
-                let size = |name| view.spec.capacity.get(name);
-                let free = |name| size(name) - view.room.used.get(name);
-                let small = request.iter().position(|(name, amount)| amount > size(name));
-                let short = request.iter().position(|(name, amount)| amount > free(name));
+                let size = |name: &str| view.spec.capacity.get(name);
+                let free = |name: &str| size(name) - view.room.used.get(name);
+                let small = lacking(request, size);
+                let short = lacking(request, free);
                 match small {
                     Some(small) => tally.small[small].1 += 1,
                     None => tally.short[short.expect("a resource is short")].1 += 1,

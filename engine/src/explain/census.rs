@@ -10,7 +10,7 @@ use crate::cluster::{Index, Slot};
 use crate::model::{DecayedShare, Holder, Holders, Name, Quota, Resources};
 use crate::order::AppRank;
 use crate::state::queues::QueueTree;
-use crate::state::{Account, App, Charge, Payer};
+use crate::state::{Account, App, Charge, Payer, Phase};
 use crate::sync::{Guard, Mutex, lock};
 
 /// An explanation names this many holders, and counts the rest.
@@ -20,6 +20,9 @@ const HOLDERS_NAMED: usize = 3;
 type Question = (Option<u64>, Option<Name>);
 /// The nodes that an ask may use, and a resource.
 type PoolQuestion = (Vec<Slot>, Name);
+
+/// An app, the owner of some of its asks, and what they hold.
+type Share<'a> = (&'a App, Option<Name>, i64);
 
 pub(crate) struct Census {
     pub(super) tree: Arc<QueueTree>,
@@ -114,9 +117,11 @@ impl Census {
         let answer = || {
             let counted =
                 self.running.iter().filter(|(_, payer, _)| under.is_none_or(|a| payer.has(a)));
-            let amount =
-                |held: &Charge| resource.map_or(held.slots as i64, |name| held.resources.get(name));
-            largest(resource, counted.map(|(app, _, held)| (&**app, amount(held))).collect())
+            let shares = counted.flat_map(|(app, _, held)| match resource {
+                Some(name) => by_owner(app, name, held.resources.get(name)),
+                None => vec![(&**app, None, held.slots as i64)],
+            });
+            largest(resource, shares.collect())
         };
         let question = (under.map(|account| account.id), resource.cloned());
         lock(&self.answers).entry(question).or_insert_with(answer).clone()
@@ -145,19 +150,35 @@ pub(super) fn holders_on(
     resource: &Name,
     guard: &Guard,
 ) -> Option<Holders> {
-    let mut by_app: BTreeMap<u64, (&App, i64)> = BTreeMap::new();
+    let mut shares: BTreeMap<_, Share<'_>> = BTreeMap::new();
     for ask in nodes.iter().flat_map(|slot| index.view(*slot).node.running(guard)) {
-        let (_, amount) = by_app.entry(ask.app.id).or_insert((&ask.app, 0));
+        let first = || (&*ask.app, ask.owner().cloned(), 0);
+        let (.., amount) = shares.entry((ask.app.id, ask.owner())).or_insert_with(first);
         *amount = amount.saturating_add(ask.shape(guard).request.get(resource));
     }
-    largest(Some(resource), by_app.into_values().collect())
+    largest(Some(resource), shares.into_values().collect())
 }
 
-fn largest(resource: Option<&Name>, mut all: Vec<(&App, i64)>) -> Option<Holders> {
-    all.retain(|(_, amount)| *amount > 0);
-    all.sort_unstable_by_key(|(app, amount)| (Reverse(*amount), app.id));
-    let named = all.iter().take(HOLDERS_NAMED).map(|(app, amount)| Holder {
+/// Splits what an app holds of a resource. What no owner holds stays the app's.
+fn by_owner<'a>(app: &'a App, resource: &str, mut rest: i64) -> Vec<Share<'a>> {
+    let (guard, mut owners) = (&Guard::pin(), BTreeMap::<Name, i64>::new());
+    for ask in app.ask_records(guard).take_while(|_| rest > 0) {
+        if let Some(owner) = ask.owner().filter(|_| ask.word.load().phase == Phase::Placed) {
+            let sum = owners.entry(owner.clone()).or_default();
+            *sum = sum.saturating_add(ask.charge(guard).get(resource));
+        }
+    }
+    owners.values().for_each(|amount| rest = rest.saturating_sub(*amount));
+    let owners = owners.into_iter().map(|(owner, amount)| (app, Some(owner), amount));
+    owners.chain([(app, None, rest)]).collect()
+}
+
+fn largest(resource: Option<&Name>, mut all: Vec<Share<'_>>) -> Option<Holders> {
+    all.retain(|(.., amount)| *amount > 0);
+    all.sort_by_key(|(app, _, amount)| (Reverse(*amount), app.id));
+    let named = all.iter().take(HOLDERS_NAMED).map(|(app, owner, amount)| Holder {
         app: app.spec.id.clone(),
+        owner: owner.clone(),
         queue: app.queue.clone(),
         amount: *amount,
     });

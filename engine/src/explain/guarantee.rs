@@ -61,7 +61,7 @@ pub(super) fn unclaimed(
         .tree
         .lineage(&app.queue)
         .find(|it| it.guaranteed.iter().any(|(name, _)| speaks(name, it)))?;
-    // A tally names only the first resource that each node lacks.
+    // A tally names only one resource that each node lacks.
     lacking.extend(
         (total.gpu() > 0 && census.used_by(ROOT).gpu() > census.cluster.gpu() - total.gpu())
             .then_some(Resources::GPU),

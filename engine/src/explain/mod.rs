@@ -53,12 +53,15 @@ impl Explainer {
         let guarantee =
             guarantee::unclaimed(census, &self.preempting, (demand, &wait, &charges), now);
         let decayed_shares = census.shares_of(app);
+        let has_reservation =
+            !own.nodes.is_empty() || self.causes.quota_holds_of(demand, guard).next().is_some();
         Explanation {
             wait,
             apps_ahead,
             holders,
             guarantee,
             decayed_shares,
+            has_reservation,
             start,
             starts_in: start.map(|at| at.since(now)),
         }

@@ -104,6 +104,8 @@ pub enum EventKind {
         gang: Option<Arc<GangSpec>>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         charged_group: Option<Name>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        created: Option<Time>,
     },
     /// After a reload, an app and all that it holds count against another group, or none.
     #[non_exhaustive]
@@ -129,7 +131,8 @@ pub enum EventKind {
     /// The driver removed an app. This comes after all its asks.
     #[non_exhaustive]
     AppRemoved { app: Name },
-    /// An ask is pending. Placeholders are not announced.
+    /// An ask is pending. Placeholders are not announced. `owner` is that of its identity, and
+    /// `created` the time that it was submitted with, if any.
     #[non_exhaustive]
     AskAdded {
         app: Name,
@@ -139,6 +142,10 @@ pub enum EventKind {
         priority: i32,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         task_group: Option<Name>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        owner: Option<Name>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        created: Option<Time>,
     },
     /// An ask has a new size. If it is running, that is a fact that may pass any limit.
     #[non_exhaustive]
@@ -150,8 +157,9 @@ pub enum EventKind {
     #[non_exhaustive]
     AskRemoved { app: Name, ask: Name, reason: ReleaseReason },
     /// An ask has room on a node. `replaces` names the placeholder that this same event frees;
-    /// `devices` are its GPUs, unless it was recovered without them; `recovered` marks a fact that no limit was checked
-    /// against; a placeholder names its `task_group`; `pools` are those in which it counts.
+    /// `devices` are its GPUs, unless it was recovered without them; `recovered` marks a fact that
+    /// no limit was checked against, which has run since `started`; a placeholder names its
+    /// `task_group`; `pools` are those in which it counts.
     #[non_exhaustive]
     Allocated {
         app: Name,
@@ -170,6 +178,8 @@ pub enum EventKind {
         claimed: Vec<u16>,
         #[serde(default, skip_serializing_if = "is_default")]
         recovered: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        started: Option<Time>,
         #[serde(default, skip_serializing_if = "Pools::is_empty")]
         pools: Pools,
     },

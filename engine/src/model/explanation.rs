@@ -24,6 +24,8 @@ pub struct Explanation {
     /// The past use that orders its user and its queues, from the leaf up.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub decayed_shares: Vec<DecayedShare>,
+    /// Whether room or quota is reserved for it.
+    pub has_reservation: bool,
     /// When estimates say that its reservation will be complete.
     pub start: Option<Time>,
     /// The time from the snapshot to `start`. Zero if a task has overrun its estimate.
@@ -43,12 +45,15 @@ pub struct Holders {
     pub others: usize,
 }
 
-/// One app that is in the way.
+/// One app that is in the way, or the part of it that has one owner.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Holder {
     /// Its id.
     pub app: Name,
+    /// The [owner](crate::Identity::owner) of those asks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Name>,
     /// Its queue.
     pub queue: Name,
     /// What it holds, in the stored units of [`Resources`].
@@ -108,6 +113,25 @@ impl fmt::Display for Unclaimed {
     }
 }
 
+impl Explanation {
+    /// The answer to "when will it start?": a time, or why there is none.
+    pub fn outlook(&self) -> String {
+        let text = match (self.starts_in, &self.wait) {
+            (Some(Duration::ZERO), _) => "when an overdue task ends",
+            (Some(span), _) => return format!("in {}", roughly(span)),
+            (None, Wait::Turn) => "in the next round",
+            (None, Wait::Paused { .. }) => "when its queue is resumed",
+            _ if self.has_reservation => "unknown, as the work in its way has no estimate",
+            (None, Wait::QuotaReserved { .. }) => "unknown, as it goes after a reservation",
+            _ if self.holders.is_some() || self.wait.nodes().is_some_and(|it| it.reserved > 0) => {
+                "unknown until room is reserved for it"
+            }
+            _ => "unknown, as no task's end would make room for it",
+        };
+        text.into()
+    }
+}
+
 impl From<Wait> for Explanation {
     fn from(wait: Wait) -> Self {
         Self {
@@ -116,6 +140,7 @@ impl From<Wait> for Explanation {
             holders: None,
             guarantee: None,
             decayed_shares: Vec::new(),
+            has_reservation: false,
             start: None,
             starts_in: None,
         }
@@ -172,8 +197,9 @@ impl fmt::Display for Holders {
             Some(resource) => write!(f, "{resource} is held by ")?,
             None => f.write_str("running: ")?,
         }
-        for (position, Holder { app, amount, .. }) in self.largest.iter().enumerate() {
-            write!(f, "{}{app}", if position == 0 { "" } else { ", " })?;
+        for (position, Holder { app, owner, amount, .. }) in self.largest.iter().enumerate() {
+            let name = owner.as_ref().unwrap_or(app);
+            write!(f, "{}{name}", if position == 0 { "" } else { ", " })?;
             if let Some(resource) = &self.resource {
                 write!(f, " ({})", Resources::display_amount(resource, *amount))?;
             }

@@ -18,12 +18,14 @@ pub struct Identity {
     pub labels: Labels,
     /// It is shutting down, so no [`Spread`] counts it. Every other rule does.
     pub terminating: bool,
+    /// What people know it by, such as its Job. Reasons name it as a holder in its app's place.
+    pub owner: Option<Name>,
 }
 
 impl Identity {
     /// A task that is not shutting down.
     pub fn new(scope: impl Into<Name>, labels: Labels) -> Self {
-        Self { scope: scope.into(), labels, terminating: false }
+        Self { scope: scope.into(), labels, terminating: false, owner: None }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Placement rules within a plan. Victims are sought only on the nodes that members are to take.
+//! Task rules within a plan. Victims are sought only on the nodes that members are to take.
 
 use std::sync::Arc;
 

@@ -19,6 +19,8 @@ pub(crate) struct AskRecord {
     pub created: Time,
     /// As the time at which it would end if it started at zero.
     estimate: Time,
+    /// It was submitted with a time of creation.
+    pub is_backdated: bool,
     pub may_preempt: bool,
     pub protected: bool,
     pub originator: bool,
@@ -91,6 +93,7 @@ impl AskRecord {
             priority: spec.priority,
             created: spec.created.map_or(now, |created| created.min(now)),
             estimate: spec.estimate.map_or(Time::NEVER, |estimate| Time::ZERO + estimate),
+            is_backdated: spec.created.is_some(),
             may_preempt: spec.may_preempt,
             protected: spec.protected,
             originator: spec.originator,
@@ -128,6 +131,10 @@ impl AskRecord {
     #[inline]
     pub fn identity<'g>(&'g self, guard: &'g Guard) -> Option<&'g Arc<Identity>> {
         self.identity.as_ref().map(|first| self.relabelled.load(guard).unwrap_or(first))
+    }
+
+    pub fn owner(&self) -> Option<&Name> {
+        self.identity.as_ref()?.owner.as_ref()
     }
 
     #[inline]

@@ -60,6 +60,8 @@ impl Events {
                         request: ask.submitted_shape.request.clone(),
                         priority: ask.priority,
                         task_group: ask.group_name(),
+                        owner: ask.owner().cloned(),
+                        created: ask.is_backdated.then_some(ask.created),
                     });
                 }
             }

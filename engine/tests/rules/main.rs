@@ -1,4 +1,4 @@
-//! Each placement rule by itself, and how rules meet gangs, reservations and preemption.
+//! Each task rule by itself, and how rules meet gangs, reservations and preemption.
 
 mod devices;
 mod gangs;

@@ -3,13 +3,13 @@
 use modelled_engine::AppState::Running;
 
 use crate::harness::Act::*;
-use crate::harness::Scene;
-use crate::scenes::{gathering, nodes, running, waiting};
+use crate::harness::Setup;
+use crate::setups::{gathering, nodes, running, waiting};
 
 const BOTH_SWAPS: &[(&str, &str, &str)] = &[("g0", "m0", "n1"), ("g1", "m1", "n2")];
 
 /// The gang `g` has started, and both its members have come. `m1` needs half of its place.
-fn members_have_come() -> Scene {
+fn members_have_come() -> Setup {
     gathering()
         .then(&[CommitAll(&[("g0", "n1"), ("g1", "n2")]), Announce("g", Running)])
         .then(&[AddMember("g", "m0", 2), AddMember("g", "m1", 1)])

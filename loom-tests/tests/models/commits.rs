@@ -1,7 +1,7 @@
 //! A commit against another, and against everything that can pull its ask, node or app away.
 
 use crate::harness::Act::*;
-use crate::scenes::{nodes, running, waiting};
+use crate::setups::{nodes, running, waiting};
 
 #[test]
 fn a_nodes_last_room_goes_to_exactly_one_ask() {

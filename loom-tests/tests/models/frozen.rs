@@ -7,11 +7,11 @@ use modelled_engine::GangStyle::Hard;
 
 use crate::harness::Act::{self, *};
 use crate::harness::Limit::*;
-use crate::harness::Scene;
+use crate::harness::Setup;
 
 /// The gang `g` waits for `g0` and `g1`. Its asks `x` and `y` wait, and `old` and `z` run on `n1`.
-fn busy() -> Scene {
-    Scene::under(&[Queue(9), User(9), Apps(2)])
+fn busy() -> Setup {
+    Setup::under(&[Queue(9), User(9), Apps(2)])
         .then(&[AddNode("n1", 9), AddNode("n2", 9), AddGang("g", 2, 1, Hard)])
         .then(&[AddAsk("g", "x", 1), AddAsk("g", "y", 1)])
         .then(&[
@@ -64,7 +64,7 @@ fn rounds_go_on_and_never_claim_to_be_idle() {
 
 #[test]
 fn a_round_that_would_reserve_does_not_wait_for_the_ask() {
-    let full = Scene::under(&[]).then(&[AddNode("n1", 2), AddApp("a"), Recover("a", "z", 2, "n1")]);
+    let full = Setup::under(&[]).then(&[AddNode("n1", 2), AddApp("a"), Recover("a", "z", 2, "n1")]);
     for (submit, commit) in [
         (AddAsk("a", "x", 2), Commit("x", "n1")),
         (AddGang("g", 2, 1, Hard), CommitAll(&[("g0", "n1"), ("g1", "n1")])),
@@ -76,12 +76,12 @@ fn a_round_that_would_reserve_does_not_wait_for_the_ask() {
 
 #[test]
 fn a_swap_holds_up_nobody() {
-    let scene = busy()
+    let setup = busy()
         .then(&[CommitAll(&[("g0", "n1"), ("g1", "n1")])])
         .then(&[AddMember("g", "m", 1), AddMember("g", "next", 1)]);
     let others =
         [Swap("g1", "next", "n1"), RemoveNode("n1"), Last("next"), RemoveApp("g"), Last("x")];
-    scene.freeze(Swap("g0", "m", "n1"), &others, &["Ok true released true ask_removed"]);
+    setup.freeze(Swap("g0", "m", "n1"), &others, &["Ok true released true ask_removed"]);
 }
 
 #[test]
@@ -102,10 +102,10 @@ fn others_finish_the_removal_of_a_node() {
 
 #[test]
 fn others_finish_the_removal_of_an_app() {
-    let scene = busy().then(&[AddApp("b"), AddAsk("b", "w", 1)]);
+    let setup = busy().then(&[AddApp("b"), AddAsk("b", "w", 1)]);
     let others =
         [Commit("w", "n1"), Finish("w"), Last("w"), RemoveApp("g"), Last("old"), Last("z")];
-    scene.freeze(
+    setup.freeze(
         RemoveApp("g"),
         &others,
         &[

@@ -4,7 +4,7 @@ use modelled_engine::AppState::Running;
 use modelled_engine::GangStyle::Hard;
 
 use crate::harness::Act::{self, *};
-use crate::scenes::{gathering, resting, swapping};
+use crate::setups::{gathering, resting, swapping};
 
 pub const START: Act = CommitAll(&[("g0", "n1"), ("g1", "n2")]);
 

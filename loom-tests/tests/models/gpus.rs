@@ -1,22 +1,22 @@
 //! Fractions and whole GPUs, against each other and against another scheduler's task.
 
 use crate::harness::Act::*;
-use crate::harness::Scene;
+use crate::harness::Setup;
 
 /// The apps `a` and `b`, and the node `n` with so many GPUs.
-fn gpus(count: i64) -> Scene {
-    Scene::under(&[]).then(&[AddGpuNode("n", count * 1000), AddApp("a"), AddApp("b")])
+fn gpus(count: i64) -> Setup {
+    Setup::under(&[]).then(&[AddGpuNode("n", count * 1000), AddApp("a"), AddApp("b")])
 }
 
 /// Of two GPUs, 0 holds 0.51. `x` and `y` want 0.495 each, which only GPU 1 has.
-fn one_idle() -> Scene {
+fn one_idle() -> Setup {
     gpus(2)
         .then(&[AddGpuAsk("b", "w", 510), Commit("w", "n")])
         .then(&[AddGpuAsk("a", "x", 495), AddGpuAsk("a", "y", 495)])
 }
 
 /// The same with three of four GPUs at 0.51. By amount alone, one more whole GPU would fit too.
-fn one_idle_of_four() -> Scene {
+fn one_idle_of_four() -> Setup {
     gpus(4)
         .then(&[AddGpuAsk("b", "u", 510), AddGpuAsk("b", "v", 510), AddGpuAsk("b", "w", 510)])
         .then(&[CommitAll(&[("u", "n"), ("v", "n"), ("w", "n")])])
@@ -63,7 +63,7 @@ fn whole_gpus_are_given_out_once() {
         .reaches(&["Ok | Ok | [0, 1] [2]", "Ok | Ok | [1, 2] [0]"]);
 }
 
-fn two_listed() -> Scene {
+fn two_listed() -> Setup {
     gpus(0).then(&[
         ResizeNode("n", 4),
         ListDevices("n"),

@@ -5,7 +5,7 @@ use modelled_engine::AppState::Running;
 use crate::gangs::START;
 use crate::harness::Act::*;
 use crate::harness::Limit::*;
-use crate::scenes::{drained, gathering, resting, running, waiting};
+use crate::setups::{drained, gathering, resting, running, waiting};
 
 #[test]
 fn a_limits_last_room_goes_to_exactly_one_ask() {
@@ -27,9 +27,9 @@ fn quota_is_free_only_once_its_release_is_in_the_log() {
 
 #[test]
 fn a_slot_is_free_only_once_the_log_says_so() {
-    let scene = drained().limited(&[Apps(1)]);
+    let setup = drained().limited(&[Apps(1)]);
     for leave in [GoIdle("a"), RemoveApp("a")] {
-        scene.race(&[&[Commit("y", "n2")], &[leave]]).reaches(&["Ok | true", "OverLimit | true"]);
+        setup.race(&[&[Commit("y", "n2")], &[leave]]).reaches(&["Ok | true", "OverLimit | true"]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Races of the engine's own source, explored by loom. The crate's README says what they cover.
 
 mod harness;
-mod scenes;
+mod setups;
 
 mod batches;
 mod commits;

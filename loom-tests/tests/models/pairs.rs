@@ -6,7 +6,7 @@ use modelled_engine::GangStyle::Soft;
 use crate::gangs::START;
 use crate::harness::Act::{self, *};
 use crate::harness::Limit::*;
-use crate::scenes::{drained, gathering, nodes, reserved, resting, running, swapping, waiting};
+use crate::setups::{drained, gathering, nodes, reserved, resting, running, swapping, waiting};
 
 /// Moves every app to a new account, with less room.
 const TIGHTEN: Act = Reload(&[Queue(3), Apps(1)]);

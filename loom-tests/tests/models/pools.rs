@@ -2,12 +2,12 @@
 
 use crate::harness::Act::*;
 use crate::harness::Limit::*;
-use crate::harness::Scene;
-use crate::scenes::{running, swapping, waiting};
+use crate::harness::Setup;
+use crate::setups::{running, swapping, waiting};
 
 /// Either ask would fit the limit, and both would not.
-fn pooled(scene: Scene, nodes: &[&'static str]) -> Scene {
-    scene.limited(&[Pool(3)]).then(&Vec::from_iter(nodes.iter().map(|node| InPool(node, true))))
+fn pooled(setup: Setup, nodes: &[&'static str]) -> Setup {
+    setup.limited(&[Pool(3)]).then(&Vec::from_iter(nodes.iter().map(|node| InPool(node, true))))
 }
 
 #[test]
@@ -35,8 +35,8 @@ fn no_commit_follows_a_change_of_pools_that_took_its_quota() {
 
 #[test]
 fn quota_in_a_pool_is_free_only_once_the_log_says_so() {
-    let scene = pooled(waiting(), &["n1", "n2"]).then(&[Commit("x", "n1"), InPool("n1", false)]);
-    scene.race(&[&[Commit("y", "n2")], &[Repool("x")]]).reaches(&["Ok | Ok", "OverLimit | Ok"]);
+    let setup = pooled(waiting(), &["n1", "n2"]).then(&[Commit("x", "n1"), InPool("n1", false)]);
+    setup.race(&[&[Commit("y", "n2")], &[Repool("x")]]).reaches(&["Ok | Ok", "OverLimit | Ok"]);
 }
 
 #[test]
@@ -52,9 +52,9 @@ fn an_ask_that_changes_pools_as_it_ends_is_refunded_once() {
 
 #[test]
 fn a_member_keeps_to_the_pools_of_its_placeholder() {
-    let scene = pooled(swapping(), &["n1"]).then(&[Repool("g0")]);
-    scene.race(&[&[Swap("g0", "m", "n1")], &[InPool("n1", false)]]).reaches(&["Ok | Ok"]);
-    scene
+    let setup = pooled(swapping(), &["n1"]).then(&[Repool("g0")]);
+    setup.race(&[&[Swap("g0", "m", "n1")], &[InPool("n1", false)]]).reaches(&["Ok | Ok"]);
+    setup
         .race(&[&[Swap("g0", "m", "n2")], &[InPool("n2", true)]])
         .reaches(&["Ok | Ok", "NoFit | Ok"]);
 }

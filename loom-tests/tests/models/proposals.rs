@@ -2,7 +2,7 @@
 
 use crate::harness::Act::*;
 use crate::harness::Limit::Queue;
-use crate::scenes::{gathering, waiting};
+use crate::setups::{gathering, waiting};
 
 #[test]
 fn a_node_that_has_changed_since_the_proposal_is_checked_again() {

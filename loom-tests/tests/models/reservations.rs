@@ -1,7 +1,7 @@
 //! A reservation dies with its ask, its app and its node, and holds its room while it lives.
 
 use crate::harness::Act::*;
-use crate::scenes::{reserved, waiting};
+use crate::setups::{reserved, waiting};
 
 #[test]
 fn no_reservation_outlives_its_app() {

@@ -1,7 +1,7 @@
 //! A victim is promised once, and its room is freed once.
 
 use crate::harness::Act::*;
-use crate::scenes::{running, swapping, waiting};
+use crate::setups::{running, swapping, waiting};
 
 #[test]
 fn a_victim_goes_to_one_preemptor() {

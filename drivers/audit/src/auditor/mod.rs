@@ -70,6 +70,14 @@ impl Auditor {
         }
     }
 
+    pub(crate) fn note_missing_end(&mut self) {
+        broken!(
+            self.findings,
+            OrderedStream,
+            "the log lacks its last line: it was cut short, or is still being written"
+        );
+    }
+
     /// The first 100 violations, in order.
     pub fn violations(&self) -> &[Violation] {
         &self.findings.kept

@@ -5,10 +5,11 @@ mod tree;
 use std::path::PathBuf;
 
 use longshore_formats::{Dialect, Severity, printable, read_queues};
+use longshore_report::units;
 
 use crate::exit::{Fault, Finding};
 use crate::input;
-use crate::terminal::{self, units};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:

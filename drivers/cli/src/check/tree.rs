@@ -2,8 +2,9 @@
 
 use longshore_engine::{Config, Limit, Name, QueueConfig, QueueTemplate, Quota};
 use longshore_formats::printable;
+use longshore_report::units;
 
-use crate::terminal::{Table, units};
+use crate::terminal::Table;
 
 /// Amounts, and a fraction of the cluster for the resources that they leave out.
 #[derive(Clone, Default)]

@@ -24,6 +24,10 @@ pub struct Args {
     #[arg(long, value_name = "NS", value_parser = object_name, help_heading = "Cluster")]
     namespace: Option<String>,
 
+    /// Read this ConfigMap over the usual ones, and schedule nothing until it exists
+    #[arg(long, value_name = "NAME", value_parser = object_name, help_heading = "Cluster")]
+    config_map: Option<String>,
+
     /// Take the pods that name this scheduler, repeatable; give yunikorn to take over its pods
     /// [default: longshore; a shadow follows every pod]
     #[arg(long, value_name = "NAME", value_parser = object_name, help_heading = "Scope")]
@@ -98,6 +102,7 @@ impl Args {
         let mut options = Options::default();
         options.kubeconfig = self.kubeconfig;
         options.namespace = self.namespace.or_else(|| variable("NAMESPACE"));
+        options.config_map = self.config_map;
         options.scheduler_names = self.scheduler_name;
         options.only_namespaces = self.only_namespace;
         options.node_selector = self.node_selector.unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use longshore_engine::AskRef;
 use longshore_http::{
-    Admission, Audit, Driver, Gatekeeper, Metric, Mode, Obstacle, Readable, Role, Status,
+    Admission, Driver, Gatekeeper, Metric, Mode, Obstacle, Readable, Role, Status,
 };
 use longshore_kube::Monitor;
 use serde_json::Value;
@@ -25,7 +25,8 @@ impl Driver for Scheduler {
         (status.unready, status.unhealthy) = (own.unready, own.unhealthy);
         status.scheduling_paused = own.scheduling_paused;
         status.preemption_paused = own.preemption_paused;
-        status.audit = own.verdict.map(|all| Audit::new(all.events, all.violations, all.first));
+        status.audit = own.verdict;
+        status.warnings = own.warnings;
         status
     }
 
@@ -44,7 +45,8 @@ impl Driver for Scheduler {
 
     fn obstacles(&self) -> Vec<Obstacle> {
         let all = self.monitor.obstacles().into_iter();
-        all.map(|each| Obstacle::new(each.pod.as_str(), each.app, each.reason)).collect()
+        all.map(|each| Obstacle::new(each.pod.as_str(), each.app, each.reason).owned_by(each.owner))
+            .collect()
     }
 
     fn shadow(&self) -> Option<Value> {

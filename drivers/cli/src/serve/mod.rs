@@ -2,8 +2,8 @@
 
 mod args;
 mod driver;
+mod event_sinks;
 mod journal;
-mod outlets;
 
 use std::io;
 use std::sync::Arc;
@@ -18,8 +18,8 @@ use tracing_subscriber::prelude::*;
 pub use self::args::Args;
 use self::args::LogFormat;
 use self::driver::Scheduler;
+use self::event_sinks::EventSinks;
 use self::journal::Journal;
-use self::outlets::Outlets;
 use crate::exit::{Fault, Finding};
 
 /// These only move bytes and decode watches. The scheduler has a thread of its own.
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<Finding, Fault> {
         |path| Journal::open(path, args.file_limit).map_err(|error| Fault::in_file(path, error));
     let log = args.events.as_deref().map(open).transpose()?;
     let recording = args.record.as_deref().map(open).transpose()?;
-    let outlets = Arc::new(Outlets::new(view, log, recording));
+    let event_sinks = Arc::new(EventSinks::new(view, log, recording));
 
     start_logging(args.log_format, args.log_level);
     let options = args.into_options(server.address());
@@ -60,14 +60,14 @@ pub fn run(args: Args) -> Result<Finding, Fault> {
     let served = runtime.block_on(async {
         let shutdown = termination().map_err(Fault::new)?;
         info!(address = %server.address(), version = env!("CARGO_PKG_VERSION"), "listening");
-        longshore_kube::serve(options, monitor, outlets, shutdown).await.map_err(
-            |error| match error {
+        longshore_kube::serve(options, monitor, event_sinks, shutdown).await.map_err(|error| {
+            match error {
                 longshore_kube::Error::Credentials(_) => {
                     Fault::new(error).with_fix("name a kubeconfig with --kubeconfig")
                 }
                 _ => Fault::new(error),
-            },
-        )
+            }
+        })
     });
     runtime.shutdown_background();
     served.inspect(|()| info!("stopped")).map(|()| Finding::Passed)

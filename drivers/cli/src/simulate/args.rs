@@ -72,6 +72,10 @@ pub struct Args {
     #[arg(long, help_heading = "Run")]
     pack: bool,
 
+    /// The most apps, asks and gang members that may exist at once; each takes up to 2.5 KB
+    #[arg(long, value_name = "N", default_value_t = Settings::LIVE_LIMIT, help_heading = "Run")]
+    live_limit: u64,
+
     /// Write the event log, as JSON Lines; when comparing, that of the second run
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub events: Option<PathBuf>,
@@ -117,6 +121,8 @@ impl Args {
         let mut settings = Settings::default();
         (settings.threads, settings.node_policy) = (threads, node_policy);
         (settings.until, settings.pack) = (self.until, self.pack);
+        (settings.live_limit, settings.keeps_history) =
+            (Some(self.live_limit), self.report.is_some());
         settings
     }
 }

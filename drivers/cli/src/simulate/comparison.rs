@@ -1,29 +1,27 @@
 //! The difference between two runs, for the terminal.
 
 use longshore_formats::printable;
+use longshore_report::rows::{self, Row, SAME_LIMITS};
+use longshore_report::units::{counted, span};
+use longshore_report::{Run, Sentences, figures};
 use longshore_sim::{Difference, Summary};
 use serde::Serialize;
 
-use super::rows::{self, Row};
-use super::verdict::Verdict;
-use super::{Run, tables};
-use crate::terminal::units::{counted, span};
+use super::tables;
 use crate::terminal::{self, Table};
 
 const RESULTS_SHOWN: usize = 80;
 
-pub const SAME_LIMITS: &str = "The limits are the same.";
-
 pub fn json([before, after]: &[Run; 2], difference: &Difference) -> String {
     #[derive(Serialize)]
     struct Comparison<'a> {
-        verdict: Verdict,
+        verdict: Sentences,
         before: &'a Summary,
         after: &'a Summary,
         difference: &'a Difference,
     }
     terminal::json(&Comparison {
-        verdict: Verdict::of(difference),
+        verdict: Sentences::of(difference),
         before: &before.summary,
         after: &after.summary,
         difference,
@@ -39,10 +37,10 @@ pub fn describe(runs: &[Run; 2], difference: &Difference) -> String {
         let (title, took) = (run.title(), span(run.took.as_secs_f64()));
         format!("{}\n  Simulated {length} on {nodes} in {took}\n  {verdicts}", printable(&title))
     }));
-    let Verdict { losers, winners } = Verdict::of(difference);
+    let Sentences { losers, winners } = Sentences::of(difference);
     let opening = [losers, winners]
         .into_iter()
-        .chain(tables::cut(runs))
+        .chain(figures::cut(runs))
         .map(|line| printable(&line).to_string());
     sections.insert(0, Vec::from_iter(opening).join("\n"));
     sections

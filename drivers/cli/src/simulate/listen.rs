@@ -3,14 +3,14 @@
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::thread;
+
 use std::time::UNIX_EPOCH;
 
-use longshore_http::{Audit, Driver, Feed, Mode, Options, Server, Status, Token, View};
-use longshore_sim::Verdict;
+use longshore_audit::Verdict;
+use longshore_http::{Driver, Feed, Mode, Options, Server, Status, Token, View};
 
 use crate::exit::Fault;
-use crate::terminal;
+use crate::{interruption, terminal};
 
 pub struct Listener {
     server: Server,
@@ -21,7 +21,7 @@ pub struct Listener {
 #[derive(Default)]
 struct Simulator {
     /// Set when the run has ended.
-    audit: OnceLock<Audit>,
+    audit: OnceLock<Verdict>,
 }
 
 impl Listener {
@@ -46,16 +46,13 @@ impl Listener {
         self.feed.clone()
     }
 
-    /// Until a signal ends the process.
-    pub fn serve(self, verdict: &Verdict) -> ! {
-        let first = verdict.violations.iter().map(ToString::to_string);
-        let audit = Audit::new(verdict.events, verdict.violation_count, first);
-        self.simulator.audit.get_or_init(|| audit);
+    /// Until Ctrl-C or SIGTERM.
+    pub fn serve(self, verdict: &Verdict) -> Result<(), Fault> {
+        self.simulator.audit.get_or_init(|| verdict.clone());
+        let interrupted = interruption::expect().map_err(Fault::new)?;
         let address = self.server.address();
         terminal::remark(format_args!("The dashboard is at http://{address}/ until Ctrl-C."));
-        loop {
-            thread::park();
-        }
+        interrupted.recv().map_err(Fault::new)
     }
 }
 

@@ -1,19 +1,17 @@
 //! The summary for people.
 
-use longshore_engine::Name;
 use longshore_formats::printable;
-use longshore_sim::{Cut, Distribution, Figures, Fractions, Summary};
+use longshore_report::Run;
+use longshore_report::figures::{cut, held_resources, recorded_wait, share, time, used_queues};
+use longshore_report::units::{amount, count, counted, span};
+use longshore_sim::{Distribution, Figures, Summary};
 
-use super::Run;
 use crate::audit;
 use crate::terminal::Table;
-use crate::terminal::units::{amount, count, counted, percent, span};
 
 /// Rows that fit a screen. `--json` has them all.
 const QUEUES_SHOWN: usize = 40;
 const WAITING_SHOWN: usize = 10;
-/// Resources that get a column in the table of queues.
-const RESOURCES_SHOWN: usize = 4;
 
 pub fn describe(run @ Run { summary, .. }: &Run) -> String {
     let sections = [
@@ -26,21 +24,6 @@ pub fn describe(run @ Run { summary, .. }: &Run) -> String {
         Some(verdicts(summary)),
     ];
     Vec::from_iter(sections.into_iter().flatten()).join("\n\n")
-}
-
-/// Says so, if the figures are not those of the whole workload.
-pub fn cut(runs: &[Run]) -> Option<String> {
-    runs.iter().find_map(|Run { summary, .. }| {
-        Some(match summary.cut_by? {
-            Cut::Pack => {
-                "--pack ignored all times: nothing ended, and what did not fit was dropped.".into()
-            }
-            _ => format!(
-                "--until cut the run at {}: work that was not done counts up to then.",
-                span(summary.seconds.as_secs_f64())
-            ),
-        })
-    })
 }
 
 fn totals(Run { summary, took, .. }: &Run) -> String {
@@ -112,19 +95,6 @@ fn spans(summary: &Summary) -> Option<String> {
     (!summary.spans.is_empty()).then(|| table.to_string())
 }
 
-/// The queues that had apps, in the order of their tree.
-pub fn used_queues(summary: &Summary) -> Vec<(&Name, &Figures)> {
-    let mut used: Vec<_> = summary.queues.iter().filter(|(_, q)| q.apps.submitted > 0).collect();
-    used.sort_by(|(one, _), (other, _)| one.split('.').cmp(other.split('.')));
-    used
-}
-
-/// The first few resources of which queues hold any at the end.
-pub fn held_resources(summary: &Summary) -> Vec<&str> {
-    let in_use = |name: &&str| summary.queues.values().any(|queue| queue.allocated[*name] > 0.0);
-    summary.capacity.iter().map(|(name, _)| name).filter(in_use).take(RESOURCES_SHOWN).collect()
-}
-
 fn queues(summary: &Summary) -> Option<String> {
     let (used, held) = (used_queues(summary), held_resources(summary));
     let header = ["QUEUE", "APPS", "PLACED", "PENDING", "PREEMPTED", "MEAN WAIT", "MAX WAIT"];
@@ -167,18 +137,6 @@ pub fn verdicts(Summary { expectations, audit, .. }: &Summary) -> String {
         }
     };
     format!("{expectations}{}", audit::describe(audit))
-}
-
-pub fn time(of: &Figures, seconds: f64) -> String {
-    if of.has_times() { span(seconds) } else { "-".into() }
-}
-
-pub fn recorded_wait(of: &Figures) -> String {
-    of.recorded_wait_seconds.map_or("-".into(), |wait| span(wait.mean))
-}
-
-pub fn share(fractions: &Fractions, resource: &str) -> String {
-    percent(fractions.get(resource).copied().unwrap_or_default())
 }
 
 pub fn rest(all: usize, shown: usize) -> String {

@@ -1,4 +1,4 @@
-//! What happens during a run: the event log is written, a history is kept, a server is fed,
+//! What happens during a run: the event log is written,  a server is fed,
 //! and a terminal shows a progress bar.
 
 use std::io;
@@ -7,20 +7,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use longshore_engine::{Engine, Event, Time};
+use longshore_engine::{Engine, Event};
 use longshore_http::Feed;
-use longshore_sim::{Chronicler, Error, EventLog, History, Observer, Status};
+use longshore_report::units;
+use longshore_sim::{Error, EventLog, Observer, Status};
 
 use crate::exit::Fault;
 use crate::output::OutputFile;
-use crate::terminal::units;
 
 /// Also the wait before the first drawing, so that a short run shows no bar.
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Watcher<'a> {
     log: Option<(&'a Path, EventLog<OutputFile>)>,
-    chronicler: Option<Chronicler>,
+
     /// With the events of the drain in progress, which a server must get together.
     feed: Option<(Feed, Vec<Event>)>,
     /// Only if standard error is a terminal.
@@ -31,11 +31,7 @@ pub struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn start(
-        log: Option<&'a Path>,
-        keeps_history: bool,
-        feed: Option<Feed>,
-    ) -> Result<Self, Fault> {
+    pub fn start(log: Option<&'a Path>, feed: Option<Feed>) -> Result<Self, Fault> {
         let create = |path| match OutputFile::create(path) {
             Ok(file) => Ok((path, EventLog::new(file))),
             Err(error) => Err(unwritable(path, error)),
@@ -45,7 +41,7 @@ impl<'a> Watcher<'a> {
         let bar = (!bar.is_hidden()).then_some(bar);
         Ok(Self {
             log: log.map(create).transpose()?,
-            chronicler: keeps_history.then(Chronicler::default),
+
             feed: feed.map(|feed| (feed, Vec::new())),
             bar,
             drawn: Instant::now(),
@@ -62,22 +58,23 @@ impl<'a> Watcher<'a> {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
         match (error, &self.log) {
             (Error::Observer(error), Some((path, _))) => unwritable(path, error),
+            (error @ Error::TooLarge { .. }, _) => Fault::new(error)
+                .with_fix("check the counts, or raise --live-limit if there is the memory"),
             (error, _) => Fault::new(error),
         }
     }
 
-    /// Gives the history up to `end`, and how long the run took.
-    pub fn finish(self, end: Time) -> Result<(Option<History>, Duration), Fault> {
+    /// Gives how long the run took.
+    pub fn finish(self) -> Result<Duration, Fault> {
         if let Some((path, log)) = self.log {
             log.finish().and_then(OutputFile::finish).map_err(|error| unwritable(path, error))?;
         }
-        Ok((self.chronicler.map(|chronicler| chronicler.finish(end)), self.took))
+        Ok(self.took)
     }
 }
 
 impl Observer for Watcher<'_> {
     fn event(&mut self, event: Event) -> io::Result<()> {
-        self.chronicler.iter_mut().for_each(|chronicler| chronicler.record(&event));
         self.feed.iter_mut().for_each(|(_, drain)| drain.push(event.clone()));
         self.log.as_mut().map_or(Ok(()), |(_, log)| log.event(event))
     }

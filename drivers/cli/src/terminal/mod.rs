@@ -1,7 +1,6 @@
 //! Output for people. Nothing here panics when a pipe is closed, as `println!` does.
 
 mod table;
-pub mod units;
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};

@@ -72,3 +72,13 @@ fn an_unreadable_log_is_bad_input() {
     folder.run("audit s.yaml").exits(2).remarks("s.yaml:1: malformed event").remarks("--events");
     folder.run("audit .").exits(2).remarks("a directory, not an event log");
 }
+
+#[test]
+fn a_log_that_lost_any_number_of_whole_lines_fails() {
+    let (folder, log) = written_log();
+    for (end, _) in log.trim_end().match_indices('\n') {
+        folder.pipe(&log[..=end], "audit -").exits(1).prints("it was cut short");
+    }
+    let unmarked = log.replace(r#","marks_last":true"#, "").replace(r#","last":true"#, "");
+    folder.pipe(&unmarked, "audit -").exits(0);
+}

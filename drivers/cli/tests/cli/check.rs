@@ -66,3 +66,62 @@ fn yarn_capacities_are_shares_of_the_cluster() {
     let output = Folder::with(&[]).pipe(&xml, "check -").exits(0);
     output.prints("root.a 25% of the cluster 50% of the cluster");
 }
+
+fn config_map(name: &str, data: &str) -> String {
+    format!("kind: ConfigMap\nmetadata: {{name: {name}}}\ndata:\n  {data}\n")
+}
+
+#[test]
+fn a_setting_that_serve_refuses_is_refused() {
+    let with = |data| check(&config_map("longshore-configs", data), "");
+    with("longshore.evictionsPerMinute: ten")
+        .exits(2)
+        .remarks("q.yaml:4: ")
+        .remarks("is not a count");
+    with("longshore.pausePremption: 'true'")
+        .exits(2)
+        .remarks("did you mean `longshore.pausePreemption`?");
+    with("kubernetes.qps: fast").exits(2);
+    with("longshore.pausePreemption: 'true'").exits(0).prints("0 warnings");
+    with("queues.yaml: 'partitions: [{name: a, queues: [{name: root}]}, {name: b, queues: [{name: root}]}]'")
+        .exits(2).remarks("there is no partition `default`");
+    check("longshoreDefaults: {longshore.scaleUpWait: soon}", "")
+        .exits(2)
+        .remarks("is not a duration");
+}
+
+#[test]
+fn a_config_map_that_serve_would_not_read_is_named() {
+    let map = config_map("longshore-configs-7hk2m9fg4t", "longshore.pausePreemption: 'true'");
+    check(&map, "").exits(0).remarks("`serve` will not read the ConfigMap").remarks("--config-map");
+}
+
+#[test]
+fn a_likely_slip_in_a_limit_is_named_with_its_fix() {
+    for (slip, fix) in [
+        ("nvidia.com/gpus: 48", "write `nvidia.com/gpu`"),
+        ("gpu: 64", "write `nvidia.com/gpu`"),
+        ("Memory: 8Gi", "write `memory`"),
+        ("memory: 512", "as in 512Mi"),
+    ] {
+        check(&QUEUES.replace("memory: 8Gi", slip), "")
+            .exits(0)
+            .remarks("warning: q.yaml:7: ")
+            .remarks(fix);
+    }
+    let meant =
+        QUEUES.replace("memory: 8Gi", "memory: 8589934592, nvidia.com/gpu: 4, amd.com/gpu: 2");
+    check(&meant, "").exits(0).prints("0 warnings");
+}
+
+#[test]
+fn a_simulation_says_where_the_queues_do_not_fit_its_nodes() {
+    let folder = Folder::with(&[("q.yaml", QUEUES)]);
+    let run = |nodes| {
+        folder.pipe("steps: []", &format!("simulate - --queues q.yaml --nodes {nodes}")).exits(0)
+    };
+    run("1:cpu=1")
+        .remarks("root.ml limits `memory`, which no node has")
+        .remarks("guaranteed 2 cpu, and the cluster has 1");
+    assert!(!run("1:cpu=2,memory=1Gi").stderr.contains("cluster has"));
+}

@@ -39,7 +39,10 @@ fn the_engines_text_is_printed_unchanged_as_the_manual_shows() {
     let (engine, server) = scheduler("etl", None);
     let text = engine.snapshot().explain_app(&engine.app("train").unwrap()).unwrap().to_string();
     let printed = explain(&server, "train").exits(0).stdout;
-    assert_eq!(printed, format!("app train waits: {text}\n"));
+    assert_eq!(
+        printed,
+        format!("app train waits: {text}\nstart: unknown until room is reserved for it\n")
+    );
     assert!(MANUAL.contains(&format!("$ longshore explain train\n{printed}")), "{printed}");
     assert_eq!(explain(&server, "train/w --json").exits(0).json()["reason"], text);
 }

@@ -76,3 +76,38 @@ fn an_address_in_use_or_a_missing_token_is_found_out_before_the_run() {
         assert_eq!(simulate(TWO_IN_TURN, flags).exits(2).remarks(message).stdout, "");
     }
 }
+
+#[test]
+fn the_exit_status_is_that_of_the_run() {
+    for (preempted, status) in [(0, 0), (7, 1)] {
+        let scenario = format!("{TWO_IN_TURN}  - {{at: 1s, expect: {{preempted: {preempted}}}}}\n");
+        let folder = Folder::with(&[("s.yaml", &scenario)]);
+        let mut serving = Serving::start(&folder, "--events log");
+        let signal = format!("kill -INT {}", serving.child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+        assert_eq!(serving.child.wait().unwrap().code(), Some(status));
+    }
+}
+
+#[test]
+fn a_job_is_found_and_named_although_it_shares_its_app() {
+    let job = |(name, cpu, gpus): (&str, u32, u32)| {
+        format!(
+            "---\n{{kind: Job, metadata: {{name: {name}, namespace: speech}}, spec: {{template: {{spec: \
+            {{containers: [{{resources: {{limits: {{cpu: {cpu}, nvidia.com/gpu: {gpus}}}}}}}]}}}}}}}}\n"
+        )
+    };
+    let jobs = [("train", 1, 5), ("eval", 6, 3), ("tune", 2, 2)].map(job).concat();
+    let serving = Serving::start(
+        &Folder::with(&[("s.yaml", &jobs)]),
+        "--nodes 1:cpu=8,nvidia.com/gpu=8 --threads 1",
+    );
+    let answer = serving.json("api/v1/explain?name=speech/tune");
+    let reason = answer["reason"].as_str().unwrap();
+    assert!(
+        reason.contains("nvidia.com/gpu is held by speech/train (5), speech/eval (3)"),
+        "{reason}"
+    );
+    assert_eq!(serving.json("api/v1/explain?name=speech/eval")["state"], "running");
+    assert_eq!(serving.json("api/v1/asks?search=speech/tr")["total"], 1);
+}

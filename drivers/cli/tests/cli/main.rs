@@ -16,6 +16,7 @@ mod expectations;
 mod explain;
 mod filters;
 mod help;
+mod limits;
 mod listening;
 mod output;
 mod packing;

@@ -7,6 +7,7 @@ mod brakes;
 mod canary;
 mod capture;
 mod chaos;
+mod chart;
 mod configuration;
 #[path = "../common/conventions.rs"]
 mod conventions;

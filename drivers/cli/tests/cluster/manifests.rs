@@ -1,9 +1,5 @@
 //! The manifests as an operator applies them, and the commands of docs/migrating.md.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::{fs, os, vec};
-
 use crate::support::*;
 
 #[test]
@@ -33,51 +29,6 @@ fn selected(cluster: &Cluster, service: &str) -> Vec<Pod> {
         cluster.api.get(&format!("/api/v1/namespaces/{service}"))["spec"]["selector"].take();
     let pairs = selector.as_object().unwrap();
     cluster.pods(|pod| pairs.iter().all(|(key, value)| pod.0["metadata"]["labels"][key] == *value))
-}
-
-/// The shell blocks of the migration page, which a test runs in order.
-struct Page<'a> {
-    cluster: &'a Cluster,
-    blocks: vec::IntoIter<String>,
-    /// Stands for the other end of `kubectl port-forward`.
-    scheduler: Option<Arc<Scheduler>>,
-}
-
-impl<'a> Page<'a> {
-    fn open(cluster: &'a Cluster) -> Self {
-        let text = fs::read_to_string(format!("{REPOSITORY}/docs/migrating.md")).unwrap();
-        let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        let blocks =
-            Vec::from_iter(blocks.filter(|it| !it.starts_with("docker")).map(String::from));
-        // The files that the commands write stay out of the repository.
-        fs::create_dir(cluster.path("work")).unwrap();
-        os::unix::fs::symlink(format!("{REPOSITORY}/drivers"), cluster.path("work/drivers"))
-            .unwrap();
-        Self { cluster, blocks: blocks.into_iter(), scheduler: None }
-    }
-
-    /// Runs the next block, which must hold `words`, and returns what it prints.
-    #[track_caller]
-    fn run(&mut self, words: &str) -> String {
-        let mut block = self.blocks.next().expect("another block");
-        assert!(block.contains(words), "the next block is {block}");
-        if block.contains("127.0.0.1") {
-            block = block.replace("http://127.0.0.1:9080", &self.scheduler.as_ref().unwrap().url());
-        }
-        let programs = Path::new(BINARY).parent().unwrap();
-        let mut shell = self.cluster.command("bash");
-        shell.current_dir(self.cluster.path("work")).env("no_proxy", "*");
-        output_of(shell.args(["-ec", &format!("PATH=$0:$PATH\n{block}")]).arg(programs))
-    }
-
-    /// Runs `serve` in the place of the pods that the Deployment `name` has made.
-    fn deploy(&mut self, name: &str, overlay: &str) -> Arc<Scheduler> {
-        let flags = format!("--namespace yunikorn {}", self.cluster.deployed_flags(overlay));
-        let flags = Vec::from_iter(flags.split_whitespace());
-        let scheduler = self.cluster.serve_as(&self.cluster.server(), name, &flags);
-        scheduler.await_ready();
-        self.scheduler.insert(scheduler).clone()
-    }
 }
 
 /// What YuniKorn's Helm chart leaves in a cluster, as far as the page touches it.
@@ -119,7 +70,7 @@ fn the_migration_page_leads_there_and_back() {
                 && pods.iter().all(|pod| pod.text("/metadata/name").starts_with(prefix))
         });
     };
-    let mut page = Page::open(&cluster);
+    let mut page = Page::open(&cluster, "migrating.md");
     assert!(page.run("longshore check").contains("root.ml"));
 
     page.run("deploy/shadow");

@@ -14,7 +14,7 @@ pub use text::Text;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits::FILE_BYTES_MAX;
-use crate::report::{Parsed, Problem, Report};
+use crate::report::{Parsed, Problem};
 
 /// One input. A file is read when it is loaded, piece by piece.
 #[derive(Clone, Debug)]
@@ -110,19 +110,14 @@ impl Source {
     /// Hands `read` the content for a format that this crate does not know: unpacked, in UTF-8 and
     /// with `\n` to end each line. Nothing is kept, so it may be of any length.
     ///
-    /// Returns what `read` made of it and any warnings, unless the content itself was damaged.
-    pub fn read_text<T>(
-        self,
-        read: impl FnOnce(&mut dyn BufRead) -> T,
-    ) -> Result<(T, Vec<Diagnostic>), Diagnostic> {
-        let mut report = Report::default();
-        report.file = self.name.clone();
+    /// Returns what `read` made of it, unless the content itself was damaged.
+    pub fn read_text<T>(self, read: impl FnOnce(&mut dyn BufRead) -> T) -> Result<T, Diagnostic> {
+        let file = self.name.clone();
         let value = self.text_up_to(u64::MAX).and_then(|mut text| {
             let value = read(&mut text);
-            text.finish(Ok(value), &mut report)
+            text.finish(Ok(value))
         });
-        let value = value.map_err(|problem| problem.in_file(&report.file, Severity::Error))?;
-        Ok((value, report.into_list()))
+        value.map_err(|problem| problem.in_file(&file, Severity::Error))
     }
 
     pub fn file(path: PathBuf) -> Self {
@@ -167,7 +162,7 @@ impl Source {
             Content::StandardInput => Box::new(io::stdin()),
             Content::Bytes(bytes) | Content::Held(bytes, _) => Box::new(Cursor::new(bytes)),
         };
-        unpack::unpacked(bytes, bytes_max).and_then(Text::new).map_err(unreadable)
+        unpack::unpacked(bytes, bytes_max).map(Text::new).map_err(unreadable)
     }
 }
 

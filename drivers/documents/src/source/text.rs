@@ -4,21 +4,16 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use crate::limits::HELD_BYTES_MAX;
-use crate::report::{Parsed, Problem, Report};
+use crate::report::{Parsed, Problem};
 
 const CHUNK_BYTES: u64 = 64 << 10;
-
-#[derive(Clone, Copy)]
-enum Encoding {
-    Utf8,
-    Utf16(fn([u8; 2]) -> u16),
-}
 
 /// The characters of an input. A failure ends them early, and [`Text::finish`] reports it.
 pub struct Text {
     bytes: Box<dyn Read>,
-    encoding: Encoding,
     /// The start of a character that the last chunk cut in two.
     undecoded: Vec<u8>,
     chunk: String,
@@ -28,34 +23,26 @@ pub struct Text {
     after_return: bool,
     /// The line on which `chunk` ends.
     last_line: u32,
-    first_latin1_line: Option<u32>,
+
     failure: Option<Problem>,
 }
 
 impl Text {
-    pub(super) fn new(mut bytes: Box<dyn Read>) -> io::Result<Self> {
-        let mut undecoded = Vec::new();
-        bytes.by_ref().take(4).read_to_end(&mut undecoded)?;
-        let encoding = match undecoded[..] {
-            [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0] => Encoding::Utf16(u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255] => Encoding::Utf16(u16::from_be_bytes),
-            _ => Encoding::Utf8,
-        };
+    pub(super) fn new(bytes: Box<dyn Read>) -> Self {
         let mut text = Self {
-            bytes,
-            encoding,
-            undecoded,
+            bytes: Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes)),
+            undecoded: Vec::new(),
             chunk: String::new(),
             position: 0,
             ended: false,
             binary: false,
             after_return: false,
             last_line: 1,
-            first_latin1_line: None,
+
             failure: None,
         };
         text.refill();
-        Ok(text)
+        text
     }
 
     /// The first chunk, from which the kind of input is told.
@@ -148,15 +135,8 @@ impl Text {
     }
 
     /// The reader's result, unless the text ended early: then that is the cause of its trouble.
-    pub fn finish<T>(self, result: Parsed<T>, report: &mut Report) -> Parsed<T> {
-        if let Some(failure) = self.failure {
-            return Err(failure);
-        }
-        if let Some(line) = self.first_latin1_line {
-            let problem = Problem::new(line, "bytes that are not UTF-8 are read as Latin-1");
-            report.warn(problem.fix("save the file as UTF-8"));
-        }
-        result
+    pub fn finish<T>(self, result: Parsed<T>) -> Parsed<T> {
+        self.failure.map_or(result, Err)
     }
 
     fn fail_too_long(&mut self, what: &str) {
@@ -180,44 +160,35 @@ impl Text {
             Ok(read) => self.ended = (read as u64) < CHUNK_BYTES,
             Err(error) => self.fail(super::unreadable(error)),
         }
-        match self.encoding {
-            Encoding::Utf8 => self.decode_utf8(&bytes),
-            Encoding::Utf16(unit) => self.decode_utf16(&bytes, unit),
+        if let Some(at) = bytes.iter().position(|byte| *byte == 0) {
+            self.fail_binary(&bytes[..at]);
+            return true;
         }
-        if let Some((_, after)) = self.chunk.split_once('\0') {
-            let line = self.last_line.saturating_sub(after.matches('\n').count() as u32);
-            let cause = format!("this is binary data, not text: line {line} has a NUL byte");
-            let problem = Problem::new(0, cause);
-            self.fail(problem.fix("unpack it, or export it as text; only gzip is unpacked here"));
-            self.binary = true;
-            self.chunk.clear();
+        let Some(piece) = bytes.utf8_chunks().next() else { return true };
+        self.push(piece.valid());
+        let rest = &bytes[piece.valid().len()..];
+        if rest.len() < 4 && !self.ended {
+            self.undecoded = rest.to_vec();
+        } else if !rest.is_empty() {
+            let problem = Problem::new(self.last_line, "this is not UTF-8");
+            self.fail(
+                problem.fix("save the file as UTF-8; a spreadsheet calls that \"CSV UTF-8\""),
+            );
+        } else if self.ended && self.chunk.ends_with(char::REPLACEMENT_CHARACTER) {
+            self.fail(Problem::new(0, "the text is cut off inside a character"));
         }
         true
     }
 
-    fn decode_utf8(&mut self, bytes: &[u8]) {
-        let mut pieces = bytes.utf8_chunks().peekable();
-        while let Some(piece) = pieces.next() {
-            self.push(piece.valid());
-            if pieces.peek().is_none() && !self.ended {
-                self.undecoded = piece.invalid().to_vec();
-            } else if !piece.invalid().is_empty() {
-                self.first_latin1_line.get_or_insert(self.last_line);
-                self.push(&piece.invalid().iter().copied().map(char::from).collect::<String>());
-            }
-        }
-    }
-
-    fn decode_utf16(&mut self, bytes: &[u8], unit: fn([u8; 2]) -> u16) {
-        let mut units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        if !self.ended {
-            units.pop_if(|last| (0xd800..0xdc00).contains(last));
-        }
-        self.undecoded = bytes[units.len() * 2..].to_vec();
-        match String::from_utf16(&units) {
-            Ok(text) if !self.ended || self.undecoded.is_empty() => self.push(&text),
-            _ => self.fail(Problem::new(0, "the UTF-16 text is damaged or cut off")),
-        }
+    fn fail_binary(&mut self, before: &[u8]) {
+        let line = self.last_line as usize + before.iter().filter(|byte| **byte == b'\n').count();
+        let cause =
+            format!("this is binary data, or UTF-16 without its mark: line {line} has a NUL byte");
+        self.fail(
+            Problem::new(0, cause)
+                .fix("unpack it, or save it as UTF-8; only gzip is unpacked here"),
+        );
+        self.binary = true;
     }
 
     fn push(&mut self, text: &str) {

@@ -5,9 +5,9 @@ use std::path::Path;
 use longshore_engine::Config;
 
 use super::configs::{only_config, scenario_config};
-use super::kind::{Kind, STATE_DUMP_OBJECTS};
+use super::flags;
+use super::kind::{Kind, STATE_DUMP_OBJECTS, unknown_text};
 use super::queue_file::choose;
-use super::{flags, other_text};
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions};
 use crate::tables::{self, History, Mapping};
 use crate::yarn::{self, Properties, Sls};
@@ -71,12 +71,12 @@ impl<'a> Inputs<'a> {
         };
         let read = source.into_text().and_then(|mut text| {
             if text.is_binary() {
-                let problem = text.finish(Ok(()), report).err();
+                let problem = text.finish(Ok(())).err();
                 problem.into_iter().for_each(|problem| reading.unused(problem, report));
                 return Ok(());
             }
             let read = self.read_text(&mut text, &mut reading, report);
-            text.finish(read, report)
+            text.finish(read)
         });
         match read {
             Err(problem) if may_be_prose && !reading.recognised => reading.unused(problem, report),
@@ -90,10 +90,6 @@ impl<'a> Inputs<'a> {
         reading: &mut Reading<'_>,
         report: &mut Report,
     ) -> Parsed<()> {
-        if let Some(problem) = other_text::mistaken(text.head()) {
-            reading.unused(problem, report);
-            return Ok(());
-        }
         let syntax = Syntax::of(text.head());
         let is_marked = text.head().trim_start().starts_with(['<', '{', '[']);
         let is_table = (!is_marked && tables::has_header(text.head(), &self.mapping))
@@ -128,7 +124,7 @@ impl<'a> Inputs<'a> {
             }
             Syntax::Swf => self.logs.push(swf::Log::read(text, &mut self.timeline, report)?),
 
-            Syntax::Other => reading.unused(other_text::unknown(text.head()), report),
+            Syntax::Other => reading.unused(unknown_text(text.head()), report),
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! Tells what a YAML or JSON document is from its keys.
 
-use super::other_text::INPUTS;
 use crate::queues::Settings;
 use crate::yarn::{Properties, Sls};
 use longshore_documents::report::{Problem, quoted};
@@ -8,6 +7,9 @@ use longshore_documents::scalar::suggestion;
 use longshore_documents::tree::Node;
 
 pub(super) const STATE_DUMP_OBJECTS: &str = "rmDiagnostics";
+
+const INPUTS: &str = "the inputs are scenarios, Kubernetes objects as YAML or JSON, queue configurations, \
+    tables of jobs with known titles or --columns, Standard Workload Format and YARN SLS files";
 
 pub(super) enum Kind {
     /// A Kubernetes object, or a list of them.
@@ -84,4 +86,12 @@ impl Kind {
             unused("this is no kind of input that is known", guess.as_deref().unwrap_or(INPUTS))
         }
     }
+}
+
+/// Its first line tells the user more than a guess would.
+pub(super) fn unknown_text(head: &str) -> Problem {
+    let mut lines = (1..).zip(head.lines().map(str::trim));
+    let (line, first) = lines.find(|(_, line)| !line.is_empty()).unwrap_or_default();
+    let cause = format!("this is no kind of input that is known; it starts with {}", quoted(first));
+    Problem::new(line, cause).fix(INPUTS)
 }

@@ -5,7 +5,7 @@ mod configs;
 mod flags;
 mod inputs;
 mod kind;
-mod other_text;
+
 mod queue_file;
 
 pub use config_maps::{ConfigMaps, read_config_maps};

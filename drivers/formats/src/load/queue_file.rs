@@ -3,7 +3,7 @@
 use longshore_engine::{Config, Name};
 
 use super::kind::Kind;
-use super::other_text;
+
 use crate::queues::{Dialect, Judge, Partitions, Settings, partitions, unconfigured};
 use crate::yarn::{self, Properties};
 use longshore_documents::diagnostic::{Diagnostic, Severity};
@@ -28,12 +28,20 @@ impl QueueFile {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// Refuses all that `serve` would.
+    Check,
+    /// Needs only the queues.
+    Simulate,
+}
+
 /// Reads `queues.yaml`, a ConfigMap, its data or Helm values that hold one, or YARN's
 /// `capacity-scheduler.xml`.
 pub fn read_queues(source: Source, dialect: Dialect) -> QueueFile {
     let mut report = Report::default();
     report.file = source.name.clone();
-    let partitions = read(source, dialect, &mut report).unwrap_or_default();
+    let partitions = read(source, dialect, Purpose::Check, &mut report).unwrap_or_default();
     let mut diagnostics = report.into_list();
     diagnostics.sort_by_key(|found| found.origin.line);
     QueueFile { partitions, diagnostics }
@@ -46,7 +54,7 @@ pub(super) fn one_partition(
     report: &mut Report,
 ) -> Option<Config> {
     report.in_file(&source.name.clone(), |report| {
-        let all = read(source, Dialect::Longshore, report)?;
+        let all = read(source, Dialect::Longshore, Purpose::Simulate, report)?;
         choose(all, wanted, 0, report)
     })
 }
@@ -77,17 +85,23 @@ pub(super) fn choose(
     Some(config)
 }
 
-fn read(source: Source, dialect: Dialect, report: &mut Report) -> Option<Partitions> {
+fn read(
+    source: Source,
+    dialect: Dialect,
+    purpose: Purpose,
+    report: &mut Report,
+) -> Option<Partitions> {
     let errors = report.error_count();
     let all = source.into_text().and_then(|mut text| {
-        other_text::mistaken(text.head()).map_or(Ok(()), Err)?;
         let is_table = crate::tables::has_header(text.head(), &Default::default());
         let all = match Syntax::of(text.head()) {
             Syntax::Xml | Syntax::Properties => read_properties(&mut text, dialect, report),
-            Syntax::Tree | Syntax::Other if !is_table => read_documents(&mut text, dialect, report),
+            Syntax::Tree | Syntax::Other if !is_table => {
+                read_documents(&mut text, dialect, purpose, report)
+            }
             _ => Err(Problem::new(0, "this is a trace, not a queue configuration")),
         };
-        text.finish(all, report)
+        text.finish(all)
     });
     report.ok(all).filter(|_| report.error_count() == errors)
 }
@@ -106,7 +120,12 @@ fn from_yarn(properties: Properties, dialect: Dialect, report: &mut Report) -> P
     Ok(vec![("default".into(), yarn::config(properties, report))])
 }
 
-fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Parsed<Partitions> {
+fn read_documents(
+    text: &mut Text,
+    dialect: Dialect,
+    purpose: Purpose,
+    report: &mut Report,
+) -> Parsed<Partitions> {
     let (mut settings, mut bare, mut other) = (Settings::default(), None, None);
     let mut unread = Vec::new();
     tree::stream(text, &mut |Part { node, preceding, repeated_keys, runs_on }| {
@@ -160,9 +179,16 @@ fn read_documents(text: &mut Text, dialect: Dialect, report: &mut Report) -> Par
         repeated_keys.into_iter().for_each(|problem| report.error(problem));
         Ok(())
     })?;
+    let is_for_serve = purpose == Purpose::Check && !settings.is_empty();
+    if is_for_serve {
+        settings.judge_as_serve(report);
+    }
     let judge = &mut Judge::new(report, Some(dialect));
     match (bare.or_else(|| Some(settings.finish(judge)?.1)), other) {
         (Some(all), _) => {
+            if is_for_serve && dialect == Dialect::Longshore && all.len() > 1 {
+                choose(all.clone(), None, 0, report);
+            }
             let cause = "this is skipped, since the queue configuration is elsewhere in the file";
             unread.into_iter().for_each(|line| report.warn_once(cause, Problem::new(line, cause)));
             Ok(all)

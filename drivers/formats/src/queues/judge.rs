@@ -45,6 +45,13 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Something valid that a real cluster can hardly mean. A scenario may make up its resources.
+    pub(super) fn doubts(&mut self, problem: Problem) {
+        if self.dialect.is_some() {
+            self.report.warn_once(&problem.cause.clone(), problem);
+        }
+    }
+
     /// Reports every unknown key, and returns whether the node is a map.
     pub(super) fn keys(&mut self, map: &Node, known: &[&str]) -> bool {
         map.unknown_keys(known).into_iter().for_each(|problem| self.report.error(problem));

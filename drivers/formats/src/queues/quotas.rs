@@ -1,6 +1,6 @@
 //! Amounts and counts in a queue configuration, and how they compare.
 
-use longshore_engine::{Quota, Resources};
+use longshore_engine::{Pool, Quota, Resources};
 
 use super::judge::Judge;
 use longshore_documents::report::{Problem, quoted};
@@ -60,9 +60,30 @@ pub(super) fn quota(map: &Node, judge: &mut Judge<'_>) -> Quota {
             judge
                 .extension(problem.fix("write a whole number with a suffix, as in 1500m or 512Mi"));
         }
+        likely_slip(entry, name, amount).into_iter().for_each(|slip| judge.doubts(slip));
         quota = quota.with(name, amount);
     }
     quota
+}
+
+/// A limit on a resource that nothing asks for is valid, and limits nothing.
+fn likely_slip(entry: &Node, name: &str, amount: i64) -> Option<Problem> {
+    let resource = Pool::split(name).map_or(name, |(resource, _)| resource);
+    let meant = match resource.to_ascii_lowercase().as_str() {
+        "gpu" | "gpus" | "nvidia/gpu" | "nvidia.com/gpu" | "nvidia.com/gpus" => Resources::GPU,
+        "cpus" | "cores" | "vcores" => "vcore",
+        "mem" | "memory" | "ram" => Resources::MEMORY,
+        _ => return None,
+    };
+    if meant != resource {
+        let cause = format!("pods do not ask for {}, so this limits nothing", quoted(resource));
+        return Some(entry.problem(cause).fix(format!("write `{meant}`")));
+    }
+    let is_bare = entry.text().is_ok_and(|text| text.trim().parse::<u64>().is_ok());
+    (meant == Resources::MEMORY && is_bare && (1..1 << 20).contains(&amount)).then(|| {
+        let problem = entry.problem(format!("this is {amount} bytes of memory"));
+        problem.fix(format!("give a unit, as in {amount}Mi or {amount}Gi"))
+    })
 }
 
 pub(super) fn cpu_is_not_vcore(entry: &Node) -> Problem {

@@ -9,6 +9,7 @@ use longshore_engine::Name;
 
 use super::judge::Judge;
 use super::partition::{Partitions, partitions, unconfigured};
+use crate::serve_settings::{CONFIG_MAPS, ServeSettings};
 use longshore_documents::report::{Parsed, Problem, Report, quoted};
 use longshore_documents::source::Source;
 use longshore_documents::tree::{self, Node};
@@ -34,6 +35,8 @@ pub(crate) struct Settings {
     first: Option<Origin>,
     /// The first document that has queues anywhere in it.
     with_queues: Option<Origin>,
+    /// The ConfigMaps that `serve` reads only when it is told to.
+    misnamed: Vec<(u32, Name)>,
 }
 
 impl Settings {
@@ -69,10 +72,9 @@ impl Settings {
 
     /// Whether a ConfigMap configures the scheduler, and not something else in the cluster.
     pub fn is_scheduler_map(map: &Node) -> bool {
-        let names =
-            ["yunikorn-configs", "yunikorn-defaults", "longshore-configs", "longshore-defaults"];
-        names.contains(&name_of(map))
+        CONFIG_MAPS.contains(&name_of(map))
             || ["data", "binaryData"].iter().any(|key| map.get(key).is_some_and(names_queues))
+            || map.get("data").is_some_and(names_settings)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -86,6 +88,10 @@ impl Settings {
             self.with_queues.get_or_insert_with(|| report.origin(document.line));
         }
         let helm = helm_keys(document)?;
+        let name = name_of(document);
+        if helm.is_none() && !name.is_empty() && !CONFIG_MAPS.contains(&name) {
+            self.misnamed.push((document.line, name.into()));
+        }
         let (plain, packed) = match &helm {
             Some(keys) => (&keys[..], &[][..]),
             None if names_queues(document) => (document.entries()?, &[][..]),
@@ -94,9 +100,7 @@ impl Settings {
         let mut own = BTreeMap::new();
         for entry in plain.iter().chain(packed) {
             let entry = match entry.key.strip_suffix(".gz") {
-                Some(key) => {
-                    unpack(key, entry, report).map_err(|p| p.within(quoted(&entry.key)))?
-                }
+                Some(key) => unpack(key, entry).map_err(|p| p.within(quoted(&entry.key)))?,
                 None if packed.iter().any(|other| std::ptr::eq(other, entry)) => {
                     report.warn(
                         entry.problem("a key of `binaryData` is read only if it ends in .gz"),
@@ -144,6 +148,24 @@ impl Settings {
         let others =
             self.defaults.extract_if(.., is_other).chain(self.overrides.extract_if(.., is_other));
         others.map(|(key, (_, entry))| (key, entry.text().unwrap_or_default().into())).collect()
+    }
+
+    /// Takes out the keys that `serve` reads, and reports what it would refuse or never see.
+    pub fn judge_as_serve(&mut self, report: &mut Report) {
+        for (line, name) in &self.misnamed {
+            let cause = format!("`serve` will not read the ConfigMap {}", quoted(name));
+            let fix = "name it longshore-configs, without a suffix, or give its name to `serve --config-map`";
+            report.warn(Problem::new(*line, cause).fix(fix));
+        }
+        let is_read = |key: &Name, _: &mut _| ServeSettings::is_key(key);
+        let read =
+            self.defaults.extract_if(.., is_read).chain(self.overrides.extract_if(.., is_read));
+        for (key, (_, entry)) in BTreeMap::from_iter(read) {
+            if let Err(cause) = ServeSettings::default().set(&key, entry.text().unwrap_or_default())
+            {
+                report.error(entry.problem(cause).within(quoted(&key)));
+            }
+        }
     }
 
     fn queues_key(&self) -> String {
@@ -238,17 +260,21 @@ fn names_queues(map: &Node) -> bool {
     [QUEUES, "queues.yaml.gz", POLICY_GROUP].iter().any(|key| map.has(key))
 }
 
+fn names_settings(map: &Node) -> bool {
+    map.entries().is_ok_and(|all| all.iter().any(|entry| entry.key.starts_with("longshore.")))
+}
+
 fn name_of(map: &Node) -> &str {
     map.map("metadata").and_then(|metadata| metadata.text_at("name")).unwrap_or_default()
 }
 
-fn unpack(key: &str, entry: &Node, report: &mut Report) -> Parsed<Node> {
+fn unpack(key: &str, entry: &Node) -> Parsed<Node> {
     let encoded: String = entry.text()?.split_whitespace().collect();
     let bytes =
         BASE64_STANDARD.decode(encoded).map_err(|e| entry.problem(format!("not base64: {e}")))?;
     let unpacked = Source::from_bytes(key, bytes).into_text().and_then(|mut text| {
         let all = text.rest();
-        text.finish(Ok(all), report)
+        text.finish(Ok(all))
     });
     let text = unpacked.map_err(|problem| entry.problem(problem.cause))?;
     Ok(Node::of_text(key, entry.line, &text))

@@ -8,7 +8,7 @@ mod jobs;
 mod openb;
 mod table;
 
-pub(crate) use columns::{COLUMNS_NEEDED, Mapping};
+pub(crate) use columns::Mapping;
 pub(crate) use history::History;
 use table::Table;
 pub(crate) use table::has_header;

@@ -17,7 +17,7 @@ fn every_encoding_gives_the_same_steps_on_the_same_lines() {
             windows.clone().into_bytes(),
             text.replace('\n', "\r").into_bytes(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.replacen('#', "##", 1).encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         ] {
             let loaded = try_load(bytes).unwrap();
             assert_eq!(outline(&loaded), ["0 né😀"]);
@@ -28,10 +28,15 @@ fn every_encoding_gives_the_same_steps_on_the_same_lines() {
 }
 
 #[test]
-fn latin1_is_read_with_a_warning() {
-    let loaded = try_load(*b"sn,cpu_milli,memory_mib,gpu\nn\xe9,1,1,0\n").unwrap();
-    assert_eq!(outline(&loaded), ["0 né"]);
-    assert_warned(&loaded, "in:2: bytes that are not UTF-8");
+fn another_encoding_is_named_and_never_misread() {
+    assert_refused(*b"sn,cpu_milli,memory_mib,gpu\nn\xe9,1,1,0\n", 2, "save the file as UTF-8");
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_refused(wide(SCENARIO), 0, "UTF-16 without its mark");
+    assert_refused(
+        wide(&format!("\u{feff}{SCENARIO}")).split_last().unwrap().1,
+        0,
+        "cut off inside a character",
+    );
 }
 
 #[test]

@@ -2,14 +2,14 @@ use std::cmp::Reverse;
 
 use axum::extract::State;
 use axum::response::Response;
-use longshore_engine::{AppState, Name};
+use longshore_engine::AppState;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::values::{Amounts, ITEMS_MAX, Page, Paging, mentions};
-use crate::books::{App, Ask, LIVE_STATES, Moment, PAST_STATES, state_named};
-use crate::reply::{Args, Desk, Failure, json};
-use crate::scene::{Scene, is_within};
+use crate::books::{App, LIVE_STATES, Moment, PAST_STATES, state_named};
+use crate::cluster::{Cluster, Reason, is_within};
+use crate::reply::{Args, Failure, Responder, json};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -18,7 +18,7 @@ pub(super) struct Filter {
     queue: Option<String>,
     /// `live` (the default), `waiting`, `ended`, `all`, or the name of a state.
     state: Option<String>,
-    /// Part of the app's id or user, in any letter case.
+    /// Part of the app's id or user, or of the owner of one of its asks, in any letter case.
     search: Option<String>,
 }
 
@@ -27,13 +27,6 @@ pub(super) struct Filter {
 pub(super) struct Which {
     /// The app's id.
     id: String,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Whose {
-    /// The app's id.
-    app: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -60,25 +53,8 @@ struct AppItem<'a> {
     waiting: bool,
     /// Why it waits, or why it was rejected.
     reason: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct AskItem<'a> {
-    name: &'a str,
-    /// As `namespace/name`.
-    pod: Option<String>,
-    /// `pending`, `running` or `preempting`.
-    state: &'static str,
-    placeholder: bool,
-    request: Amounts,
-    priority: i32,
-    node: Option<&'a str>,
-    #[schema(value_type = f64)]
-    submitted: Moment,
-    #[schema(value_type = Option<f64>)]
-    started: Option<Moment>,
-    /// Why it waits.
-    reason: Option<String>,
+    /// When it will start, or why that cannot be told.
+    start: Option<String>,
 }
 
 /// Apps: those that wait, then other live ones, each oldest first; then ended ones, newest first.
@@ -86,47 +62,36 @@ struct AskItem<'a> {
     (status = OK, body = Page<AppItem>), (status = BAD_REQUEST, body = Failure)
 ))]
 pub(super) async fn apps(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Args(filter): Args<Filter>,
     Args(paging): Args<Paging>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let passes = filter.test()?;
-        let all = scene.books.live_apps().chain(scene.books.past_apps());
-        let mut apps: Vec<_> = all.filter(|app| passes(app)).collect();
-        apps.sort_by_cached_key(|app| (app.finished.map(Reverse), !app.is_waiting(), app.number));
-        json(&paging.page(ITEMS_MAX, apps, |app| AppItem::of(app, scene))?)
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            let passes = filter.test()?;
+            let all = cluster.books.live_apps().chain(cluster.books.past_apps());
+            let mut apps: Vec<_> = all.filter(|app| passes(app)).collect();
+            apps.sort_by_cached_key(|app| {
+                (app.finished.map(Reverse), !app.is_waiting(), app.number)
+            });
+            json(&paging.page(ITEMS_MAX, apps, |app| AppItem::of(app, cluster))?)
+        })
+        .await
 }
 
 /// One app, live or lately ended.
 #[utoipa::path(get, path = "/api/v1/app", params(Which), responses(
     (status = OK, body = AppItem), (status = NOT_FOUND, body = Failure)
 ))]
-pub(super) async fn app(State(desk): State<Desk>, Args(Which { id }): Args<Which>) -> Response {
-    desk.answer(move |scene| json(&AppItem::of(find(scene, &id)?, scene))).await
-}
-
-/// One app's asks and placeholders: those that wait first, each oldest first.
-#[utoipa::path(get, path = "/api/v1/asks", params(Whose, Paging), responses(
-    (status = OK, body = Page<AskItem>), (status = BAD_REQUEST, body = Failure),
-    (status = NOT_FOUND, body = Failure)
-))]
-pub(super) async fn asks(
-    State(desk): State<Desk>,
-    Args(whose): Args<Whose>,
-    Args(paging): Args<Paging>,
+pub(super) async fn app(
+    State(responder): State<Responder>,
+    Args(Which { id }): Args<Which>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let owner = find(scene, &whose.app)?;
-        json(&paging.page(ITEMS_MAX, owner.asks_in_order(), |ask| AskItem::of(owner, ask, scene))?)
-    })
-    .await
+    responder.answer(move |cluster| json(&AppItem::of(find(cluster, &id)?, cluster))).await
 }
 
-fn find<'a>(scene: &Scene<'a>, id: &str) -> Result<&'a App, Failure> {
-    scene.books.app(id).ok_or_else(|| Failure::not_found(format!("there is no app {id:?}")))
+pub(super) fn find<'a>(cluster: &Cluster<'a>, id: &str) -> Result<&'a App, Failure> {
+    cluster.books.app(id).ok_or_else(|| Failure::not_found(format!("there is no app {id:?}")))
 }
 
 impl Filter {
@@ -150,13 +115,19 @@ impl Filter {
         Ok(move |item: &App| {
             in_state(item)
                 && (top.is_empty() || is_within(&item.queue, &top))
-                && (mentions(&item.id, &part) || mentions(&item.user, &part))
+                && (mentions(&item.id, &part)
+                    || mentions(&item.user, &part)
+                    || item
+                        .asks
+                        .values()
+                        .any(|ask| ask.owner.as_ref().is_some_and(|it| mentions(it, &part))))
         })
     }
 }
 
 impl<'a> AppItem<'a> {
-    fn of(item: &'a App, scene: &Scene<'_>) -> Self {
+    fn of(item: &'a App, cluster: &Cluster<'_>) -> Self {
+        let reason = cluster.explain_app(item);
         Self {
             id: &item.id,
             queue: &item.queue,
@@ -172,25 +143,8 @@ impl<'a> AppItem<'a> {
             pending_asks: item.counts.pending,
             placeholders: item.counts.placeholders,
             waiting: item.is_waiting(),
-            reason: scene.explain_app(item).map(|reason| reason.text()).or(item.rejection.clone()),
-        }
-    }
-}
-
-impl<'a> AskItem<'a> {
-    fn of(owner: &App, (name, ask): (&'a Name, &Ask), scene: &Scene<'a>) -> Self {
-        let pod = scene.pod_name(owner, name);
-        Self {
-            name,
-            state: ask.state(),
-            placeholder: ask.is_placeholder,
-            request: Amounts(ask.request.clone()),
-            priority: ask.priority,
-            node: scene.books.node_of(ask).map(Name::as_str),
-            submitted: ask.submitted,
-            started: ask.seat.map(|(_, since)| since),
-            reason: scene.explain_ask(owner, name, pod.as_deref()).map(|reason| reason.text()),
-            pod,
+            start: reason.as_ref().map(Reason::outlook),
+            reason: reason.as_ref().map(Reason::text).or(item.rejection.clone()),
         }
     }
 }

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::values::{Amounts, ITEMS_MAX, Page, Paging};
 use crate::books::Sum;
-use crate::reply::{Args, Desk, Failure, json};
+use crate::reply::{Args, Failure, Responder, json};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,26 +40,29 @@ struct Totals {
     (status = BAD_REQUEST, body = Failure)
 ))]
 pub(super) async fn domains(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Args(Level { level }): Args<Level>,
     Args(paging): Args<Paging>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let mut levels = scene.engine().map(|engine| engine.topology()).unwrap_or_default();
-        if let Some(level) = level {
-            let unknown = || Failure::bad_request(format!("the network has no level {level:?}"));
-            levels.truncate(levels.iter().position(|it| **it == *level).ok_or_else(unknown)? + 1);
-        }
-        let snapshot = (!levels.is_empty()).then(|| scene.snapshot()).flatten();
-        let all = snapshot.map(|snapshot| by_path(snapshot, &levels)).unwrap_or_default();
-        json(&paging.page(ITEMS_MAX, all, |(path, totals)| Domain {
-            path,
-            nodes: totals.nodes,
-            capacity: (&totals.capacity).into(),
-            used: (&totals.used).into(),
-        })?)
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            let mut levels = cluster.engine().map(|engine| engine.topology()).unwrap_or_default();
+            if let Some(level) = level {
+                let unknown =
+                    || Failure::bad_request(format!("the network has no level {level:?}"));
+                levels
+                    .truncate(levels.iter().position(|it| **it == *level).ok_or_else(unknown)? + 1);
+            }
+            let snapshot = (!levels.is_empty()).then(|| cluster.snapshot()).flatten();
+            let all = snapshot.map(|snapshot| by_path(snapshot, &levels)).unwrap_or_default();
+            json(&paging.page(ITEMS_MAX, all, |(path, totals)| Domain {
+                path,
+                nodes: totals.nodes,
+                capacity: (&totals.capacity).into(),
+                used: (&totals.used).into(),
+            })?)
+        })
+        .await
 }
 
 /// A node that lacks a level's label is in no domain.

@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::values::{ITEMS_MAX, limit};
 use crate::books::Moment;
-use crate::reply::{Args, Desk, Failure, json};
+use crate::reply::{Args, Failure, Responder, json};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,14 +40,21 @@ struct EventItem<'a> {
 #[utoipa::path(get, path = "/api/v1/events", params(Window), responses(
     (status = OK, body = Events), (status = BAD_REQUEST, body = Failure)
 ))]
-pub(super) async fn events(State(desk): State<Desk>, Args(window): Args<Window>) -> Response {
-    desk.answer(move |scene| {
-        let (recent, limit) = (&scene.books.recent, limit(window.limit, ITEMS_MAX)?);
-        let after = window.after.unwrap_or(recent.latest.saturating_sub(limit as u64));
-        let entries = recent.after(after).take(limit);
-        let items =
-            entries.map(|entry| EventItem { id: entry.id, time: entry.time, event: &entry.event });
-        json(&Events { latest: recent.latest, items: items.collect() })
-    })
-    .await
+pub(super) async fn events(
+    State(responder): State<Responder>,
+    Args(window): Args<Window>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            let (recent, limit) = (&cluster.books.recent, limit(window.limit, ITEMS_MAX)?);
+            let after = window.after.unwrap_or(recent.latest.saturating_sub(limit as u64));
+            let entries = recent.after(after).take(limit);
+            let items = entries.map(|entry| EventItem {
+                id: entry.id,
+                time: entry.time,
+                event: &entry.event,
+            });
+            json(&Events { latest: recent.latest, items: items.collect() })
+        })
+        .await
 }

@@ -1,12 +1,15 @@
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use axum::response::Response;
 use foldhash::HashSet;
+use longshore_engine::Name;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::values::{Amounts, ITEMS_MAX, Page, Paging, mentions, within};
 use crate::books::{Node, Nodes};
-use crate::reply::{Args, Desk, Failure, json};
+use crate::reply::{Args, Failure, Responder, json};
 
 const CELLS_BY_DEFAULT: usize = 1000;
 const CELLS_MAX: usize = 4096;
@@ -17,6 +20,19 @@ const RESOURCES_MAX: usize = 8;
 pub(super) struct Search {
     /// Part of the node's name, in any letter case.
     search: Option<String>,
+    /// Only names from this one on.
+    from: Option<String>,
+    /// Only names up to this one.
+    to: Option<String>,
+    /// Only uncordoned nodes that have some of this resource free, those with the most first.
+    free: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Which {
+    /// The node's name.
+    name: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -41,11 +57,19 @@ struct NodeItem<'a> {
 }
 
 #[derive(Serialize, ToSchema)]
+struct NodeDetails<'a> {
+    #[serde(flatten)]
+    node: NodeItem<'a>,
+    /// The first 1,000 pods of other schedulers, with their requests.
+    foreign_pods: BTreeMap<&'a str, Amounts>,
+}
+
+#[derive(Serialize, ToSchema)]
 struct Heatmap<'a> {
     nodes: usize,
     /// The last cell may have fewer.
     nodes_per_cell: usize,
-    /// At most eight, the common ones first.
+    /// At most eight, the most used first.
     resources: Vec<String>,
     cells: Vec<Cell<'a>>,
 }
@@ -62,30 +86,60 @@ struct Cell<'a> {
     used: Vec<Option<f64>>,
 }
 
-/// Nodes, in order of name.
+/// Nodes, in order of name or of free room.
 #[utoipa::path(get, path = "/api/v1/nodes", params(Search, Paging), responses(
     (status = OK, body = Page<NodeItem>), (status = BAD_REQUEST, body = Failure)
 ))]
 pub(super) async fn nodes(
-    State(desk): State<Desk>,
-    Args(Search { search }): Args<Search>,
+    State(responder): State<Responder>,
+    Args(Search { search, from, to, free }): Args<Search>,
     Args(paging): Args<Paging>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let (books, part) = (scene.books, search.unwrap_or_default());
-        let reserved: HashSet<_> = books.reservations.values().collect();
-        let found = books.nodes.iter().filter(|node| mentions(&node.name, &part));
-        json(&paging.page(ITEMS_MAX, found, |node| NodeItem {
-            name: &node.name,
-            schedulable: node.schedulable,
-            capacity: Amounts(node.capacity.clone()),
-            allocated: (&node.allocated).into(),
-            foreign: (&node.occupied).into(),
-            tasks: node.tasks,
-            reserved: reserved.contains(&node.name),
-        })?)
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            let (books, part) = (cluster.books, search.unwrap_or_default());
+            let reserved: HashSet<_> = books.reservations.values().collect();
+            let found = books.nodes.iter().filter(|node| {
+                mentions(&node.name, &part)
+                    && from.as_ref().is_none_or(|from| *node.name >= **from)
+                    && to.as_ref().is_none_or(|to| *node.name <= **to)
+            });
+            let describe = |node| NodeItem::of(node, &reserved);
+            let Some(resource) = free else {
+                return json(&paging.page(ITEMS_MAX, found, describe)?);
+            };
+            let found = found.filter(|node| node.schedulable && node.free(&resource) > 0).collect();
+            json(&paging.sorted_page(
+                found,
+                |node: &&Node| (-node.free(&resource), node.name.clone()),
+                describe,
+            )?)
+        })
+        .await
+}
+
+/// One node. `/api/v1/asks` lists what runs on it.
+#[utoipa::path(get, path = "/api/v1/node", params(Which), responses(
+    (status = OK, body = NodeDetails),
+    (status = NOT_FOUND, body = Failure)
+))]
+pub(super) async fn node(
+    State(responder): State<Responder>,
+    Args(Which { name }): Args<Which>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            let unknown = || Failure::not_found(format!("there is no node {name:?}"));
+            let found = cluster.books.nodes.get(&name).ok_or_else(unknown)?;
+            let pods = found.foreign.iter().take(ITEMS_MAX);
+            json(&NodeDetails {
+                node: NodeItem::of(found, &cluster.books.reservations.values().collect()),
+                foreign_pods: pods
+                    .map(|(pod, (request, _))| (pod.as_str(), Amounts(request.clone())))
+                    .collect(),
+            })
+        })
+        .await
 }
 
 /// The use of all nodes, in a reply whose size does not depend on their number.
@@ -93,21 +147,35 @@ pub(super) async fn nodes(
     (status = OK, body = Heatmap), (status = BAD_REQUEST, body = Failure)
 ))]
 pub(super) async fn heatmap(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Args(Grain { cells }): Args<Grain>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let cells = within("cells", cells.unwrap_or(CELLS_BY_DEFAULT), CELLS_MAX)?;
-        json(&Heatmap::of(&scene.books.nodes, cells))
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            let cells = within("cells", cells.unwrap_or(CELLS_BY_DEFAULT), CELLS_MAX)?;
+            json(&Heatmap::of(&cluster.books.nodes, cells))
+        })
+        .await
+}
+
+impl<'a> NodeItem<'a> {
+    fn of(it: &'a Node, reserved: &HashSet<&Name>) -> Self {
+        Self {
+            name: &it.name,
+            schedulable: it.schedulable,
+            capacity: Amounts(it.capacity.clone()),
+            allocated: (&it.allocated).into(),
+            foreign: (&it.occupied).into(),
+            tasks: it.tasks,
+            reserved: reserved.contains(&it.name),
+        }
+    }
 }
 
 impl<'a> Heatmap<'a> {
     fn of(all: &'a Nodes, cells: usize) -> Self {
-        let capacity = all.capacity.resources();
-        let resources: Vec<_> =
-            capacity.iter().take(RESOURCES_MAX).map(|(name, _)| name.to_owned()).collect();
+        let mut resources = all.by_scarcity();
+        resources.truncate(RESOURCES_MAX);
         let nodes_per_cell = all.len().div_ceil(cells).max(1);
         let in_order: Vec<_> = all.iter().collect();
         let cells = in_order.chunks(nodes_per_cell).map(|run| Cell::of(run, &resources)).collect();

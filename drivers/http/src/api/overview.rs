@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::values::{Amounts, Limits, Page, Paging};
 use crate::books::Moment;
+use crate::cluster::{Cluster, Load, Queue};
 use crate::driver::Status;
-use crate::reply::{Args, Desk, Failure, json};
-use crate::scene::{Load, Queue, Scene};
+use crate::reply::{Args, Failure, Responder, json};
 
 /// A tree is of little use in pieces.
 const QUEUES_MAX: usize = 10_000;
@@ -23,6 +23,8 @@ struct Overview {
     cordoned_nodes: usize,
     /// Of the network, widest first.
     levels: Vec<String>,
+    /// Those of `capacity`, the most used first.
+    resources: Vec<String>,
     capacity: Amounts,
     /// By asks and placeholders.
     allocated: Amounts,
@@ -31,7 +33,7 @@ struct Overview {
     pending: Amounts,
     apps: AppCounts,
     asks: AskCounts,
-    /// Asks and placeholders that have been placed since the start.
+    /// Asks that have been placed since the start, without placeholders.
     placed: u64,
     /// Evictions since the start.
     preempted: u64,
@@ -70,6 +72,8 @@ struct QueueItem<'a> {
     /// Its past use, if its parent has a half-life. 1 is its guarantee, or else its maximum or the cluster.
     decayed_share: Option<f64>,
     paused: bool,
+    /// It waits, and is under its guarantee in all that it waits for.
+    starved: bool,
     pending: Amounts,
     max_applications: Option<u64>,
     apps: u64,
@@ -88,21 +92,27 @@ enum Origin {
 
 /// The cluster's totals, and how the scheduler is doing.
 #[utoipa::path(get, path = "/api/v1/overview", responses((status = OK, body = Overview)))]
-pub(super) async fn overview(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| json(&Overview::of(scene))).await
+pub(super) async fn overview(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| json(&Overview::of(cluster))).await
 }
 
 /// The queue tree, depth first.
 #[utoipa::path(get, path = "/api/v1/queues", params(Paging), responses(
     (status = OK, body = Page<QueueItem>), (status = BAD_REQUEST, body = Failure)
 ))]
-pub(super) async fn queues(State(desk): State<Desk>, Args(paging): Args<Paging>) -> Response {
-    desk.answer(move |scene| json(&paging.page(QUEUES_MAX, &scene.queues().all, QueueItem::of)?))
+pub(super) async fn queues(
+    State(responder): State<Responder>,
+    Args(paging): Args<Paging>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            json(&paging.page(QUEUES_MAX, &cluster.queues().all, QueueItem::of)?)
+        })
         .await
 }
 
 impl Overview {
-    fn of(Scene { books, driver, .. }: &Scene<'_>) -> Self {
+    fn of(Cluster { books, driver, .. }: &Cluster<'_>) -> Self {
         let (nodes, totals, mut load) = (&books.nodes, &books.totals, Load::default());
         books.live_apps().for_each(|app| load.add_app(app));
         Self {
@@ -117,6 +127,7 @@ impl Overview {
                 .flat_map(|engine| engine.topology())
                 .map(|level| level.to_string())
                 .collect(),
+            resources: nodes.by_scarcity(),
             capacity: (&nodes.capacity).into(),
             allocated: (&nodes.allocated).into(),
             foreign: (&nodes.occupied).into(),
@@ -134,14 +145,14 @@ impl Overview {
                 pending: load.asks.pending,
                 placeholders: load.asks.placeholders,
             },
-            placed: totals.all.allocated,
+            placed: totals.placed,
             preempted: totals.preempted,
         }
     }
 }
 
 impl<'a> QueueItem<'a> {
-    fn of(Queue { settings, limits, load, decayed_share, .. }: &'a Queue) -> Self {
+    fn of(queue @ Queue { settings, limits, load, decayed_share, .. }: &'a Queue) -> Self {
         let mut allocated = load.allocated.clone();
         allocated.add_sum(&load.pooled);
         Self {
@@ -158,6 +169,7 @@ impl<'a> QueueItem<'a> {
             allocated: (&allocated).into(),
             decayed_share: *decayed_share,
             paused: limits.paused,
+            starved: queue.is_starved(),
             pending: (&load.pending).into(),
             max_applications: limits.max_applications,
             apps: load.apps,

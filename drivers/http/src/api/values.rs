@@ -59,6 +59,21 @@ impl Paging {
         all.for_each(drop);
         Ok(Page { total, offset, items })
     }
+
+    /// The same in the order of `key`. What lies past the page is not sorted.
+    pub fn sorted_page<I, K: Ord, T>(
+        self,
+        mut all: Vec<I>,
+        key: impl Fn(&I) -> K,
+        describe: impl FnMut(I) -> T,
+    ) -> Result<Page<T>, Failure> {
+        let end = self.offset.unwrap_or(0).saturating_add(ITEMS_MAX).min(all.len());
+        if end < all.len() {
+            all.select_nth_unstable_by_key(end, &key);
+        }
+        all[..end].sort_unstable_by_key(key);
+        self.page(ITEMS_MAX, all, describe)
+    }
 }
 
 pub(super) fn limit(wanted: Option<usize>, most: usize) -> Result<usize, Failure> {
@@ -70,8 +85,9 @@ pub(super) fn within(name: &str, value: usize, most: usize) -> Result<usize, Fai
     (1..=most).contains(&value).then_some(value).ok_or_else(refuse)
 }
 
-/// Whether `text` has `part` in it, in any letter case.
+/// Whether `text` has `part` in it, in any letter case. Blanks around `part` come from pasting.
 pub(super) fn mentions(text: &str, part: &str) -> bool {
+    let part = part.trim();
     let mut windows = text.as_bytes().windows(part.len().max(1));
     part.is_empty() || windows.any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
 }

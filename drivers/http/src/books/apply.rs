@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
-use longshore_engine::{AppState, AskRef, Event, EventKind, Name, ReleaseReason};
+use longshore_engine::{AppState, AskRef, Event, EventKind, Name, ReleaseReason, Time};
 
 use super::app::Gang;
 use super::entry::Ended;
-use super::{App, Ask, Books, Moment};
+use super::{App, Ask, Books, Moment, Party, Preemption};
 
 /// How many ended apps are kept, and how many rejected ones.
 const PAST_APPS_KEPT: usize = 1000;
@@ -17,11 +17,16 @@ impl Books {
         let now = self.origin.at(event.t);
         self.advance(now);
         self.started.get_or_insert(now);
-        let ended = self.enter(&event.kind, now).unwrap_or(Ended::Nothing);
-        self.recent.push(now, event, ended);
+        let is_news = !self.earlier.repeats(&event.kind, now);
+        let ended = self.enter(&event.kind, now, is_news).unwrap_or(Ended::Nothing);
+        if is_news {
+            self.recent.push(now, event, ended);
+        }
     }
 
-    fn enter(&mut self, kind: &EventKind, now: Moment) -> Option<Ended> {
+    fn enter(&mut self, kind: &EventKind, now: Moment, is_news: bool) -> Option<Ended> {
+        let origin = self.origin;
+        let since = |time: &Option<Time>| time.map_or(now, |time| origin.at(time).min(now));
         let Self { apps, nodes, totals, reservations, running_apps, .. } = self;
         match kind {
             EventKind::Config { queues, .. } => {
@@ -42,8 +47,20 @@ impl Books {
                 nodes.set_foreign(node, name, Some((request, now)));
             }
             EventKind::ForeignRemoved { node, name, .. } => nodes.set_foreign(node, name, None),
-            EventKind::AppAdded { app: id, queue, user, groups, gang, charged_group, .. } => {
-                let mut app = self.submit(id, now);
+            EventKind::AppAdded {
+                app: id,
+                queue,
+                user,
+                groups,
+                gang,
+                charged_group,
+                created,
+                ..
+            } => {
+                let mut app = match self.earlier.app(id) {
+                    Some(known) => Box::new(App::new(id, known.number, known.submitted)),
+                    None => self.submit(id, since(created)),
+                };
                 (app.queue, app.user, app.groups) = (queue.clone(), user.clone(), groups.clone());
                 (app.gang, app.charged_group) =
                     (gang.clone().map(Gang::new), charged_group.clone());
@@ -72,18 +89,30 @@ impl Books {
             }
             EventKind::AppState { app, state, .. } => {
                 let app = apps.get_mut(app)?;
-                totals.apps_accepted +=
-                    u64::from((app.state, *state) == (AppState::New, AppState::Accepted));
+                totals.apps_accepted += u64::from(
+                    is_news && (app.state, *state) == (AppState::New, AppState::Accepted),
+                );
                 *running_apps += u64::from(*state == AppState::Running);
                 *running_apps -= u64::from(app.state == AppState::Running);
                 app.enter(*state, now);
             }
-            EventKind::AskAdded { app, ask, request, priority, task_group, .. } => {
+            EventKind::AskAdded {
+                app,
+                ask: name,
+                request,
+                priority,
+                task_group,
+                owner,
+                created,
+                ..
+            } => {
                 let app = apps.get_mut(app)?;
-                if !app.is_waiting() {
-                    app.waiting_since = now;
+                let mut ask = Ask::new(request, *priority, task_group.clone(), since(created));
+                ask.owner.clone_from(owner);
+                if !app.is_waiting() || ask.submitted < app.waiting_since {
+                    app.waiting_since = ask.submitted;
                 }
-                app.put(ask.clone(), Ask::new(request, *priority, task_group.clone(), now), nodes);
+                app.put(name.clone(), ask, nodes);
             }
             EventKind::AskResized { app, ask, request, .. } => {
                 apps.get_mut(app)?.change(ask, nodes, |ask| ask.request = request.clone());
@@ -104,6 +133,7 @@ impl Books {
                 task_group,
                 replaces,
                 recovered,
+                started,
                 pools,
                 ..
             } => {
@@ -113,8 +143,9 @@ impl Books {
                 let mut ask =
                     announced.unwrap_or_else(|| Ask::new(request, 0, task_group.clone(), now));
                 (ask.seat, ask.request, ask.pools) =
-                    (Some((slot, now)), request.clone(), pools.clone());
+                    (Some((slot, since(started))), request.clone(), pools.clone());
                 (ask.is_placeholder, ask.took_placeholder) = (*placeholder, replaced.is_some());
+                totals.placed += u64::from(is_news && !placeholder);
                 if !recovered {
                     totals.count(&app.queue, |tally| &mut tally.allocated);
                 }
@@ -124,16 +155,28 @@ impl Books {
                         totals.app_waits.observe(now.since(app.submitted));
                     }
                 }
-                app.started = app.started.or((!placeholder).then_some(now));
+                app.started =
+                    app.started.into_iter().chain((!placeholder).then(|| since(started))).min();
                 app.put(name.clone(), ask, nodes);
                 let replaced = replaced?;
                 totals.count(&app.queue, |tally| &mut tally.released);
                 count_fate(app, &replaced, |gang| &mut gang.replaced);
                 return Some(Ended::Ask(replaced.request));
             }
-            EventKind::Preempting { app, ask, .. } => {
+            EventKind::Preempting { app, ask, node, by, .. } => {
                 apps.get_mut(app)?.change(ask, nodes, |ask| ask.is_preempted = true);
-                totals.preempted += 1;
+                if is_news {
+                    totals.preempted += 1;
+                    let victim = Party::new(apps.get(app)?, ask);
+                    let asker =
+                        by.as_ref().and_then(|by| Some(Party::new(apps.get(&by.app)?, &by.ask)));
+                    self.preemptions.push(Preemption {
+                        time: now,
+                        node: node.clone(),
+                        victim,
+                        asker,
+                    });
+                }
             }
             EventKind::Released { app, ask, reason, .. } => {
                 let app = apps.get_mut(app)?;

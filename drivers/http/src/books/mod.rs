@@ -6,8 +6,10 @@
 mod amounts;
 mod app;
 mod apply;
+mod earlier;
 mod entry;
 mod nodes;
+mod preemptions;
 mod recent;
 mod time;
 mod totals;
@@ -18,10 +20,13 @@ use std::time::Duration;
 
 pub(crate) use amounts::Sum;
 pub(crate) use app::{App, Ask, Counts, LIVE_STATES, PAST_STATES, state_named};
+use earlier::Earlier;
 pub(crate) use entry::{Entry, Record};
 use foldhash::HashMap;
 use longshore_engine::{AskRef, Engine, Name};
 pub(crate) use nodes::{Node, Nodes, Slot};
+use preemptions::Preemptions;
+pub(crate) use preemptions::{Party, Preemption};
 use recent::Recent;
 pub(crate) use time::Moment;
 pub(crate) use totals::{Histogram, Sample, Tally};
@@ -43,6 +48,8 @@ pub(crate) struct Books {
     /// The latest to end, and to be rejected, oldest first.
     pub ended: VecDeque<Box<App>>,
     pub rejected: VecDeque<Box<App>>,
+    pub preemptions: Preemptions,
+    earlier: Earlier,
     pub recent: Recent,
     pub history: History,
     pub totals: Totals,
@@ -55,7 +62,11 @@ impl Books {
             self.totals.earlier_conflicts += counters.conflicts;
             self.totals.earlier_rounds += counters.rounds;
         }
-        (self.nodes, self.apps, self.running_apps, self.reservations) = Default::default();
+        if self.nodes.len() > 0 || !self.apps.is_empty() {
+            self.earlier =
+                Earlier::new(std::mem::take(&mut self.apps), std::mem::take(&mut self.nodes));
+        }
+        (self.running_apps, self.reservations) = Default::default();
         (self.origin, self.now) = (origin, origin);
     }
 

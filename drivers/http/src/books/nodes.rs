@@ -52,6 +52,19 @@ impl Nodes {
         self.in_order.values().map(|slot| &self.all[*slot])
     }
 
+    /// The resources of the cluster, the most used first.
+    pub fn by_scarcity(&self) -> Vec<String> {
+        let tenths = |name: &str, all: i64| {
+            10 * (i128::from(self.allocated.get(name)) + i128::from(self.occupied.get(name)))
+                / i128::from(all)
+        };
+        let capacity = self.capacity.resources();
+        let mut all = Vec::from_iter(capacity.iter().filter(|(_, all)| *all > 0));
+        // In steps, so that columns do not swap places at every small change.
+        all.sort_by_key(|(name, all)| (-tenths(name, *all), self.allocated.get(name) == 0));
+        all.into_iter().map(|(name, _)| name.to_owned()).collect()
+    }
+
     pub(super) fn set(&mut self, name: &Name, capacity: &Resources, schedulable: bool) {
         let slot = self.by_name.get(name).copied().unwrap_or_else(|| self.add(name));
         let node = &mut self.all[slot];
@@ -121,6 +134,14 @@ impl Nodes {
 }
 
 impl Node {
+    /// What neither our tasks nor another scheduler's hold.
+    pub fn free(&self, resource: &str) -> i64 {
+        self.capacity
+            .get(resource)
+            .saturating_sub(self.allocated.get(resource))
+            .saturating_sub(self.occupied.get(resource))
+    }
+
     /// Which tenth of its capacity is allocated, from 0 to 9, with the upper bound included.
     pub fn tenth(&self, resource: &str) -> Option<usize> {
         let capacity = i128::from(self.capacity.get(resource));

@@ -35,8 +35,13 @@ impl Recent {
     }
 
     /// The kept events that came after this one.
-    pub fn after(&self, id: u64) -> impl Iterator<Item = &Entry> {
+    pub fn after(&self, id: u64) -> impl DoubleEndedIterator<Item = &Entry> {
         self.entries.range(self.entries.partition_point(|entry| entry.id <= id)..)
+    }
+
+    /// The time of the oldest event that is kept, if older ones have been dropped.
+    pub fn cut_at(&self) -> Option<Moment> {
+        self.entries.front().filter(|entry| entry.id > 1).map(|entry| entry.time)
     }
 
     pub fn lowest_record(&self) -> u64 {

@@ -25,6 +25,8 @@ pub(crate) struct Totals {
     pub apps_accepted: u64,
     pub apps_rejected: u64,
     pub asks_rejected: u64,
+    /// Asks, without placeholders.
+    pub placed: u64,
     pub preempted: u64,
     pub nodes_removed: u64,
     /// Of the engines before the present one.
@@ -53,6 +55,7 @@ impl Default for Totals {
             apps_accepted: 0,
             apps_rejected: 0,
             asks_rejected: 0,
+            placed: 0,
             preempted: 0,
             nodes_removed: 0,
             earlier_conflicts: 0,

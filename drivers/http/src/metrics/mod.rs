@@ -2,25 +2,26 @@
 //!
 //! Only queues and resources become labels or parts of names, and both are capped.
 
+mod families;
 mod own;
 mod scope;
-mod text;
 mod yunikorn;
 
 use axum::extract::State;
 use axum::response::Response;
+use families::Families;
 use scope::Scope;
-use text::Text;
 
-use crate::reply::{Content, Desk};
+use crate::reply::{Content, Responder};
 
-pub(crate) async fn scrape(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| {
-        let (scope, mut text) = (Scope::of(scene), Text::default());
-        yunikorn::write(scene.books, &scope, &mut text);
-        own::write(scene, &scope, &mut text);
-        let media_type = "text/plain; version=0.0.4; charset=utf-8";
-        Ok(Content { media_type, bytes: text.out.into_bytes() })
-    })
-    .await
+pub(crate) async fn scrape(State(responder): State<Responder>) -> Response {
+    responder
+        .answer(|cluster| {
+            let (scope, mut families) = (Scope::of(cluster), Families::default());
+            yunikorn::write(cluster.books, &scope, &mut families);
+            own::write(cluster, &scope, &mut families);
+            let media_type = "text/plain; version=0.0.4; charset=utf-8";
+            Ok(Content { media_type, bytes: families.encode().into_bytes() })
+        })
+        .await
 }

@@ -1,6 +1,6 @@
 use longshore_engine::Pool;
 
-use crate::scene::{Queue, Scene};
+use crate::cluster::{Cluster, Queue};
 
 const QUEUES_MAX: usize = 1000;
 const RESOURCES_MAX: usize = 16;
@@ -15,8 +15,8 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub fn of(scene: &Scene<'_>) -> Self {
-        let mut queues = scene.queues().all;
+    pub fn of(cluster: &Cluster<'_>) -> Self {
+        let mut queues = cluster.queues().all;
         queues.sort_by_key(|queue| queue.settings.is_created());
         let queues_left_out = queues.len().saturating_sub(QUEUES_MAX);
         queues.truncate(QUEUES_MAX);

@@ -5,50 +5,52 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use longshore_engine::{AppState, Name};
 
+use super::families::{Families, metric_name};
 use super::scope::Scope;
-use super::text::{Text, metric_name};
 use crate::books::{Books, LIVE_STATES, Tally};
-use crate::scene::Queue;
+use crate::cluster::Queue;
 use crate::units;
 
-pub(super) fn write(books: &Books, scope: &Scope, text: &mut Text) {
-    scheduler(books, text);
-    apps(books, scope, text);
-    node_usage(books, scope, text);
-    queue_resources(scope, text);
-    queue_containers(books, scope, text);
+pub(super) fn write(books: &Books, scope: &Scope, families: &mut Families) {
+    scheduler(books, families);
+    apps(books, scope, families);
+    node_usage(books, scope, families);
+    queue_resources(scope, families);
+    queue_containers(books, scope, families);
 }
 
-fn scheduler(Books { totals, nodes, .. }: &Books, text: &mut Text) {
+fn scheduler(Books { totals, nodes, .. }: &Books, families: &mut Families) {
     let Tally { allocated, released, .. } = totals.all;
-    text.counter(
-        "yunikorn_scheduler_container_allocation_attempt_total",
-        "Asks that were placed, released or rejected.",
-    )
-    .by(
-        "state",
-        [
-            ("allocated", allocated),
-            ("released", released),
-            ("rejected", totals.asks_rejected),
-            ("error", 0),
-        ],
-    );
-    text.counter(
-        "yunikorn_scheduler_application_submission_total",
-        "Apps that were submitted, and what became of them.",
-    )
-    .by(
-        "result",
-        [
-            ("new", totals.apps_submitted),
-            ("accepted", totals.apps_accepted),
-            ("rejected", totals.apps_rejected),
-        ],
-    );
+    families
+        .counter(
+            "yunikorn_scheduler_container_allocation_attempt_total",
+            "Asks that were placed, released or rejected.",
+        )
+        .by(
+            "state",
+            [
+                ("allocated", allocated),
+                ("released", released),
+                ("rejected", totals.asks_rejected),
+                ("error", 0),
+            ],
+        );
+    families
+        .counter(
+            "yunikorn_scheduler_application_submission_total",
+            "Apps that were submitted, and what became of them.",
+        )
+        .by(
+            "result",
+            [
+                ("new", totals.apps_submitted),
+                ("accepted", totals.apps_accepted),
+                ("rejected", totals.apps_rejected),
+            ],
+        );
     let [active, draining] =
         [nodes.len() - nodes.cordoned, nodes.cordoned].map(|count| count as u64);
-    text.gauge("yunikorn_scheduler_node", "Nodes. A cordoned one is draining.").by(
+    families.gauge("yunikorn_scheduler_node", "Nodes. A cordoned one is draining.").by(
         "state",
         [
             ("active", active),
@@ -58,16 +60,16 @@ fn scheduler(Books { totals, nodes, .. }: &Books, text: &mut Text) {
         ],
     );
     let help = "How long rounds take, in seconds.";
-    text.histogram("yunikorn_scheduler_scheduling_cycle_milliseconds", help, &totals.rounds);
+    families.histogram("yunikorn_scheduler_scheduling_cycle_milliseconds", help, &totals.rounds);
     let help = "How long the rounds that place something take, in seconds.";
-    text.histogram(
+    families.histogram(
         "yunikorn_scheduler_scheduling_latency_milliseconds",
         help,
         &totals.placing_rounds,
     );
 }
 
-fn apps(books: &Books, scope: &Scope, text: &mut Text) {
+fn apps(books: &Books, scope: &Scope, families: &mut Families) {
     let mut live: HashMap<(Option<&Name>, AppState), u64> = HashMap::default();
     for app in books.live_apps() {
         for queue in [None, Some(&app.queue)] {
@@ -80,27 +82,31 @@ fn apps(books: &Books, scope: &Scope, text: &mut Text) {
         let counts = LIVE_STATES.map(|state| live.get(&(queue, state)).copied().unwrap_or(0));
         names.iter().map(String::as_str).zip(counts).chain(ended(tally))
     };
-    text.gauge("yunikorn_scheduler_application_total", "Apps by state.")
+    families
+        .gauge("yunikorn_scheduler_application_total", "Apps by state.")
         .by("state", states(None, books.totals.all));
 
     // A rejected app has no queue.
     let rejected = [("queue", ""), ("state", "rejected")];
-    text.gauge("yunikorn_queue_app", "Apps by queue and state.")
+    families
+        .gauge("yunikorn_queue_app", "Apps by queue and state.")
         .series(&rejected, books.totals.apps_rejected);
     for (path, tally) in leaves(books, scope) {
-        states(Some(path), tally)
-            .for_each(|(state, count)| text.series(&[("queue", path), ("state", state)], count));
+        states(Some(path), tally).for_each(|(state, count)| {
+            families.series(&[("queue", path), ("state", state)], count)
+        });
     }
-    text.counter("yunikorn_queue_app_total", "Apps that have ended.")
+    families
+        .counter("yunikorn_queue_app_total", "Apps that have ended.")
         .series(&rejected, books.totals.apps_rejected);
     for (path, tally) in leaves(books, scope) {
         for (state, count) in ended(tally) {
-            text.series(&[("queue", path), ("state", state)], count);
+            families.series(&[("queue", path), ("state", state)], count);
         }
     }
 }
 
-fn node_usage(books: &Books, scope: &Scope, text: &mut Text) {
+fn node_usage(books: &Books, scope: &Scope, families: &mut Families) {
     let mut counts = vec![[0_u64; 10]; scope.resources.len()];
     for node in books.nodes.iter() {
         for (resource, counts) in scope.resources.iter().zip(&mut counts) {
@@ -119,16 +125,17 @@ fn node_usage(books: &Books, scope: &Scope, text: &mut Text) {
         .iter()
         .map(|name| format!("yunikorn_scheduler_{}_node_usage_total", units::name(name)));
     for (name, counts) in merged(names.zip(counts)) {
-        text.gauge(&name, "Nodes by how much of the resource is allocated.")
+        families
+            .gauge(&name, "Nodes by how much of the resource is allocated.")
             .by("range", ranges.iter().zip(counts));
     }
 }
 
-fn queue_resources(scope: &Scope, text: &mut Text) {
-    text.gauge("yunikorn_queue_resource", "What queues may hold, hold and wait for.");
+fn queue_resources(scope: &Scope, families: &mut Families) {
+    families.gauge("yunikorn_queue_resource", "What queues may hold, hold and wait for.");
     for Queue { settings, limits, load, .. } in &scope.queues {
         let mut series = |resource, state, value: f64| {
-            text.series(
+            families.series(
                 &[("queue", settings.path()), ("resource", resource), ("state", state)],
                 value,
             );
@@ -151,12 +158,13 @@ fn queue_resources(scope: &Scope, text: &mut Text) {
     }
 }
 
-fn queue_containers(books: &Books, scope: &Scope, text: &mut Text) {
+fn queue_containers(books: &Books, scope: &Scope, families: &mut Families) {
     let all = leaves(books, scope).map(|(path, tally)| {
         (format!("yunikorn_{path}_queue_container"), [tally.allocated, tally.released])
     });
     for (name, counts) in merged(all) {
-        text.counter(&name, "Asks of the queue that were placed or released.")
+        families
+            .counter(&name, "Asks of the queue that were placed or released.")
             .by("state", ["allocated", "released"].into_iter().zip(counts));
     }
 }

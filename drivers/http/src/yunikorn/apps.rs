@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::json::{Json, Object, resources, sum};
 use super::lookup::{PARTITION, Target};
 use crate::books::{App, Ask, LIVE_STATES, Moment, Sum, state_named};
-use crate::reply::{Args, Desk, Failure, Segments};
-use crate::scene::Scene;
+use crate::cluster::Cluster;
+use crate::reply::{Args, Failure, Responder, Segments};
 
 /// These replies have no pages, so only this many requests in one say why they wait.
 const REASONS_MAX: usize = 1000;
@@ -22,51 +22,58 @@ pub(super) struct Filter {
 }
 
 pub(super) async fn list(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Segments(target): Segments<Target>,
     Args(filter): Args<Filter>,
 ) -> Response {
-    desk.answer(move |scene| {
-        let (queue, books) = (queue_of(&target, scene)?, scene.books);
-        let only = |states| {
-            Failure::bad_request(format!("Only following application states are allowed: {states}"))
-        };
-        let mut apps: Vec<&App> =
-            match (target.state.map(|state| state.to_lowercase()).as_deref(), &queue) {
-                (None | Some("active"), _) => {
-                    let status = filter.state()?;
-                    let live = books
-                        .live_apps()
-                        .filter(|app| status.is_none_or(|state| app.state == state));
-                    live.filter(|app| queue.as_ref().is_none_or(|queue| app.queue == *queue))
-                        .collect()
-                }
-                (_, Some(_)) => return Err(only("active")),
-                (Some("completed"), _) => books.ended.iter().map(Box::as_ref).collect(),
-                (Some("rejected"), _) => books.rejected.iter().map(Box::as_ref).collect(),
-                _ => return Err(only("active, rejected, completed")),
+    responder
+        .answer(move |cluster| {
+            let (queue, books) = (queue_of(&target, cluster)?, cluster.books);
+            let only = |states| {
+                Failure::bad_request(format!(
+                    "Only following application states are allowed: {states}"
+                ))
             };
-        apps.sort_unstable_by_key(|app| app.number);
-        Writer::new(scene).apps(apps).reply()
-    })
-    .await
+            let mut apps: Vec<&App> =
+                match (target.state.map(|state| state.to_lowercase()).as_deref(), &queue) {
+                    (None | Some("active"), _) => {
+                        let status = filter.state()?;
+                        let live = books
+                            .live_apps()
+                            .filter(|app| status.is_none_or(|state| app.state == state));
+                        live.filter(|app| queue.as_ref().is_none_or(|queue| app.queue == *queue))
+                            .collect()
+                    }
+                    (_, Some(_)) => return Err(only("active")),
+                    (Some("completed"), _) => books.ended.iter().map(Box::as_ref).collect(),
+                    (Some("rejected"), _) => books.rejected.iter().map(Box::as_ref).collect(),
+                    _ => return Err(only("active, rejected, completed")),
+                };
+            apps.sort_unstable_by_key(|app| app.number);
+            Writer::new(cluster).apps(apps).reply()
+        })
+        .await
 }
 
-pub(super) async fn one(State(desk): State<Desk>, Segments(target): Segments<Target>) -> Response {
-    desk.answer(move |scene| {
-        let queue = queue_of(&target, scene)?;
-        let app = scene.books.apps.get(target.name.as_str());
-        let app = app.filter(|app| queue.is_none_or(|queue| app.queue == queue));
-        Writer::new(scene)
-            .app(app.ok_or_else(|| Failure::not_found("Application not found"))?)
-            .reply()
-    })
-    .await
+pub(super) async fn one(
+    State(responder): State<Responder>,
+    Segments(target): Segments<Target>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            let queue = queue_of(&target, cluster)?;
+            let app = cluster.books.apps.get(target.name.as_str());
+            let app = app.filter(|app| queue.is_none_or(|queue| app.queue == queue));
+            Writer::new(cluster)
+                .app(app.ok_or_else(|| Failure::not_found("Application not found"))?)
+                .reply()
+        })
+        .await
 }
 
-fn queue_of(target: &Target, scene: &Scene<'_>) -> Result<Option<Name>, Failure> {
+fn queue_of(target: &Target, cluster: &Cluster<'_>) -> Result<Option<Name>, Failure> {
     target.check_partition()?;
-    let queues = target.has_queue().then(|| scene.queues());
+    let queues = target.has_queue().then(|| cluster.queues());
     queues
         .map(|queues| Ok(queues.all[target.find_queue(&queues)?].settings.path().clone()))
         .transpose()
@@ -85,13 +92,13 @@ impl Filter {
 
 /// Describes the apps and asks of one reply.
 pub(super) struct Writer<'a> {
-    scene: &'a Scene<'a>,
+    cluster: &'a Cluster<'a>,
     reasons_left: Cell<usize>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(scene: &'a Scene<'a>) -> Self {
-        Self { scene, reasons_left: Cell::new(REASONS_MAX) }
+    pub fn new(cluster: &'a Cluster<'a>) -> Self {
+        Self { cluster, reasons_left: Cell::new(REASONS_MAX) }
     }
 
     pub fn apps<'b>(&self, apps: impl IntoIterator<Item = &'b App>) -> Json {
@@ -109,7 +116,7 @@ impl<'a> Writer<'a> {
         };
         let first = AskRef { app: app.id.clone(), ask: Name::default() };
         let reserved =
-            self.scene.books.reservations.range(first..).take_while(|(ask, _)| ask.app == app.id);
+            self.cluster.books.reservations.range(first..).take_while(|(ask, _)| ask.app == app.id);
         let reservations: Vec<_> =
             reserved.map(|(ask, node)| format!("{node}|{}", ask.ask)).collect();
         let mut used = Sum::default();
@@ -147,7 +154,7 @@ impl<'a> Writer<'a> {
 
     /// A request, or an allocation if it has a node.
     pub fn ask(&self, app: &App, name: &Name, ask: &Ask) -> Json {
-        let pod = self.scene.pod_name(app, name);
+        let pod = self.cluster.pod_name(app, name);
         let common = Object::new()
             .always("allocationKey", name)
             .with("allocationTags", pod_tags(pod.as_deref()))
@@ -161,7 +168,7 @@ impl<'a> Writer<'a> {
             return common.with("allocationLog", self.reason(app, name, pod.as_deref())).end();
         };
         common
-            .always("nodeId", self.scene.books.node_of(ask))
+            .always("nodeId", self.cluster.books.node_of(ask))
             .always("allocationTime", since.nanos())
             .with("allocationDelay", since.since(ask.submitted).as_nanos())
             .with("placeholderUsed", ask.took_placeholder)
@@ -171,10 +178,10 @@ impl<'a> Writer<'a> {
 
     fn reason(&self, app: &App, ask: &Name, pod: Option<&str>) -> Json {
         let left = self.reasons_left.replace(self.reasons_left.get().saturating_sub(1));
-        let reason = (left > 0).then(|| self.scene.explain_ask(app, ask, pod)).flatten();
+        let reason = (left > 0).then(|| self.cluster.explain_ask(app, ask, pod)).flatten();
         let entry = reason.map(|reason| {
             let entry = Object::new().always("message", reason.text());
-            entry.always("lastOccurrence", self.scene.books.now.nanos()).always("count", 1).end()
+            entry.always("lastOccurrence", self.cluster.books.now.nanos()).always("count", 1).end()
         });
         entry.into_iter().collect()
     }

@@ -8,73 +8,74 @@ use super::json::{Json, Object, percentages, sum};
 use super::lookup::{CLUSTER, PARTITION};
 use super::{apps, config, nodes, queues};
 use crate::books::{Books, Sample};
-use crate::driver::Status;
-use crate::reply::Desk;
-use crate::scene::Scene;
+use crate::cluster::Cluster;
+use crate::driver::{Status, first_violations};
+use crate::reply::Responder;
 use crate::units;
 
-pub(super) async fn clusters(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| cluster_list(scene.books).reply()).await
+pub(super) async fn clusters(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| cluster_list(cluster.books).reply()).await
 }
 
-pub(super) async fn partitions(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| partition_list(scene).reply()).await
+pub(super) async fn partitions(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| partition_list(cluster).reply()).await
 }
 
-pub(super) async fn app_history(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| history(scene.books, APPS).reply()).await
+pub(super) async fn app_history(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| history(cluster.books, APPS).reply()).await
 }
 
-pub(super) async fn container_history(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| history(scene.books, CONTAINERS).reply()).await
+pub(super) async fn container_history(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| history(cluster.books, CONTAINERS).reply()).await
 }
 
-pub(super) async fn health(State(desk): State<Desk>) -> Response {
-    desk.work(|view| checks(view.driver().status()).reply()).await
+pub(super) async fn health(State(responder): State<Responder>) -> Response {
+    responder.work(|view| checks(view.driver().status()).reply()).await
 }
 
-pub(super) async fn dump(State(desk): State<Desk>) -> Response {
+pub(super) async fn dump(State(responder): State<Responder>) -> Response {
     // The books are worth having most of all when the cluster cannot be reached.
-    let cluster = desk.dump().await.ok().flatten();
-    desk.answer(|scene| {
-        let books = scene.books;
-        let only = |name: &str, key: &str, value: Json| {
-            Json::from_iter([Object::new().always(name, PARTITION).always(key, value).end()])
-        };
-        Object::new()
-            .always("timestamp", books.now.nanos())
-            .always("partitions", partition_list(scene))
-            .always(
-                "applications",
-                apps::Writer::new(scene).apps(books.live_apps().chain(books.past_apps())),
-            )
-            .always("appHistory", history(books, APPS))
-            .always("nodes", only("partitionName", "nodesInfo", nodes::all(scene)))
-            .always("clusterInfo", cluster_list(books))
-            .always("containerHistory", history(books, CONTAINERS))
-            .always("queues", queues::all(scene))
-            .with("rmDiagnostics", cluster)
-            .with("config", config::as_json(scene))
-            .always("placementRules", only("partition", "rules", config::rule_list(scene)))
-            .end()
-            .reply()
-    })
-    .await
+    let objects = responder.dump().await.ok().flatten();
+    responder
+        .answer(|cluster| {
+            let books = cluster.books;
+            let only = |name: &str, key: &str, value: Json| {
+                Json::from_iter([Object::new().always(name, PARTITION).always(key, value).end()])
+            };
+            Object::new()
+                .always("timestamp", books.now.nanos())
+                .always("partitions", partition_list(cluster))
+                .always(
+                    "applications",
+                    apps::Writer::new(cluster).apps(books.live_apps().chain(books.past_apps())),
+                )
+                .always("appHistory", history(books, APPS))
+                .always("nodes", only("partitionName", "nodesInfo", nodes::all(cluster)))
+                .always("clusterInfo", cluster_list(books))
+                .always("containerHistory", history(books, CONTAINERS))
+                .always("queues", queues::all(cluster))
+                .with("rmDiagnostics", objects)
+                .with("config", config::as_json(cluster))
+                .always("placementRules", only("partition", "rules", config::rule_list(cluster)))
+                .end()
+                .reply()
+        })
+        .await
 }
 
 fn cluster_list(books: &Books) -> Json {
     let build = Json::map([("buildVersion", env!("CARGO_PKG_VERSION")), ("rmId", CLUSTER)]);
-    let cluster = Object::new()
+    let info = Object::new()
         .always("startTime", books.started.unwrap_or_default().nanos())
         .always("rmBuildInformation", Json::from_iter([build]))
         .always("partition", PARTITION)
         .always("clusterName", "kubernetes");
-    Json::from_iter([cluster.end()])
+    Json::from_iter([info.end()])
 }
 
 /// Empty until there is an engine.
-fn partition_list(scene: &Scene<'_>) -> Json {
-    scene.engine().map(|engine| partition(scene.books, engine)).into_iter().collect()
+fn partition_list(cluster: &Cluster<'_>) -> Json {
+    cluster.engine().map(|engine| partition(cluster.books, engine)).into_iter().collect()
 }
 
 fn partition(books: &Books, engine: &Engine) -> Json {
@@ -127,9 +128,15 @@ fn checks(Status { unhealthy, audit, .. }: Status) -> Json {
     let mut checks =
         vec![("Scheduler", is_fine, "Check that the scheduler can do its work", message)];
     checks.extend(audit.map(|audit| {
-        let count = format!("broken promises: {} in {} events", audit.violations, audit.events);
-        let message = [vec![count], audit.first].concat().join("; ");
-        ("Audit", audit.violations == 0, "Check every event against the engine's promises", message)
+        let count =
+            format!("broken promises: {} in {} events", audit.violation_count, audit.events);
+        let message = [vec![count], first_violations(&audit)].concat().join("; ");
+        (
+            "Audit",
+            audit.violation_count == 0,
+            "Check every event against the engine's promises",
+            message,
+        )
     }));
     let list = checks.iter().map(|(name, succeeded, description, message)| {
         let check = Object::new().always("Name", name).always("Succeeded", succeeded);

@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::json::{Json, Object};
 use crate::books::{Books, Entry, Record};
-use crate::reply::{Args, Desk, Failure, JSON, Verbatim};
+use crate::reply::{Args, Failure, JSON, Responder, Verbatim};
 use crate::units;
 
 const BATCH_MAX: usize = 10_000;
@@ -41,45 +41,50 @@ pub(super) struct Range {
     count: Option<usize>,
 }
 
-pub(super) async fn batch(State(desk): State<Desk>, Args(range): Args<Range>) -> Response {
-    desk.answer(move |scene| {
-        let count = range.count.unwrap_or(BATCH_MAX).min(BATCH_MAX);
-        if count == 0 {
-            return Err(Failure::bad_request("0 is not a valid value for \"count\""));
-        }
-        let recent = &scene.books.recent;
-        let start = range.start.unwrap_or(recent.lowest_record());
-        let found = records(scene.books, start, count).filter(|found| !found.is_empty());
-        Object::new()
-            .always("InstanceUUID", &*INSTANCE)
-            .always("LowestID", recent.lowest_record())
-            .always("HighestID", recent.next_record.saturating_sub(1))
-            .always("EventRecords", Json::or_null(found.map(Json::from_iter)))
-            .end()
-            .reply()
-    })
-    .await
+pub(super) async fn batch(
+    State(responder): State<Responder>,
+    Args(range): Args<Range>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            let count = range.count.unwrap_or(BATCH_MAX).min(BATCH_MAX);
+            if count == 0 {
+                return Err(Failure::bad_request("0 is not a valid value for \"count\""));
+            }
+            let recent = &cluster.books.recent;
+            let start = range.start.unwrap_or(recent.lowest_record());
+            let found = records(cluster.books, start, count).filter(|found| !found.is_empty());
+            Object::new()
+                .always("InstanceUUID", &*INSTANCE)
+                .always("LowestID", recent.lowest_record())
+                .always("HighestID", recent.next_record.saturating_sub(1))
+                .always("EventRecords", Json::or_null(found.map(Json::from_iter)))
+                .end()
+                .reply()
+        })
+        .await
 }
 
 /// The client pulls: nothing is queued for it, and if it falls behind what is kept it is cut off.
 pub(super) async fn stream(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Args(range): Args<Range>,
 ) -> Result<Response, Failure> {
-    let _seat = desk.open_stream()?;
+    let _seat = responder.open_stream()?;
     let past = range.count.unwrap_or(0) as u64;
     let first = move |books: &Books| {
         books.recent.next_record.saturating_sub(past).max(books.recent.lowest_record())
     };
-    let next = desk.in_turn(move |view| view.read(|scene| first(scene.books))).await?;
+    let next = responder.in_turn(move |view| view.read(|cluster| first(cluster.books))).await?;
     let head = Object::new().always("InstanceUUID", &*INSTANCE).end().line();
-    let rest = stream::try_unfold(Follower { desk, next, is_level: false, _seat }, Follower::read);
+    let rest =
+        stream::try_unfold(Follower { responder, next, is_level: false, _seat }, Follower::read);
     let body = Body::from_stream(stream::iter([Ok(head)]).chain(rest));
     Ok(([(header::CONTENT_TYPE, JSON)], Extension(Verbatim), body).into_response())
 }
 
 struct Follower {
-    desk: Desk,
+    responder: Responder,
     next: u64,
     /// It has had all that there was.
     is_level: bool,
@@ -94,8 +99,8 @@ impl Follower {
             }
             let next = self.next;
             let found = self
-                .desk
-                .in_turn(move |view| view.read(|scene| records(scene.books, next, CHUNK_MAX)));
+                .responder
+                .in_turn(move |view| view.read(|cluster| records(cluster.books, next, CHUNK_MAX)));
             let found = found
                 .await
                 .ok()

@@ -3,8 +3,8 @@
 use longshore_engine::QueueConfig;
 use serde::Deserialize;
 
+use crate::cluster::Queues;
 use crate::reply::Failure;
-use crate::scene::Queues;
 
 /// An engine runs one partition of one cluster.
 pub(super) const PARTITION: &str = "default";

@@ -19,10 +19,10 @@ use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::{get, post};
 
-use crate::reply::Desk;
+use crate::reply::Responder;
 
 /// What the leader answers.
-pub(crate) fn cluster_routes() -> Router<Desk> {
+pub(crate) fn cluster_routes() -> Router<Responder> {
     let partition = Router::new()
         .route("/queues", get(queues::tree))
         .route("/queue/{queue}", get(queues::one))
@@ -54,7 +54,7 @@ pub(crate) fn cluster_routes() -> Router<Desk> {
 }
 
 /// What each replica answers for itself.
-pub(crate) fn replica_routes() -> Router<Desk> {
+pub(crate) fn replica_routes() -> Router<Responder> {
     Router::new()
         .route("/ws/v1/scheduler/healthcheck", get(cluster::health))
         .route("/ws/v1/validate-conf", post(config::validate))

@@ -7,44 +7,56 @@ use super::apps::{Writer, pod_tags};
 use super::json::{Json, Object, percentages, resources, sum};
 use super::lookup::{CLUSTER, PARTITION, Target};
 use crate::books::{App, Ask, Moment, Node, Nodes, Slot, Sum};
-use crate::reply::{Desk, Failure, Segments};
-use crate::scene::Scene;
+use crate::cluster::Cluster;
+use crate::reply::{Failure, Responder, Segments};
 use crate::units;
 
-pub(super) async fn list(State(desk): State<Desk>, Segments(target): Segments<Target>) -> Response {
-    desk.answer(move |scene| {
-        target.check_partition()?;
-        all(scene).reply()
-    })
-    .await
+pub(super) async fn list(
+    State(responder): State<Responder>,
+    Segments(target): Segments<Target>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            target.check_partition()?;
+            all(cluster).reply()
+        })
+        .await
 }
 
-pub(super) async fn one(State(desk): State<Desk>, Segments(target): Segments<Target>) -> Response {
-    desk.answer(move |scene| {
-        target.check_partition()?;
-        let node = scene
-            .books
-            .nodes
-            .get(&target.name)
-            .ok_or_else(|| Failure::not_found("Node not found"))?;
-        Tenants::find(scene, |slot| slot == node.slot).describe(node).reply()
-    })
-    .await
+pub(super) async fn one(
+    State(responder): State<Responder>,
+    Segments(target): Segments<Target>,
+) -> Response {
+    responder
+        .answer(move |cluster| {
+            target.check_partition()?;
+            let node = cluster
+                .books
+                .nodes
+                .get(&target.name)
+                .ok_or_else(|| Failure::not_found("Node not found"))?;
+            Tenants::find(cluster, |slot| slot == node.slot).describe(node).reply()
+        })
+        .await
 }
 
-pub(super) async fn utilizations(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| {
-        let (nodes, capacity) = (&scene.books.nodes, scene.books.nodes.capacity.resources());
-        let all: Json = capacity.iter().map(|(resource, _)| utilization(nodes, resource)).collect();
-        let partition = Object::new().always("clusterId", CLUSTER).always("partition", PARTITION);
-        Json::from_iter([partition.with("utilizations", all).end()]).reply()
-    })
-    .await
+pub(super) async fn utilizations(State(responder): State<Responder>) -> Response {
+    responder
+        .answer(|cluster| {
+            let (nodes, capacity) =
+                (&cluster.books.nodes, cluster.books.nodes.capacity.resources());
+            let all: Json =
+                capacity.iter().map(|(resource, _)| utilization(nodes, resource)).collect();
+            let partition =
+                Object::new().always("clusterId", CLUSTER).always("partition", PARTITION);
+            Json::from_iter([partition.with("utilizations", all).end()]).reply()
+        })
+        .await
 }
 
-pub(super) fn all(scene: &Scene<'_>) -> Json {
-    let mut tenants = Tenants::find(scene, |_| true);
-    scene.books.nodes.iter().map(|node| tenants.describe(node)).collect()
+pub(super) fn all(cluster: &Cluster<'_>) -> Json {
+    let mut tenants = Tenants::find(cluster, |_| true);
+    cluster.books.nodes.iter().map(|node| tenants.describe(node)).collect()
 }
 
 fn utilization(nodes: &Nodes, resource: &str) -> Json {
@@ -72,20 +84,20 @@ struct Tenants<'a> {
 }
 
 impl<'a> Tenants<'a> {
-    fn find(scene: &'a Scene<'a>, is_wanted: impl Fn(Slot) -> bool) -> Self {
+    fn find(cluster: &'a Cluster<'a>, is_wanted: impl Fn(Slot) -> bool) -> Self {
         let mut found = Self {
-            writer: Writer::new(scene),
+            writer: Writer::new(cluster),
             running: HashMap::default(),
             reserving: HashMap::default(),
         };
-        for app in scene.books.live_apps() {
+        for app in cluster.books.live_apps() {
             for (name, ask) in &app.asks {
                 if let Some((slot, _)) = ask.seat.filter(|(slot, _)| is_wanted(*slot)) {
                     found.running.entry(slot).or_default().push((app, name, ask));
                 }
             }
         }
-        for (ask, node) in &scene.books.reservations {
+        for (ask, node) in &cluster.books.reservations {
             found.reserving.entry(node).or_default().push(format!("{}|{}", ask.app, ask.ask));
         }
         found

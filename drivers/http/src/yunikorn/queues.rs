@@ -8,34 +8,35 @@ use serde::Deserialize;
 use super::config::{duration, properties};
 use super::json::{Json, Object, amounts, percentages, quota, sum};
 use super::lookup::{PARTITION, Target};
-use crate::reply::{Args, Desk, Segments};
-use crate::scene::{Queue, Queues, Scene};
+use crate::cluster::{Cluster, Queue, Queues};
+use crate::reply::{Args, Responder, Segments};
 
 #[derive(Deserialize)]
 pub(super) struct Depth {
     subtree: Option<String>,
 }
 
-pub(super) async fn tree(desk: State<Desk>, target: Segments<Target>) -> Response {
-    one(desk, target, Args(Depth { subtree: Some(String::new()) })).await
+pub(super) async fn tree(responder: State<Responder>, target: Segments<Target>) -> Response {
+    one(responder, target, Args(Depth { subtree: Some(String::new()) })).await
 }
 
 pub(super) async fn one(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Segments(target): Segments<Target>,
     Args(depth): Args<Depth>,
 ) -> Response {
-    desk.answer(move |scene| {
-        target.check_partition()?;
-        let tree = Tree::of(scene);
-        tree.describe(target.find_queue(&tree.queues)?, depth.subtree.is_some()).reply()
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            target.check_partition()?;
+            let tree = Tree::of(cluster);
+            tree.describe(target.find_queue(&tree.queues)?, depth.subtree.is_some()).reply()
+        })
+        .await
 }
 
 /// The root with all below it, as a list of one. Without an engine the list is empty.
-pub(super) fn all(scene: &Scene<'_>) -> Json {
-    let tree = Tree::of(scene);
+pub(super) fn all(cluster: &Cluster<'_>) -> Json {
+    let tree = Tree::of(cluster);
     tree.queues.place("root").map(|root| tree.describe(root, true)).into_iter().collect()
 }
 
@@ -46,10 +47,10 @@ struct Tree {
 }
 
 impl Tree {
-    fn of(scene: &Scene<'_>) -> Self {
-        let queues = scene.queues();
+    fn of(cluster: &Cluster<'_>) -> Self {
+        let queues = cluster.queues();
         let mut priorities = vec![None; queues.all.len()];
-        for app in scene.books.live_apps() {
+        for app in cluster.books.live_apps() {
             if let Some((priority, place)) = app.priority().zip(queues.place(&app.queue)) {
                 priorities[place] = priorities[place].max(Some(priority));
             }

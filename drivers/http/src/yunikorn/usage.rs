@@ -10,28 +10,34 @@ use longshore_formats::is_legal_subject;
 use super::json::{Json, Object, quota, sum};
 use super::lookup::Target;
 use crate::books::{App, Sum};
-use crate::reply::{Desk, Failure, Reply, Segments};
-use crate::scene::{Queues, Scene};
+use crate::cluster::{Cluster, Queues};
+use crate::reply::{Failure, Reply, Responder, Segments};
 
-pub(super) async fn users(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| list(scene, user_of)).await
+pub(super) async fn users(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| list(cluster, user_of)).await
 }
 
-pub(super) async fn groups(State(desk): State<Desk>) -> Response {
-    desk.answer(|scene| list(scene, group_of)).await
+pub(super) async fn groups(State(responder): State<Responder>) -> Response {
+    responder.answer(|cluster| list(cluster, group_of)).await
 }
 
-pub(super) async fn user(State(desk): State<Desk>, Segments(target): Segments<Target>) -> Response {
+pub(super) async fn user(
+    State(responder): State<Responder>,
+    Segments(target): Segments<Target>,
+) -> Response {
     let errors = ("Invalid user name", "User not found");
-    desk.answer(move |scene| one(scene, user_of, &Subject::User(target.name.into()), errors)).await
+    responder
+        .answer(move |cluster| one(cluster, user_of, &Subject::User(target.name.into()), errors))
+        .await
 }
 
 pub(super) async fn group(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Segments(target): Segments<Target>,
 ) -> Response {
     let errors = ("Invalid group name", "Group not found");
-    desk.answer(move |scene| one(scene, group_of, &Subject::Group(target.name.into()), errors))
+    responder
+        .answer(move |cluster| one(cluster, group_of, &Subject::Group(target.name.into()), errors))
         .await
 }
 
@@ -46,9 +52,9 @@ fn group_of(app: &App) -> Option<Subject> {
     app.charged_group.clone().map(Subject::Group)
 }
 
-fn list(scene: &Scene<'_>, owner: Owner) -> Reply {
-    let (queues, mut by_owner) = (scene.queues(), BTreeMap::<_, Vec<_>>::new());
-    for app in scene.books.live_apps() {
+fn list(cluster: &Cluster<'_>, owner: Owner) -> Reply {
+    let (queues, mut by_owner) = (cluster.queues(), BTreeMap::<_, Vec<_>>::new());
+    for app in cluster.books.live_apps() {
         if let Some(subject) = owner(app) {
             by_owner.entry(subject).or_default().push(app);
         }
@@ -61,15 +67,15 @@ fn list(scene: &Scene<'_>, owner: Owner) -> Reply {
 }
 
 fn one(
-    scene: &Scene<'_>,
+    cluster: &Cluster<'_>,
     owner: Owner,
     subject: &Subject,
     (invalid, unknown): (&str, &str),
 ) -> Reply {
     let apps: Vec<_> =
-        scene.books.live_apps().filter(|app| owner(app).as_ref() == Some(subject)).collect();
+        cluster.books.live_apps().filter(|app| owner(app).as_ref() == Some(subject)).collect();
     match (apps.is_empty(), is_legal_subject(subject)) {
-        (false, _) => describe(subject, apps, &scene.queues()).reply(),
+        (false, _) => describe(subject, apps, &cluster.queues()).reply(),
         (true, true) => Err(Failure::not_found(unknown)),
         (true, false) => Err(Failure::bad_request(invalid)),
     }

@@ -5,6 +5,7 @@ mod events;
 mod explain;
 mod guards;
 mod metrics;
+mod questions;
 mod reference;
 mod replicas;
 mod sample;

@@ -2,10 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use longshore_engine::{AskSpec, NodeSpec, Resources};
-use longshore_http::Audit;
 
 use crate::sample;
-use crate::support::{Site, cores};
+use crate::support::{Site, cores, verdict};
 
 /// Each series with its value. What Prometheus would refuse fails the test.
 pub fn scrape(site: &Site) -> BTreeMap<String, f64> {
@@ -41,7 +40,7 @@ pub fn scrape(site: &Site) -> BTreeMap<String, f64> {
 #[test]
 fn series_have_the_clusters_figures() {
     let site = sample::site();
-    site.script.status.lock().unwrap().audit = Some(Audit::new(9, 2, []));
+    site.script.status.lock().unwrap().audit = Some(verdict(2));
     site.feed.round(Duration::from_millis(5), 0);
     let all = scrape(&site);
     for (series, value) in [

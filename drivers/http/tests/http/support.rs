@@ -222,3 +222,12 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(20));
     }
 }
+
+/// Of a log in which so many nodes leave that never came.
+pub fn verdict(violations: u64) -> longshore_audit::Verdict {
+    let first = r#"{"seq":1,"t":0,"event":"node_added","node":"n","capacity":{}}"#.to_owned();
+    let bad =
+        (2..).map(|seq| format!(r#"{{"seq":{seq},"t":0,"event":"node_removed","node":"m"}}"#));
+    let log = Vec::from_iter([first].into_iter().chain(bad.take(violations as usize))).join("\n");
+    (&longshore_audit::replay(log.as_bytes()).unwrap()).into()
+}

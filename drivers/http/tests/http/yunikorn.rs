@@ -1,9 +1,9 @@
 use longshore_engine::{AskSpec, Config, Resources};
-use longshore_http::Audit;
+
 use serde_json::json;
 
 use crate::sample;
-use crate::support::{HOSTILE, ORIGIN, Site, column, config, escaped};
+use crate::support::{HOSTILE, ORIGIN, Site, column, config, escaped, verdict};
 
 const P: &str = "/ws/v1/partition/default";
 
@@ -212,12 +212,12 @@ fn the_health_check_gives_the_auditors_verdict() {
         site.script.status.lock().unwrap().audit = Some(audit);
         site.json("/ws/v1/scheduler/healthcheck")
     };
-    assert_eq!(check(Audit::new(9, 0, []))["Healthy"], true);
-    let failed = check(Audit::new(9, 1, ["n is overfull".to_owned()]));
+    assert_eq!(check(verdict(0))["Healthy"], true);
+    let failed = check(verdict(1));
     assert_eq!(failed["Healthy"], false);
     assert_eq!(
         failed["HealthChecks"][1]["DiagnosisMessage"],
-        "broken promises: 1 in 9 events; n is overfull"
+        format!("broken promises: 1 in 2 events; {}", verdict(1).violations[0])
     );
 }
 

@@ -50,7 +50,7 @@ impl Dumper {
             Some(excerpt::node(&node.json, &self.options))
         })?;
         for kind in ObjectKind::ALL {
-            let cut = |object: Object| Some(excerpt::referent(kind, &object.json));
+            let cut = |object: Object| Some(excerpt::object(kind, &object.json));
             let Route { paths, is_optional } = Route::of(kind);
             for path in paths {
                 match self.list(&path, &mut items, cut) {

@@ -93,7 +93,7 @@ pub(super) fn pod(json: &str, is_ours: bool, keeps_gang: bool) -> Value {
 }
 
 /// An object that pods refer to.
-pub(super) fn referent(kind: ObjectKind, json: &str) -> Value {
+pub(super) fn object(kind: ObjectKind, json: &str) -> Value {
     let (mut whole, mut excerpt) = begin(json, kind.api_version(), kind.name());
     kind.fields().split_whitespace().for_each(|path| carry_over(&mut whole, &mut excerpt, path));
     excerpt
@@ -179,13 +179,12 @@ mod tests {
     fn a_volume_keeps_only_what_scheduling_reads() {
         let secret = json!({"driver": "d", "volumeHandle": "h", "options": {"key": "hunter2"}, "volumeAttributes": {"key": "hunter2"}});
         let spec = json!({"csi": secret, "flexVolume": secret, "yetToBeInvented": secret});
-        let volume = referent(ObjectKind::PersistentVolume, &json!({"spec": spec}).to_string());
+        let volume = object(ObjectKind::PersistentVolume, &json!({"spec": spec}).to_string());
         assert_eq!(volume["spec"], json!({"csi": {"driver": "d", "volumeHandle": "h"}}));
         let source = json!({"persistentVolumeName": "v", "inlineVolumeSpec": spec});
         let attachment =
             json!({"spec": {"source": source}, "status": {"attachmentMetadata": secret}});
-        let attachment =
-            referent(ObjectKind::VolumeAttachment, &attachment.to_string()).to_string();
+        let attachment = object(ObjectKind::VolumeAttachment, &attachment.to_string()).to_string();
         assert!(attachment.contains("persistentVolumeName") && !attachment.contains("hunter2"));
     }
 
@@ -193,7 +192,7 @@ mod tests {
     fn a_storage_class_loses_what_is_meant_for_its_driver() {
         let whole =
             r#"{"metadata": {"name": "s"}, "provisioner": "p", "parameters": {"key": "hunter2"}}"#;
-        let excerpt = referent(ObjectKind::StorageClass, whole);
+        let excerpt = object(ObjectKind::StorageClass, whole);
         assert_eq!((&excerpt["provisioner"], excerpt.get("parameters")), (&json!("p"), None));
     }
 }

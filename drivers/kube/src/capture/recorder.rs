@@ -69,9 +69,9 @@ impl Recorder {
         gone.iter().for_each(|change| self.node(change));
     }
 
-    pub fn referent(&mut self, kind: ObjectKind, change: &Change<Object>) {
+    pub fn object(&mut self, kind: ObjectKind, change: &Change<Object>) {
         if let Change::Set(object) = change {
-            self.lines.push(excerpt::referent(kind, &object.json));
+            self.lines.push(excerpt::object(kind, &object.json));
         }
     }
 

@@ -120,7 +120,7 @@ pub(super) enum Stage {
     /// It is kept from the engine after a failed bind, until a timer.
     Resting,
     /// It is to be failed.
-    Doomed(Condition),
+    Failing(Condition),
     Placed(Binding),
 }
 

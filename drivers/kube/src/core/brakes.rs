@@ -2,17 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use longshore_audit::Auditor;
+use longshore_audit::{Auditor, Verdict};
 use longshore_engine::{Event, Name};
 use tracing::{error, info, warn};
 
 use super::Core;
-use crate::monitor::Verdict;
+
 use crate::pace::Window;
 use crate::watched::key_of;
 use crate::writes::{Notice, Target};
-
-const VIOLATIONS_SHOWN: usize = 5;
 
 /// What a new engine must not forget.
 pub(super) struct Brakes {
@@ -62,15 +60,6 @@ impl Audit {
     /// Fails the audit as a repeated event would, so that operators can test their alerts.
     pub fn drill(&mut self) {
         self.first_event.as_ref().inspect(|event| self.auditor.apply(event));
-    }
-
-    fn verdict(&self) -> Verdict {
-        let first = self.auditor.violations().iter().take(VIOLATIONS_SHOWN);
-        Verdict {
-            events: self.auditor.event_count(),
-            violations: self.auditor.violation_count(),
-            first: first.map(ToString::to_string).collect(),
-        }
     }
 }
 
@@ -135,8 +124,8 @@ impl Core {
     /// probation it goes on, without preemption and behind the ledger.
     pub(super) fn judge_audit(&mut self) {
         if !self.audit.auditor.is_clean() && self.kept.brakes.failed_audit.is_none() {
-            let verdict = self.audit.verdict();
-            error!(violations = verdict.violations, first = verdict.first[0], "audit failed");
+            let verdict = Verdict::from(&self.audit.auditor);
+            error!(violations = verdict.violation_count, first = %verdict.violations[0], "audit failed");
             self.kept.brakes.failed_audit = Some(FailedAudit { verdict, rebuilt: None });
             self.setup.monitor.count(|all| all.rebuilds += 1);
             self.publish_status();
@@ -153,7 +142,7 @@ impl Core {
         if let Some(failed) = &mut self.kept.brakes.failed_audit
             && failed.rebuilt.replace(self.now).is_none()
         {
-            let why = format!("the state was rebuilt, because {}", failed.verdict.first[0]);
+            let why = format!("the state was rebuilt, because {}", failed.verdict.violations[0]);
             self.alert("AuditFailed", why);
         }
     }
@@ -167,10 +156,10 @@ impl Core {
     pub(super) fn publish_status(&self) {
         let Brakes { rival, failed_audit, .. } = &self.kept.brakes;
         let failed = failed_audit.as_ref().map(|failed| failed.verdict.clone());
-        let verdict = failed.unwrap_or_else(|| self.audit.verdict());
-        let audit = verdict.first.first().map(|first| format!("the audit failed: {first}"));
+        let verdict = failed.unwrap_or_else(|| Verdict::from(&self.audit.auditor));
+        let audit = verdict.violations.first().map(|first| format!("the audit failed: {first}"));
         let lag = self.progress.lag.clone();
-        let status = &mut self.setup.monitor.board().status;
+        let status = &mut self.setup.monitor.published().status;
         if status.standby {
             status.unhealthy = None;
             return;

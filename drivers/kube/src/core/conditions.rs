@@ -91,7 +91,7 @@ impl Core {
         let gang = pod.app.as_ref().and_then(|app| self.gangs.get(app));
         let lacks_nodes = || gang.is_some_and(|gang| gang.lacks_nodes_for(pod.task_group()));
         let is_unschedulable = match (pod.stage()?, pod.role) {
-            (Stage::Doomed(why), _) => return (!self.is_paused()).then(|| why.reason.clone()),
+            (Stage::Failing(why), _) => return (!self.is_paused()).then(|| why.reason.clone()),
             // The API server marks a gated pod itself.
             (Stage::Withheld(_) | Stage::Rejected(_), _) if pod.spec.gates.is_empty() => false,
             (Stage::Waiting, Role::Placeholder) if !pod.is_dismissed => lacks_nodes(),
@@ -115,7 +115,7 @@ impl Core {
         let gang = pod.app.as_ref().and_then(|app| self.gangs.get(app));
         match (pod.stage()?, gang) {
             (Stage::Withheld(why) | Stage::Rejected(why), _) => Some(why.clone()),
-            (Stage::Doomed(why), _) => Some(why.message.clone()),
+            (Stage::Failing(why), _) => Some(why.message.clone()),
             (_, Some(gang))
                 if pod.role == Role::Placeholder
                     || (gang.is_gathering && pod.task_group().is_some()) =>
@@ -144,7 +144,7 @@ impl Core {
         let (version, is_new) =
             (unbound.version.clone(), present.is_none_or(|own| own.reason != wanted.reason));
         let status = match unbound.stage {
-            Stage::Doomed(_) => PodStatus::Failed(wanted),
+            Stage::Failing(_) => PodStatus::Failed(wanted),
             _ if present == Some(&wanted) && unbound.nominated == nominated => return false,
             _ => PodStatus::Waiting { why: wanted, is_first: present.is_none(), nominated },
         };

@@ -1,7 +1,10 @@
 //! Puts the ConfigMaps into force. Until they have held valid queues nothing is scheduled: the default
 //! queues would lift every quota and access list.
 
+use std::time::Duration;
+
 use longshore_engine::{Config, Name};
+use longshore_formats::misfits;
 use tracing::{error, info, warn};
 
 use super::Core;
@@ -9,6 +12,8 @@ use super::books::Stage;
 use crate::capture::{Recorder, opening};
 use crate::settings::Reloaded;
 use crate::writes::{Notice, Target};
+
+const MISFITS_EVERY: Duration = Duration::from_secs(10);
 
 impl Core {
     pub fn has_queues(&self) -> bool {
@@ -47,6 +52,7 @@ impl Core {
                 });
             }
             self.offer_again(None);
+            self.recovery.misfits_sought = None;
         }
         self.groups.touch_all();
         if self.settings().audit_drill.is_some() && self.settings().audit_drill != drill {
@@ -57,6 +63,11 @@ impl Core {
 
     fn reload(&mut self) -> Reloaded {
         let all = &mut self.kept.configuration;
+        if let Some(name) = self.setup.options.config_map.as_ref().filter(|_| !all.has_named_map())
+        {
+            let cause = format!("the ConfigMap {}/{name} does not exist", self.setup.namespace);
+            return Reloaded { errors: vec![cause], ..Reloaded::default() };
+        }
         if let Some(stored) = self.stores.accepted.as_ref().filter(|_| all.queues.is_none()) {
             all.start_from(stored);
         }
@@ -64,9 +75,9 @@ impl Core {
         if self.setup.options.shadow {
             all.settings.release_brakes();
         }
-        let mut board = self.setup.monitor.board();
-        board.settings.clone_from(&all.keys);
-        board.opening = all.queues.as_ref().map(|_| opening(all));
+        let mut published = self.setup.monitor.published();
+        published.settings.clone_from(&all.keys);
+        published.opening = all.queues.as_ref().map(|_| opening(all));
         reloaded
     }
 
@@ -77,9 +88,25 @@ impl Core {
             None => info!("configuration loaded"),
             Some(errors) => error!(errors, "configuration rejected"),
         }
-        self.setup.monitor.board().status.refusal = refusal;
+        self.setup.monitor.published().status.refusal = refusal;
         self.recovery.has_announced = false;
         self.announce_configuration();
+    }
+
+    /// Nodes come and go, so this is repeated.
+    pub(super) fn report_misfits(&mut self) {
+        let Some(queues) = &self.kept.configuration.queues else { return };
+        let is_due = self.recovery.misfits_sought.is_none_or(|at| at + MISFITS_EVERY <= self.now);
+        if !is_due || self.nodes.is_empty() {
+            return;
+        }
+        self.recovery.misfits_sought = Some(self.now);
+        let found = misfits(queues, self.engine.snapshot().capacity());
+        let known =
+            std::mem::replace(&mut self.setup.monitor.published().status.warnings, found.clone());
+        for warning in found.iter().filter(|warning| !known.contains(warning)) {
+            warn!(warning, "configuration warning");
+        }
     }
 
     /// A standby does so once it leads.

@@ -30,7 +30,7 @@ impl Core {
         match kind {
             Kind::ConfigMap => {
                 self.note_store(&change);
-                self.kept.configuration.note(change);
+                self.kept.configuration.note(change, self.setup.options.config_map.as_deref());
             }
             Kind::Admission => self.kept.configuration.note_admission(&change),
             Kind::Node => {
@@ -55,7 +55,7 @@ impl Core {
     }
 
     fn context_changed(&mut self, kind: ObjectKind, change: Change<Object>) {
-        self.record(|recorder| recorder.referent(kind, &change));
+        self.record(|recorder| recorder.object(kind, &change));
         if kind == ObjectKind::VolcanoPodGroup {
             self.volcano_group_changed(&change);
         }

@@ -33,6 +33,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use longshore_engine::{Config, Engine, Error, Name, Time};
+use longshore_formats::ServeSettings;
 use longshore_objects::{PodContext, PodReader};
 
 use self::binds::BindQueue;
@@ -52,7 +53,7 @@ use self::volumes::Claims;
 use crate::capture::Recorder;
 use crate::monitor::{Monitor, Observer};
 use crate::options::Options;
-use crate::settings::{Configuration, Settings};
+use crate::settings::Configuration;
 use crate::watched::Progress;
 use crate::writes::{Answer, Lane, Write};
 
@@ -201,6 +202,7 @@ impl Core {
         if self.survey_at <= self.now {
             let stopwatch = Instant::now();
             self.survey();
+            self.report_misfits();
             self.publish_status();
             // However many pods wait, looking at them takes a twentieth of the time at most.
             self.survey_at = self.now + SURVEY_EVERY.max(stopwatch.elapsed() * 20);
@@ -293,7 +295,7 @@ impl Core {
         }
     }
 
-    fn settings(&self) -> &Settings {
+    fn settings(&self) -> &ServeSettings {
         &self.kept.configuration.settings
     }
 

@@ -159,7 +159,7 @@ impl Core {
         if pod.role == Role::Placeholder {
             self.placeholder_ended(app, key, &pod, has_finished);
         } else {
-            self.setup.monitor.board().apps.remove(key);
+            self.setup.monitor.published().apps.remove(key);
             self.member_ended(app, key, has_run_its_course);
         }
     }
@@ -181,28 +181,30 @@ impl Core {
 
     /// Moves an unbound pod on, and undoes what belonged to its last stage.
     pub(super) fn set_stage(&mut self, key: &Name, stage: Stage) {
-        let Some(unbound) = self.pods.get_mut(key).and_then(|pod| pod.unbound.as_mut()) else {
+        let Some(Tracked { spec, unbound: Some(unbound), .. }) =
+            self.pods.get_mut(key).map(Box::as_mut)
+        else {
             return;
         };
         let before = std::mem::replace(&mut unbound.stage, stage);
         if let Stage::Placed(binding) = &before {
             self.ledger.refund(&binding.node, key);
         }
-        let mut board = self.setup.monitor.board();
+        let mut published = self.setup.monitor.published();
         if std::mem::take(&mut unbound.is_reported) {
-            board.findings.close(|pod| pod == key);
+            published.findings.close(|pod| pod == key);
         }
-        match &unbound.stage {
-            Stage::Withheld(why) | Stage::Rejected(why) => {
-                board.obstacles.insert(key.clone(), why.clone())
-            }
-            Stage::Doomed(why) => board.obstacles.insert(key.clone(), why.message.clone()),
-            _ => board.obstacles.remove(key),
+        let why = match &unbound.stage {
+            Stage::Withheld(why) | Stage::Rejected(why) => why,
+            Stage::Failing(why) => &why.message,
+            _ => return drop(published.obstacles.remove(key)),
         };
+        published.obstacles.insert(key.clone(), (spec.known_owner().cloned(), why.clone()));
     }
 
     /// Tells people why a pod waits, until its stage changes.
     pub(super) fn note_obstacle(&self, key: &Name, why: String) {
-        self.setup.monitor.board().obstacles.insert(key.clone(), why);
+        let owner = self.pods.get(key).and_then(|pod| pod.spec.known_owner().cloned());
+        self.setup.monitor.published().obstacles.insert(key.clone(), (owner, why));
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use longshore_engine::{Config, Engine, Error, Name, NodeSpec, Time};
@@ -27,6 +27,8 @@ pub(super) struct Recovery {
     pub is_configured: bool,
     pub has_announced: bool,
     pub is_recorded: bool,
+    /// When the queues were last compared with the nodes.
+    pub misfits_sought: Option<Instant>,
     /// Each with its UID.
     pub nodes: BTreeMap<Name, (Name, NodeSpec)>,
     /// The namespaces whose finished pods are yet to be listed. `None` before that is known.

@@ -121,6 +121,6 @@ impl Core {
             open: kind == FindingKind::Start,
         };
         self.setup.observer.finding(&finding);
-        self.setup.monitor.board().findings.add(finding);
+        self.setup.monitor.published().findings.add(finding);
     }
 }

@@ -76,7 +76,7 @@ impl Core {
     fn read_ask(&mut self, key: &Name) -> Option<AskSpec> {
         let pod = &self.pods[key];
         let read = match pod.stage() {
-            Some(Stage::Resting | Stage::Doomed(_)) => return None,
+            Some(Stage::Resting | Stage::Failing(_)) => return None,
             Some(_) if !pod.spec.gates.is_empty() => {
                 Err(format!("it has the scheduling gates {}", pod.spec.gates.join(", ")))
             }
@@ -164,7 +164,7 @@ impl Core {
     pub(super) fn open_app(&mut self, key: &Name, is_running: bool) -> Result<AppHandle, Error> {
         let pod = self.pods.get_mut(key).expect("the caller has it");
         let id = pod.app.get_or_insert_with(|| self.context.app_id(&pod.spec)).clone();
-        self.setup.monitor.board().apps.insert(key.clone(), (id.clone(), pod.since));
+        self.setup.monitor.published().apps.insert(key.clone(), (id.clone(), pod.since));
         if let Some(app) = self.apps.get(&id) {
             let handle = app.handle.clone();
             if !is_running
@@ -240,6 +240,6 @@ impl Core {
         info!(pod = %key, reason, cause = message, "refusing a pod");
         self.tell(Notice::warning(self.pods[key].target(key), reason, message.clone()));
         self.would_refuse(key, &message);
-        self.set_stage(key, Stage::Doomed(Condition { reason: reason.into(), message }));
+        self.set_stage(key, Stage::Failing(Condition { reason: reason.into(), message }));
     }
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use longshore_audit::Verdict;
 use longshore_engine::{Engine, Event, Name, Time};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -47,6 +48,8 @@ pub struct Status {
     pub unhealthy: Option<String>,
     /// Why the ConfigMaps were refused, until they are mended.
     pub refusal: Option<String>,
+    /// Where the queues do not fit the cluster.
+    pub warnings: Vec<String>,
     /// It binds nothing, by a switch or because of a rival.
     pub scheduling_paused: bool,
     /// It evicts nothing, by a switch or after a failed audit.
@@ -55,18 +58,6 @@ pub struct Status {
     pub verdict: Option<Verdict>,
     /// Totals.
     pub counters: Counters,
-}
-
-/// What the auditor has found.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// The events that it has checked.
-    pub events: u64,
-    /// The promises that they broke.
-    pub violations: u64,
-    /// The first few of those.
-    pub first: Vec<String>,
 }
 
 /// Totals since the process started.
@@ -99,20 +90,23 @@ pub struct Obstacle {
     pub pod: Name,
     /// Its app, if it has joined one.
     pub app: Option<Name>,
+    /// Its Job or other owner, as `namespace/name`.
+    pub owner: Option<Name>,
     /// Why it waits.
     pub reason: String,
 }
 
 /// A live view of the scheduler, for any thread. Clones share it.
 #[derive(Clone, Default)]
-pub struct Monitor(Arc<Mutex<Board>>);
+pub struct Monitor(Arc<Mutex<Published>>);
 
-pub(crate) struct Board {
+pub(crate) struct Published {
     pub status: Status,
     pub settings: BTreeMap<Name, String>,
     /// By pod: its app, and its place in line.
     pub apps: HashMap<Name, (Name, Time)>,
-    pub obstacles: BTreeMap<Name, String>,
+    /// By pod: its owner, and why it waits.
+    pub obstacles: BTreeMap<Name, (Option<Name>, String)>,
     pub findings: Findings,
     pub dumper: Option<Dumper>,
     /// What a dump starts with.
@@ -121,7 +115,7 @@ pub(crate) struct Board {
     pub relay_key: Option<String>,
 }
 
-impl Default for Board {
+impl Default for Published {
     fn default() -> Self {
         let (settings, apps, obstacles, findings) = Default::default();
         let status = Status { unready: Some("it is starting".into()), ..Status::default() };
@@ -148,74 +142,76 @@ impl fmt::Debug for Monitor {
 impl Monitor {
     /// How it is doing.
     pub fn status(&self) -> Status {
-        self.board().status.clone()
+        self.published().status.clone()
     }
 
     /// The keys of the ConfigMaps that are in force, without the queues.
     pub fn settings(&self) -> BTreeMap<Name, String> {
-        self.board().settings.clone()
+        self.published().settings.clone()
     }
 
     /// The app of a pod, given as `namespace/name`.
     pub fn app_of(&self, pod: &str) -> Option<Name> {
-        self.board().apps.get(pod).map(|(app, _)| app.clone())
+        self.published().apps.get(pod).map(|(app, _)| app.clone())
     }
 
     /// Why a pod waits, if the engine does not know.
     pub fn obstacle(&self, pod: &str) -> Option<String> {
-        self.board().obstacles.get(pod).cloned()
+        self.published().obstacles.get(pod).map(|(_, why)| why.clone())
     }
 
     /// All such pods, by name.
     pub fn obstacles(&self) -> Vec<Obstacle> {
-        let board = self.board();
-        let obstacle = |(pod, reason): (&Name, &String)| Obstacle {
+        let published = self.published();
+        let obstacle = |(pod, (owner, reason)): (&Name, &(Option<Name>, String))| Obstacle {
+            owner: owner.clone(),
             pod: pod.clone(),
-            app: board.apps.get(pod).map(|(app, _)| app.clone()),
+            app: published.apps.get(pod).map(|(app, _)| app.clone()),
             reason: reason.clone(),
         };
-        board.obstacles.iter().map(obstacle).collect()
+        published.obstacles.iter().map(obstacle).collect()
     }
 
     /// Where a shadow would have decided otherwise.
     pub fn findings(&self) -> Findings {
-        self.board().findings.clone()
+        self.published().findings.clone()
     }
 
     /// The cluster as a Kubernetes list that `longshore simulate` reads, or why there is none.
     /// It blocks while it lists the cluster, so it must not be called from asynchronous code.
     pub fn dump(&self) -> Result<Box<RawValue>, String> {
-        let dumper = self.board().dumper.clone().ok_or("it is starting")?;
-        let opening = self.board().opening.clone().ok_or("there are no valid queues yet")?;
-        let dump = dumper.dump(opening, |pod| self.board().apps.get(pod).map(|(_, since)| *since));
+        let dumper = self.published().dumper.clone().ok_or("it is starting")?;
+        let opening = self.published().opening.clone().ok_or("there are no valid queues yet")?;
+        let dump =
+            dumper.dump(opening, |pod| self.published().apps.get(pod).map(|(_, since)| *since));
         dump.map_err(|failure| format!("cannot list the cluster: {failure}"))
     }
 
     /// Whether the cluster lets the holder of a token `get` this resource of `longshore.io`, or
     /// `None` if the token is nobody's. It blocks, as [`dump`](Self::dump) does.
     pub fn may_get(&self, token: &str, resource: &'static str) -> Result<Option<bool>, String> {
-        let reviewer = self.board().reviewer.clone().ok_or("it is starting")?;
+        let reviewer = self.published().reviewer.clone().ok_or("it is starting")?;
         reviewer.may_get(token, resource).map_err(|failure| failure.to_string())
     }
 
     /// The secret that the leader has put in the Lease, for its standby replicas.
     pub fn relay_key(&self) -> Option<String> {
-        self.board().relay_key.clone()
+        self.published().relay_key.clone()
     }
 
-    pub(crate) fn board(&self) -> MutexGuard<'_, Board> {
+    pub(crate) fn published(&self) -> MutexGuard<'_, Published> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn count(&self, change: impl FnOnce(&mut Counters)) {
-        change(&mut self.board().status.counters);
+        change(&mut self.published().status.counters);
     }
 
     /// Forgets all that belonged to an engine.
     pub(crate) fn clear(&self) {
-        let mut board = self.board();
-        (board.apps, board.obstacles) = Default::default();
-        board.findings.close(|_| true);
-        board.status.counters.binds_queued = 0;
+        let mut published = self.published();
+        (published.apps, published.obstacles) = Default::default();
+        published.findings.close(|_| true);
+        published.status.counters.binds_queued = 0;
     }
 }

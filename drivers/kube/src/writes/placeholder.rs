@@ -1,9 +1,8 @@
 //! Placeholder pods, in the form that YuniKorn makes and adopts.
 
+use longshore_formats::PlaceholderSettings;
 use longshore_objects::{Pod, keys};
 use serde_json::{Map, Value, json};
-
-use crate::settings::PlaceholderSettings;
 
 const FROM_GROUP: [&str; 4] =
     ["nodeSelector", "tolerations", "affinity", "topologySpreadConstraints"];
@@ -112,7 +111,7 @@ mod tests {
     use longshore_objects::{PodContext, PodReader};
 
     use super::*;
-    use crate::settings::Settings;
+    use longshore_formats::ServeSettings;
 
     fn placeholder(app: &str) -> Value {
         let groups = json!([{"name": "w", "minMember": 2, "minResource": {"cpu": 2},
@@ -124,7 +123,7 @@ mod tests {
             "spec": {"schedulerName": "yunikorn", "containers": [], "nodeSelector": {"own": "x"}},
         });
         let (origin, _) = &PodReader::default().read(&origin.to_string()).unwrap();
-        let settings = &Settings::default().placeholder;
+        let settings = &ServeSettings::default().placeholder;
         let mut pod = Blueprint { app, group: "w", origin, owner: origin, settings }.pod().unwrap();
         pod["metadata"]["name"] = json!("tg-1");
         pod

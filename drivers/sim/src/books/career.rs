@@ -22,6 +22,7 @@ pub(crate) struct Career {
     pub longest_task: Duration,
     /// Its place among the tally's accounts.
     pub(super) account: usize,
+    pub(super) live_size: u64,
     pub(super) has_asked: bool,
     pub(super) started: Option<Time>,
     submitted: Time,
@@ -38,6 +39,7 @@ impl Career {
             recorded_wait: None,
             longest_task: Duration::ZERO,
             account,
+            live_size: 0,
             has_asked: false,
             started: None,
             submitted,

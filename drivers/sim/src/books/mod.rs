@@ -11,8 +11,10 @@ pub(crate) use career::Fate;
 use longshore_audit::Auditor;
 use longshore_engine::{Event, Time};
 pub(crate) use spans::Spans;
-pub(crate) use tally::Tally;
+pub(crate) use tally::{Tally, live_size};
 pub(crate) use usage::Usage;
+
+use crate::history::HistoryBuilder;
 
 #[derive(Default)]
 pub(crate) struct Books {
@@ -22,6 +24,7 @@ pub(crate) struct Books {
     pub tally: Tally,
     pub usage: Usage,
     pub spans: Spans,
+    pub history: Option<HistoryBuilder>,
     pub last_event: Time,
 }
 
@@ -34,9 +37,10 @@ impl Books {
 
     pub fn record(&mut self, event: &Event) {
         self.auditor.apply(event);
-        self.tally.record(event);
+        self.history.iter_mut().for_each(|history| history.now = event.t);
+        self.tally.record(event, self.history.as_mut());
         self.spans.record(event);
-        self.usage.record(&event.kind);
+        self.usage.record(&event.kind, self.history.as_mut());
         self.last_event = event.t;
     }
 }

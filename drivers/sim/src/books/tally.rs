@@ -5,11 +5,14 @@ use std::iter::successors;
 
 use foldhash::HashMap;
 use longshore_audit::Auditor;
-use longshore_engine::{AppState, Event, EventKind, Name, Pools, ReleaseReason, Resources, Time};
+use longshore_engine::{
+    AppState, Event, EventKind, GangSpec, Name, Pools, ReleaseReason, Resources, Time,
+};
 
 use super::career::{Career, Fate};
 use super::standings::Standings;
 use super::sums::{Sums, figures};
+use crate::history::HistoryBuilder;
 use crate::summary::Figures;
 
 const ROOT: &str = "root";
@@ -48,10 +51,12 @@ pub(crate) struct Tally {
     /// Asks that have been placed, or never will be.
     pub decided: u64,
     pub preempted: u64,
+    /// Apps, asks and the members of gangs that exist now.
+    pub live: u64,
 }
 
 impl Tally {
-    pub fn record(&mut self, Event { t, kind, .. }: &Event) {
+    pub fn record(&mut self, Event { t, kind, .. }: &Event, history: Option<&mut HistoryBuilder>) {
         match kind {
             EventKind::Config { queues, .. } => {
                 queues.iter().for_each(|it| self.standings.set_limits(it))
@@ -59,7 +64,10 @@ impl Tally {
             EventKind::QueueUpdated { limits, .. } => self.standings.set_limits(limits),
             EventKind::AppAdded { app, queue, user, gang, .. } => {
                 self.latest.insert(app.clone(), self.careers.len());
-                self.begin(queue, Some(user), *t).has_asked = gang.is_some();
+                let size = live_size(gang.as_deref());
+                let career = self.begin(queue, Some(user), *t);
+                (career.has_asked, career.live_size) = (gang.is_some(), size);
+                self.live += size;
             }
             EventKind::AppRejected { app, queue, user, .. } => {
                 if self.app(app).is_none_or(|known| known.fate.is_some()) {
@@ -73,11 +81,9 @@ impl Tally {
                 state: state @ (AppState::Completed | AppState::Failed),
                 ..
             } => {
-                self.app_mut(app).into_iter().for_each(|it| it.end(Fate::Reached(*state), *t));
+                self.end_app(app, Fate::Reached(*state), *t);
             }
-            EventKind::AppRemoved { app, .. } => {
-                self.app_mut(app).into_iter().for_each(|it| it.end(Fate::Removed, *t))
-            }
+            EventKind::AppRemoved { app, .. } => self.end_app(app, Fate::Removed, *t),
             EventKind::AskRejected { app, .. } => {
                 self.app_mut(app).into_iter().for_each(Career::refuse_ask);
                 let asks = &mut self.sums_of(app).asks;
@@ -93,7 +99,12 @@ impl Tally {
             | EventKind::Preempting { app, ask, .. }
             | EventKind::Released { app, ask, .. } => {
                 if let Some(&app) = self.latest.get(app) {
-                    self.record_ask((app, ask.clone()), kind, *t);
+                    match history {
+                        Some(history) => {
+                            self.record_with_history((app, ask.clone()), kind, history)
+                        }
+                        None => self.record_ask((app, ask.clone()), kind, *t),
+                    }
                 }
             }
             _ => {}
@@ -160,12 +171,44 @@ impl Tally {
         ]
     }
 
+    /// Takes the asks that the event is about out of the history, and puts them in as they then are.
+    fn record_with_history(
+        &mut self,
+        key @ (app, _): (usize, Name),
+        event: &EventKind,
+        history: &mut HistoryBuilder,
+    ) {
+        let path_of = |tally: &Self, app: &Career| {
+            tally.standings.queues[tally.accounts[app.account].queue].path.clone()
+        };
+        let queue = path_of(self, &self.careers[app]);
+        if let EventKind::Preempting { by, .. } = event {
+            let since = self.asks.get(&key).and_then(|ask| ask.placed).unwrap_or(history.now);
+            let asker =
+                by.as_ref().and_then(|by| self.app(&by.app)).map(|asker| path_of(self, asker));
+            history.eviction(&queue, asker.as_ref(), history.now.since(since).as_secs_f64());
+        }
+        let mut keys = vec![key.clone()];
+        if let EventKind::Allocated { replaces: Some(placeholder), .. } = event {
+            keys.push((app, placeholder.clone()));
+        }
+        let post = |tally: &Self, history: &mut HistoryBuilder, sign| {
+            for ask in keys.iter().filter_map(|key| tally.asks.get(key)) {
+                history.ask(&queue, &ask.request, ask.placed.is_some(), sign);
+            }
+        };
+        post(self, history, -1);
+        self.record_ask(key, event, history.now);
+        post(self, history, 1);
+    }
+
     fn record_ask(&mut self, key @ (app, _): (usize, Name), event: &EventKind, now: Time) {
         let career = &mut self.careers[app];
         let Account { queue, sums, .. } = &mut self.accounts[career.account];
         match event {
             EventKind::AskAdded { request, .. } => {
                 career.add_ask();
+                self.live += 1;
                 sums.asks.submitted += 1;
                 self.standings.demand(*queue, request, 1);
                 self.asks.insert(
@@ -237,10 +280,19 @@ impl Tally {
             Some(_) => _ = self.standings.stir(*queue),
         }
         if ask.is_announced {
+            self.live -= 1;
             self.careers[app].end_ask(reason, now);
             if let Some(placed) = ask.placed.filter(|_| reason == ReleaseReason::Preempted) {
                 sums.lost.add(ask.charge(), now.since(placed).as_secs_f64());
             }
+        }
+    }
+
+    fn end_app(&mut self, id: &str, fate: Fate, now: Time) {
+        if let Some(career) = self.app_mut(id) {
+            career.end(fate, now);
+            let size = std::mem::take(&mut career.live_size);
+            self.live -= size;
         }
     }
 
@@ -274,4 +326,13 @@ impl Tally {
             self.app(app).map(|app| app.account).unwrap_or_else(|| self.account(ROOT, None));
         &mut self.accounts[account].sums
     }
+}
+
+/// What an app adds to [`Tally::live`]: itself, and a placeholder for each member of its gang.
+pub(crate) fn live_size(gang: Option<&GangSpec>) -> u64 {
+    1 + gang
+        .iter()
+        .flat_map(|gang| &gang.groups)
+        .map(|group| u64::from(group.min_member))
+        .sum::<u64>()
 }

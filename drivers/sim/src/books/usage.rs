@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use longshore_audit::Auditor;
 use longshore_engine::{EventKind, Name, Resources, Time};
 
+use crate::history::HistoryBuilder;
 use crate::summary::Fractions;
 
 #[derive(Default)]
@@ -35,16 +36,20 @@ impl Gauge {
 }
 
 impl Usage {
-    pub fn record(&mut self, event: &EventKind) {
+    pub fn record(&mut self, event: &EventKind, history: Option<&mut HistoryBuilder>) {
         match event {
             EventKind::NodeAdded { node, capacity, .. }
-            | EventKind::NodeUpdated { node, capacity, .. } => self.resize(node, Some(capacity)),
-            EventKind::NodeRemoved { node, .. } => self.resize(node, None),
+            | EventKind::NodeUpdated { node, capacity, .. } => {
+                self.resize(node, Some(capacity), history)
+            }
+            EventKind::NodeRemoved { node, .. } => self.resize(node, None, history),
             EventKind::ForeignAdded { request, .. } => {
                 self.post(request, |gauge, amount| gauge.foreign += amount);
+                history.into_iter().for_each(|it| it.foreign(request, 1));
             }
             EventKind::ForeignRemoved { request, .. } => {
                 self.post(request, |gauge, amount| gauge.foreign -= amount);
+                history.into_iter().for_each(|it| it.foreign(request, -1));
             }
             _ => {}
         }
@@ -97,12 +102,16 @@ impl Usage {
         self.gauges.iter().map(|(name, gauge)| (name.clone(), read(name, gauge))).collect()
     }
 
-    fn resize(&mut self, node: &Name, capacity: Option<&Resources>) {
-        if let Some(old) = self.nodes.insert(node.clone(), capacity.cloned()).flatten() {
-            self.post(&old, |gauge, amount| gauge.capacity -= amount);
-        }
-        if let Some(new) = capacity {
-            self.post(new, |gauge, amount| gauge.capacity += amount);
+    fn resize(
+        &mut self,
+        node: &Name,
+        capacity: Option<&Resources>,
+        mut history: Option<&mut HistoryBuilder>,
+    ) {
+        let old = self.nodes.insert(node.clone(), capacity.cloned()).flatten();
+        for (amounts, sign) in old.iter().map(|old| (old, -1)).chain(capacity.map(|new| (new, 1))) {
+            self.post(amounts, |gauge, amount| gauge.capacity += sign * amount);
+            history.iter_mut().for_each(|it| it.capacity(amounts, sign));
         }
     }
 

@@ -1,20 +1,20 @@
 //! How a run went over time, for charts. Its size does not grow with the length of the run.
 
-mod chronicler;
+mod builder;
 #[cfg(test)]
 mod tests;
 mod track;
 
 use std::collections::BTreeMap;
 
-pub use chronicler::Chronicler;
+pub(crate) use builder::HistoryBuilder;
 use longshore_engine::Name;
 
 /// One value for each slice of the run, of which there are at most 400. A run that took no time
 /// has none.
 pub type Series = Vec<f64>;
 
-/// What a [`Chronicler`] saw. Amounts are in the stored units of
+/// What was held and what waited, over time. Amounts are in the stored units of
 /// [`Resources`](longshore_engine::Resources), averaged over each slice.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -5,15 +5,12 @@ use longshore_formats::{Options, Source};
 use super::*;
 use crate::{Settings, Summary};
 
-fn chronicle(scenario: &str) -> (Summary, History) {
-    let settings = Settings { threads: Some(1), ..Settings::default() };
+fn history_of(scenario: &str) -> (Summary, History) {
+    let settings = Settings { threads: Some(1), keeps_history: true, ..Settings::default() };
     let sources = vec![Source::from_bytes("s.yaml", scenario.into())];
     let workload = settings.load(sources, Options::default()).unwrap().workload;
-    let mut events = Vec::new();
-    let summary = crate::run(workload, &settings, &mut events).unwrap();
-    let mut chronicler = Chronicler::default();
-    events.iter().for_each(|event| chronicler.record(event));
-    let history = chronicler.finish(summary.seconds);
+    let mut summary = crate::run(workload, &settings, &mut ()).unwrap();
+    let history = summary.history.take().unwrap();
     (summary, history)
 }
 
@@ -23,7 +20,7 @@ fn at(seconds: f64, series: &Series, history: &History) -> f64 {
 
 #[test]
 fn an_eviction_moves_room_from_one_queue_to_the_other() {
-    let (_, history) = chronicle(
+    let (_, history) = history_of(
         "
 queues:
   partitions:
@@ -54,7 +51,7 @@ steps:
 
 #[test]
 fn a_member_takes_over_its_placeholders_room() {
-    let (_, history) = chronicle(
+    let (_, history) = history_of(
         "
 steps:
   - {at: 0s, addNode: {name: node, capacity: {cpu: 4}}}
@@ -77,7 +74,7 @@ fn queues_beyond_the_bound_are_added_up_and_not_lost() {
         let ask = format!("app: a{n}, name: x, request: {{cpu: 1}}, runFor: 100000h");
         writeln!(scenario, "  - {{at: 0s, addAsk: {{{ask}}}}}").unwrap();
     }
-    let (summary, history) = chronicle(&scenario);
+    let (summary, history) = history_of(&scenario);
     assert_eq!((summary.total.apps.completed, history.queues.len()), (300, 256));
     let others = &history.other_queues.allocated["cpu"];
     assert_eq!(others[0], 44_000.0);

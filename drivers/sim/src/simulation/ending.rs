@@ -22,7 +22,7 @@ impl Ended {
     /// Nothing is taken to change from the end of the run to that of the window.
     pub fn summarize(mut self, window: Time) -> Summary {
         self.books.sample(window);
-        let Books { auditor, tally, usage, spans, .. } = self.books;
+        let Books { auditor, tally, usage, spans, history, .. } = self.books;
         let rejected =
             tally.apps_with(Some(Fate::Reached(AppState::Rejected))).into_iter().cloned().collect();
         let [mut queues, users] = tally.figures(window);
@@ -54,6 +54,7 @@ impl Ended {
             refused: self.refused,
             expectations: self.expectations,
             audit: (&auditor).into(),
+            history: history.map(|history| history.finish(window)),
         }
     }
 }

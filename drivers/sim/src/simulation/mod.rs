@@ -75,7 +75,11 @@ pub(crate) fn run(
         patience,
         turned_away: HashMap::default(),
         expected: Vec::new(),
-        books: Books { spans: Spans::new(&topology), ..Books::default() },
+        books: Books {
+            spans: Spans::new(&topology),
+            history: settings.keeps_history.then(Default::default),
+            ..Books::default()
+        },
         refused: Refusals::default(),
         expectations: Expectations::default(),
     };

@@ -7,8 +7,9 @@ use longshore_formats::Origin;
 
 use super::Simulation;
 use super::tasks::{Job, Replica};
-use crate::Error;
+use crate::books::live_size;
 use crate::summary::{Note, REFUSALS_KEPT};
+use crate::{Error, Settings};
 
 /// Asks in one call: enough to spread its cost, and far fewer than would backlog the events.
 const BATCH: usize = 4096;
@@ -27,6 +28,7 @@ pub(super) enum TurnedAway {
 impl Simulation<'_> {
     pub(super) fn submit_app(&mut self, spec: &AppSpec, origin: &Origin) -> Result<(), Error> {
         self.turned_away.remove(&spec.id);
+        self.check_live_limit(live_size(spec.gang.as_ref()), origin)?;
         match self.insist(|engine| engine.add_app(spec.clone()))? {
             Ok(app) if self.settings.pack => self.pack_gang(&app, spec)?,
             Ok(_) => {}
@@ -53,6 +55,8 @@ impl Simulation<'_> {
             career.longest_task = career.longest_task.max(job.task.run_for.unwrap_or_default());
             career.recorded_wait = career.recorded_wait.or(job.task.recorded_wait);
         }
+        let at_once = Job::size_of(&job.task).min(job.task.parallelism.unwrap_or(u32::MAX));
+        self.check_live_limit(at_once.into(), &job.origin)?;
         if self.settings.pack {
             return self.pack_job(job);
         }
@@ -61,6 +65,15 @@ impl Simulation<'_> {
             self.submit_asks(&Vec::from_iter(replicas.by_ref().take(BATCH)))?;
         }
         Ok(())
+    }
+
+    /// A few lines of input can stand for more than any memory holds.
+    fn check_live_limit(&self, more: u64, origin: &Origin) -> Result<(), Error> {
+        let limit = self.settings.live_limit.unwrap_or(Settings::LIVE_LIMIT);
+        match self.books.tally.live + more > limit {
+            true => Err(Error::TooLarge { origin: origin.clone(), limit }),
+            false => Ok(()),
+        }
     }
 
     /// Submits what takes the place of the asks that have ended. Returns whether there was any.

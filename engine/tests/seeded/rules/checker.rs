@@ -1,4 +1,4 @@
-//! The placement rules, worked out the slow way from a list of tasks.
+//! The task rules, worked out the slow way from a list of tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Placement rules against a plain checker: no start breaks one, and nothing that fits waits.
+//! Task rules against a plain checker: no start breaks one, and nothing that fits waits.
 
 mod checker;
 mod pods;

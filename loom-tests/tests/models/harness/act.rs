@@ -52,7 +52,7 @@ pub enum Act {
     RemoveNode(Node),
 
     AddApp(App),
-    /// So many placeholders of that size. Only for scenes: it lets a round make them.
+    /// So many placeholders of that size. Only for setups: it lets a round make them.
     AddGang(App, u32, Cpu, GangStyle),
     RemoveApp(App),
     Reload(&'static [Limit]),
@@ -203,10 +203,10 @@ impl Act {
             }
             Self::Bind(name, on) => answer(engine.bind_ask(&ask(name), &node(on))),
             Self::Resize(name, size) => answer(engine.resize_ask(&ask(name), cpu(size))),
-            Self::Cancel(name) => engine.remove_ask(&world.doom(name)).to_string(),
-            Self::Finish(name) => engine.finish_ask(&world.doom(name)).to_string(),
+            Self::Cancel(name) => engine.remove_ask(&world.expect_end_of(name)).to_string(),
+            Self::Finish(name) => engine.finish_ask(&world.expect_end_of(name)).to_string(),
             Self::Confirm(name) => match world.last_event(name) {
-                "preempting" => engine.confirm_release(&world.doom(name)).to_string(),
+                "preempting" => engine.confirm_release(&world.expect_end_of(name)).to_string(),
                 "release_requested" => engine.confirm_release(&ask(name)).to_string(),
                 _ => "unasked".into(),
             },
@@ -230,7 +230,7 @@ impl Act {
                 verdict(engine.preempt(&Vec::from_iter(victims.iter().copied().map(ask))))
             }
             Self::RequestRelease(name) => verdict(engine.request_release(&ask(name))),
-            Self::TimeOut(name) => engine.time_out(&world.doom(name)).to_string(),
+            Self::TimeOut(name) => engine.time_out(&world.expect_end_of(name)).to_string(),
             Self::CancelWaiting(name) => engine.cancel_waiting(&ask(name)).to_string(),
             Self::Announce(id, state) => engine.announce(&app(id), state, None).to_string(),
             Self::GoIdle(id) => {

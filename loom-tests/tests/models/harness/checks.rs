@@ -96,7 +96,7 @@ fn compare_asks(notes: &Notes, log: &Log) {
             (status, logged) => panic!("{ask:?} is {status:?}, and the log says {logged:?}"),
         }
     }
-    for ask in &notes.doomed {
+    for ask in &notes.ending {
         assert_eq!(ask.status(), AskStatus::Gone, "{ask:?} was ended");
     }
 }

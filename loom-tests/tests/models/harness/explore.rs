@@ -22,12 +22,12 @@ const STEPS_MAX: usize = 20_000;
 
 /// The state from which a race starts.
 #[derive(Clone)]
-pub struct Scene {
+pub struct Setup {
     limits: &'static [Limit],
     acts: Vec<Act>,
 }
 
-impl Scene {
+impl Setup {
     pub fn under(limits: &'static [Limit]) -> Self {
         Self { limits, acts: Vec::new() }
     }
@@ -37,7 +37,7 @@ impl Scene {
         Self { limits, ..self }
     }
 
-    /// This scene, and then these acts, each of which must succeed.
+    /// This setup, and then these acts, each of which must succeed.
     pub fn then(mut self, acts: &[Act]) -> Self {
         self.acts.extend(acts);
         self
@@ -46,7 +46,7 @@ impl Scene {
     /// One thread for each list of acts.
     pub fn race(&self, threads: &[&[Act]]) -> Race {
         let threads = threads.iter().map(|acts| acts.to_vec()).collect();
-        Race { scene: self.clone(), threads, afterwards: Vec::new(), preemptions: PREEMPTIONS }
+        Race { setup: self.clone(), threads, afterwards: Vec::new(), preemptions: PREEMPTIONS }
     }
 
     /// Races each act against itself and each other one. A race must at least reach the events
@@ -65,9 +65,9 @@ impl Scene {
     pub fn freeze(&self, act: Act, others: &[Act], outcomes: &[&str]) {
         let mut reached = BTreeSet::new();
         for step in 0.. {
-            let (scene, others) = (self.clone(), others.to_vec());
+            let (setup, others) = (self.clone(), others.to_vec());
             let seen = explore(0, move || {
-                let world = scene.build();
+                let world = setup.build();
                 let outcome = Arc::new(Mutex::new(String::new()));
                 let (shared, others, noted) = (world.clone(), others.clone(), outcome.clone());
                 freeze(
@@ -92,7 +92,7 @@ impl Scene {
         let world = World::new(self.limits);
         for act in &self.acts {
             let answer = act.run(&world);
-            assert!(answer == "Ok" || answer == "true", "the scene's {act:?} gave {answer}");
+            assert!(answer == "Ok" || answer == "true", "the setup's {act:?} gave {answer}");
         }
         world.keep_accounts();
         Arc::new(world)
@@ -102,7 +102,7 @@ impl Scene {
 #[derive(Clone)]
 #[must_use]
 pub struct Race {
-    scene: Scene,
+    setup: Setup,
     threads: Vec<Vec<Act>>,
     afterwards: Vec<Act>,
     preemptions: usize,
@@ -129,9 +129,9 @@ impl Race {
         let logs = self.clone().explore().logs;
         let forwards = self.threads.concat();
         for order in [Vec::from_iter(forwards.iter().rev().copied()), forwards] {
-            let scene = self.scene.clone();
+            let setup = self.setup.clone();
             let in_turn = explore(0, move || {
-                let world = scene.build();
+                let world = setup.build();
                 (run(&order, &world), world)
             });
             assert!(in_turn.logs.is_within(&logs), "{:?} missed an order", self.threads);
@@ -141,7 +141,7 @@ impl Race {
     fn explore(self) -> Seen {
         print!("{:?}: ", self.threads);
         let seen = explore(self.preemptions + deeper(), move || {
-            let world = self.scene.build();
+            let world = self.setup.build();
             // This thread only waits. If it raced too, to start any other would cost a preemption.
             let threads = Vec::from_iter(self.threads.iter().cloned().map(|acts| {
                 let world = world.clone();

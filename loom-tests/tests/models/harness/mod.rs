@@ -1,4 +1,4 @@
-//! A model is data: a scene, what each thread does to it, and the outcomes that must be reached.
+//! A model is data: a setup, what each thread does to it, and the outcomes that must be reached.
 //!
 //! Whatever the model, every execution ends in the same [checks](checks).
 
@@ -8,4 +8,4 @@ mod explore;
 mod world;
 
 pub use act::{Act, Limit};
-pub use explore::Scene;
+pub use explore::Setup;

@@ -28,8 +28,8 @@ pub struct Notes {
     pub apps: Vec<AppHandle>,
     pub asks: Vec<(String, AskHandle)>,
     /// Asks that some thread has tried to end.
-    pub doomed: Vec<AskHandle>,
-    /// The scene's accounts, which a reload may leave behind.
+    pub ending: Vec<AskHandle>,
+    /// The setup's accounts, which a reload may leave behind.
     pub accounts: Vec<AccountHandle>,
     pub events: Vec<Event>,
     timer: Option<u64>,
@@ -81,9 +81,9 @@ impl World {
     }
 
     /// The ask, which must have ended by the time that all threads have.
-    pub fn doom(&self, name: &str) -> AskHandle {
+    pub fn expect_end_of(&self, name: &str) -> AskHandle {
         let ask = self.ask(name);
-        self.notes().doomed.push(ask.clone());
+        self.notes().ending.push(ask.clone());
         ask
     }
 

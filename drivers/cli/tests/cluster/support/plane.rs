@@ -84,6 +84,10 @@ impl ControlPlane {
         let mut command = Command::new(program);
         command.current_dir(REPOSITORY).env("PATH", path).stdin(Stdio::null());
         command.env("KUBECONFIG", self.path("kubeconfig")).env("KUBECACHEDIR", self.path("cache"));
+        command.envs(
+            ["CACHE", "CONFIG", "DATA"]
+                .map(|kind| (format!("HELM_{kind}_HOME"), self.path("helm"))),
+        );
         command
     }
 

@@ -14,41 +14,48 @@ use serde_json::Value;
 
 use super::json::{Json, Object};
 use super::lookup::Target;
-use crate::reply::{Content, Desk, Failure, Segments, json};
-use crate::scene::Scene;
+use crate::cluster::Cluster;
+use crate::reply::{Content, Failure, Responder, Segments, json};
 
 /// What a ConfigMap can hold.
 const BODY_BYTES_MAX: usize = 1 << 20;
 
-pub(super) async fn show(State(desk): State<Desk>, headers: HeaderMap) -> Response {
+pub(super) async fn show(State(responder): State<Responder>, headers: HeaderMap) -> Response {
     let wants_json = headers.get(header::ACCEPT).is_some_and(|accept| accept == "application/json");
-    desk.answer(move |scene| {
-        let missing = || Failure::unavailable("there is no configuration yet");
-        if wants_json {
-            return json(&as_json(scene).ok_or_else(missing)?);
-        }
-        let document = in_force(scene, Spelling::Yaml).ok_or_else(missing)?;
-        let text = serde_saphyr::to_string(&document).expect("any JSON value is YAML too");
-        Ok(Content { media_type: "application/x-yaml; charset=UTF-8", bytes: text.into_bytes() })
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            let missing = || Failure::unavailable("there is no configuration yet");
+            if wants_json {
+                return json(&as_json(cluster).ok_or_else(missing)?);
+            }
+            let document = in_force(cluster, Spelling::Yaml).ok_or_else(missing)?;
+            let text = serde_saphyr::to_string(&document).expect("any JSON value is YAML too");
+            Ok(Content {
+                media_type: "application/x-yaml; charset=UTF-8",
+                bytes: text.into_bytes(),
+            })
+        })
+        .await
 }
 
-pub(super) fn as_json(scene: &Scene<'_>) -> Option<Value> {
-    in_force(scene, Spelling::Json)
+pub(super) fn as_json(cluster: &Cluster<'_>) -> Option<Value> {
+    in_force(cluster, Spelling::Json)
 }
 
-fn in_force(scene: &Scene<'_>, spelling: Spelling) -> Option<Value> {
-    Some(spelling.document(&scene.engine()?.config(), &scene.driver.settings()))
+fn in_force(cluster: &Cluster<'_>, spelling: Spelling) -> Option<Value> {
+    Some(spelling.document(&cluster.engine()?.config(), &cluster.driver.settings()))
 }
 
 /// Applies nothing.
-pub(super) async fn validate(State(desk): State<Desk>, body: Body) -> Result<Response, Failure> {
+pub(super) async fn validate(
+    State(responder): State<Responder>,
+    body: Body,
+) -> Result<Response, Failure> {
     let late = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
     let large = |_| {
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "the body must be whole, and at most 1 MiB")
     };
-    let body = tokio::time::timeout(desk.client_timeout, to_bytes(body, BODY_BYTES_MAX)).await;
+    let body = tokio::time::timeout(responder.client_timeout, to_bytes(body, BODY_BYTES_MAX)).await;
     let body = body.map_err(late)?.map_err(large)?;
     let judge = move |_: &_| {
         let errors = errors_in(&body);
@@ -58,7 +65,7 @@ pub(super) async fn validate(State(desk): State<Desk>, body: Body) -> Result<Res
             .end()
             .reply()
     };
-    Ok(desk.work(judge).await)
+    Ok(responder.work(judge).await)
 }
 
 fn errors_in(body: &[u8]) -> Vec<String> {
@@ -72,18 +79,19 @@ fn errors_in(body: &[u8]) -> Vec<String> {
 }
 
 pub(super) async fn placement_rules(
-    State(desk): State<Desk>,
+    State(responder): State<Responder>,
     Segments(target): Segments<Target>,
 ) -> Response {
-    desk.answer(move |scene| {
-        target.check_partition()?;
-        rule_list(scene).reply()
-    })
-    .await
+    responder
+        .answer(move |cluster| {
+            target.check_partition()?;
+            rule_list(cluster).reply()
+        })
+        .await
 }
 
-pub(super) fn rule_list(scene: &Scene<'_>) -> Json {
-    let config = scene.engine().map(|engine| engine.config());
+pub(super) fn rule_list(cluster: &Cluster<'_>) -> Json {
+    let config = cluster.engine().map(|engine| engine.config());
     let recovery = Object::new().always("name", "recovery");
     let recovery = recovery.always("parameters", Json::map([("queue", "root.@recovery@")]));
     config

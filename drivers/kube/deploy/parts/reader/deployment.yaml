@@ -14,6 +14,7 @@ spec:
         app: yunikorn
     spec:
       serviceAccountName: longshore
+      priorityClassName: longshore
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532

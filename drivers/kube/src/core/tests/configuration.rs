@@ -91,3 +91,22 @@ fn a_malformed_quota_or_gang_holds_back_its_pods_until_it_is_mended() {
     cluster.add(pod("gang", 0).annotated("task-groups", "["));
     cluster.assert_waits("gang", "its gang cannot be read");
 }
+
+#[test]
+fn queues_that_do_not_fit_the_nodes_are_reported_until_they_do() {
+    let leaf = json!({"name": "a", "resources": {"guaranteed": {"vcore": 12}}});
+    let mut cluster = Cluster::with([node("n", 8), queues(json!([leaf]))]);
+    assert_eq!(
+        cluster.monitor().status().warnings,
+        ["the queues are guaranteed 12 cpu, and the cluster has 8"]
+    );
+    cluster.put(node("m", 8));
+    cluster.run(15);
+    assert_eq!(cluster.monitor().status().warnings, [""; 0]);
+}
+
+#[test]
+fn a_holder_is_named_by_its_owner() {
+    let cluster = Cluster::with([node("n", 2), pod("a", 2).owned_by("Job"), pod("b", 2)]);
+    cluster.assert_waits("b", "cpu is held by ns/owner (2)");
+}
