@@ -36,6 +36,7 @@ const steps = [
   { addNode: { name: "narrow", capacity: { cpu: 1, [GPU]: 1 } } },
   ...work(LONG, "root.big", {
     name: "worker-7",
+    boundTo: "full",
     request: { cpu: 8, [GPU]: 8, "nvidia.com/mig-1g.5gb": 1 },
   }),
   { addApp: { id: "astray", queue: "root.none" } },

@@ -96,11 +96,11 @@ async function appBody(id, overview) {
 
 /** @param {string} name @param {Overview} overview */
 async function nodeBody(name, { resources }) {
-  const [node, asks] = await Promise.all([
+  const [{ node, foreign_pods }, asks] = await Promise.all([
     get("node", { name }),
     list.load((range) => get("asks", { node: name, ...range })),
   ]);
-  const others = await secondList.load((range) => slice(Object.entries(node.foreign_pods), range));
+  const others = await secondList.load((range) => slice(Object.entries(foreign_pods), range));
   const rows = others.items.map(([pod, request]) =>
     el("tr", {}, nameCell(pod), el("td", "prose", amountList(request))),
   );

@@ -174,7 +174,7 @@ export interface Replies {
   nodes: Page<ClusterNode>;
   heatmap: Heatmap;
   domains: Page<Domain>;
-  node: ClusterNode & { foreign_pods: Record<string, Amounts> };
+  node: { node: ClusterNode; foreign_pods: Record<string, Amounts> };
   activity: { event: LoggedEvent; times: number; first: number; last: number; is_cut: boolean }[];
   preemptions: Page<Preemption>;
   obstacles: Page<Obstacle>;

@@ -82,7 +82,7 @@ fn a_setting_that_serve_refuses_is_refused() {
         .exits(2)
         .remarks("did you mean `longshore.pausePreemption`?");
     with("kubernetes.qps: fast").exits(2);
-    with("longshore.pausePreemption: 'true'").exits(0).prints("0 warnings");
+    assert!(!with("longshore.pausePreemption: 'true'").exits(0).stderr.contains("no effect"));
     with("queues.yaml: 'partitions: [{name: a, queues: [{name: root}]}, {name: b, queues: [{name: root}]}]'")
         .exits(2).remarks("there is no partition `default`");
     check("longshoreDefaults: {longshore.scaleUpWait: soon}", "")

@@ -84,20 +84,24 @@ fn the_readmes_commands_succeed() {
 
 #[test]
 fn the_first_run_names_a_winner() {
-let commands = SIMULATING.split("```sh\n").nth(1).unwrap().split_once("```").unwrap().0;
-let (folder, programs) = (Folder::with(&[]), Path::new(env!("CARGO_BIN_EXE_longshore")).parent().unwrap());
-let script = format!("PATH=$0:$PATH\nln -s \"$1/examples\" .\n{commands}");
-let mut shell = std::process::Command::new("bash");
-shell.args(["-ec", &script]).arg(programs).arg(REPOSITORY).current_dir(folder.path());
-let output = Output::from(shell.output().unwrap()).exits(0).prints("Winners: root.");
-assert_eq!(output.stderr, "");
-assert!(folder.read("change.html").contains("Who loses"));
+    let commands = SIMULATING.split("```sh\n").nth(1).unwrap().split_once("```").unwrap().0;
+    let (folder, programs) =
+        (Folder::with(&[]), Path::new(env!("CARGO_BIN_EXE_longshore")).parent().unwrap());
+    let script = format!("PATH=$0:$PATH\nln -s \"$1/examples\" .\n{commands}");
+    let mut shell = std::process::Command::new("bash");
+    shell.args(["-ec", &script]).arg(programs).arg(REPOSITORY).current_dir(folder.path());
+    let output = Output::from(shell.output().unwrap()).exits(0).prints("Winners: root.");
+    assert_eq!(output.stderr, "");
+    assert!(folder.read("change.html").contains("Who loses"));
 }
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let docs = fs::read_dir(format!("{REPOSITORY}/docs")).unwrap().map(|it| it.unwrap().path());
-    let pages = docs.filter(|path| path.is_file()).chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "ARCHITECTURE.md"].map(|name| Path::new(REPOSITORY).join(name)));
+    let pages = docs.filter(|path| path.is_file()).chain(
+        ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "ARCHITECTURE.md"]
+            .map(|name| Path::new(REPOSITORY).join(name)),
+    );
     let anchor = |heading: &str| {
         let kept = |c: &char| c.is_alphanumeric() || " -".contains(*c);
         String::from_iter(heading.chars().filter(kept)).trim().to_lowercase().replace(' ', "-")

@@ -9,7 +9,7 @@ fn a_report_replaces_an_earlier_one_and_leaves_nothing_else() {
     let folder = Folder::with(&[("s.yaml", TWO_IN_TURN), ("r.html", "earlier")]);
     folder.run("simulate s.yaml --report r.html").exits(0).prints("Audit passed");
     let page = folder.read("r.html");
-    assert!(page.starts_with("<!doctype html>") && page.ends_with("</html>\n"));
+    assert!(page.starts_with("<!DOCTYPE html>") && page.ends_with("</html>\n"));
     assert_eq!(folder.names(), ["r.html", "s.yaml"]);
 }
 

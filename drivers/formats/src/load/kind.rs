@@ -8,8 +8,9 @@ use longshore_documents::tree::Node;
 
 pub(super) const STATE_DUMP_OBJECTS: &str = "rmDiagnostics";
 
-const INPUTS: &str = "the inputs are scenarios, Kubernetes objects as YAML or JSON, queue configurations, \
-    tables of jobs with known titles or --columns, Standard Workload Format and YARN SLS files";
+const INPUTS: &str = "the inputs are scenarios, queue configurations, Kubernetes objects as from \
+    `kubectl get -o yaml`, tables of jobs with titles as from `sacct --parsable2`, Standard Workload \
+    Format and YARN SLS files";
 
 pub(super) enum Kind {
     /// A Kubernetes object, or a list of them.

@@ -87,16 +87,19 @@ fn what_json_forbids_is_named() {
 }
 
 #[test]
-fn a_file_given_by_mistake_is_named_with_what_to_give_instead() {
-    for (text, fix) in [
-        ("```yaml\nsteps: []\n```", "remove the lines that start with ```"),
-        ("<!DOCTYPE html>\n<html lang=en>", "download the raw file"),
-        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
-        ("NAME   STATUS   AGE\nn1     Ready    3d\n", "with `-o yaml`"),
-        ("Name:         n1\nAnnotations:  a: b\n", "use `kubectl get`"),
+fn a_file_given_by_mistake_is_refused_on_its_first_line() {
+    for (text, words) in [
+        ("```yaml\nsteps: []\n```", "unexpected character: ``"),
+        ("<!DOCTYPE html>\n<html lang=en>", "invalid XML"),
+        (
+            "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+            "it starts with `version https://git-lfs",
+        ),
+        ("NAME   STATUS   AGE\nn1     Ready    3d\n", "kubectl get -o yaml"),
+        ("JobID   User\n------- ----\n1       ann\n", "sacct --parsable2"),
     ] {
-        assert_refused(text, 1, fix);
-        assert!(findings_in_queue_file(text).contains(fix), "{text}");
+        assert_refused(text, 1, words);
+        assert!(findings_in_queue_file(text).starts_with("error: in:1: "), "{text}");
     }
     let refusal = r#"{"kind": "Status", "status": "Failure", "message": "pods is forbidden"}"#;
     assert_refused(refusal, 1, "pods is forbidden");
@@ -107,7 +110,7 @@ fn a_file_given_by_mistake_is_named_with_what_to_give_instead() {
         1,
         "no column is known to hold the submit time; not known are `sn`",
     );
-    assert_refused(["1,".repeat(20), "2,".repeat(20)].join("\n"), 1, "a table without");
+    assert_refused(["1,".repeat(20), "2,".repeat(20)].join("\n"), 1, "tables of jobs with titles");
     assert_refused("steps:\n- \0\n", 0, "line 2 has a NUL");
 }
 

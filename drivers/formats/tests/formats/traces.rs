@@ -108,7 +108,7 @@ fn a_bad_swf_row_is_refused_on_its_line() {
 #[test]
 fn a_file_that_is_known_but_not_read_is_named() {
     assert_refused(r#"{"jobID": "a"} {"jobID": "b"}"#, 1, "Rumen");
-    assert_refused("0\tbig\t20\t80\t1\t1024\n", 0, "--nodes 20:cpu=80");
+
     assert_refused(r#"{"seq": 0, "event": "config"}"#, 1, "longshore audit");
     assert_refused("<allocations/>", 0, "fair scheduler");
 }

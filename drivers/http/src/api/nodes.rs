@@ -58,7 +58,6 @@ struct NodeItem<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct NodeDetails<'a> {
-    #[serde(flatten)]
     node: NodeItem<'a>,
     /// The first 1,000 pods of other schedulers, with their requests.
     foreign_pods: BTreeMap<&'a str, Amounts>,

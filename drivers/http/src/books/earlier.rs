@@ -16,13 +16,14 @@ pub(super) struct Earlier {
     nodes: Nodes,
     /// Asks that have ended since, and whose names are free again.
     settled: HashSet<(Name, Name)>,
-    /// The time of the next engine's first event.
+    ended: Moment,
+    /// The time of the next engine's first event, once its clock was set.
     since: Option<Moment>,
 }
 
 impl Earlier {
-    pub fn new(apps: HashMap<Name, Box<App>>, nodes: Nodes) -> Self {
-        Self { apps, nodes, ..Self::default() }
+    pub fn new(apps: HashMap<Name, Box<App>>, nodes: Nodes, ended: Moment) -> Self {
+        Self { apps, nodes, ended, ..Self::default() }
     }
 
     pub fn app(&self, id: &str) -> Option<&App> {
@@ -34,7 +35,7 @@ impl Earlier {
         if self.apps.is_empty() && self.nodes.len() == 0 {
             return false;
         }
-        if now.since(*self.since.get_or_insert(now)) > KEPT_FOR {
+        if now >= self.ended && now.since(*self.since.get_or_insert(now)) > KEPT_FOR {
             *self = Self::default();
         }
         let known = |app: &Name, ask: &Name| {

@@ -63,8 +63,11 @@ impl Books {
             self.totals.earlier_rounds += counters.rounds;
         }
         if self.nodes.len() > 0 || !self.apps.is_empty() {
-            self.earlier =
-                Earlier::new(std::mem::take(&mut self.apps), std::mem::take(&mut self.nodes));
+            self.earlier = Earlier::new(
+                std::mem::take(&mut self.apps),
+                std::mem::take(&mut self.nodes),
+                self.now,
+            );
         }
         (self.running_apps, self.reservations) = Default::default();
         (self.origin, self.now) = (origin, origin);

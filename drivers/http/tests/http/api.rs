@@ -123,12 +123,13 @@ fn every_route_answers_as_the_openapi_document_says() {
     *site.script.findings.lock().unwrap() = Some(json!({}));
     let document = site.json("/api/v1/openapi.json");
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 13);
+    assert_eq!(paths.len(), 16);
     for (path, item) in paths {
         let parameters = item["get"]["parameters"].as_array().into_iter().flatten();
         let needed = parameters.filter(|parameter| parameter["required"] == true);
+        let subject = if path.ends_with("/node") { "node-1" } else { "app-running" };
         let query: String = needed
-            .map(|parameter| format!("{}=app-running&", parameter["name"].as_str().unwrap()))
+            .map(|parameter| format!("{}={subject}&", parameter["name"].as_str().unwrap()))
             .collect();
         let schema = &item["get"]["responses"]["200"]["content"]["application/json"]["schema"];
         assert!(conforms(&site.json(&format!("{path}?{query}")), schema, &document), "{path}");
