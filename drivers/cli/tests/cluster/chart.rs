@@ -77,9 +77,17 @@ fn the_chart_makes_what_the_plain_manifests_make() {
     let objects = |command: &str| {
         let line = format!("{command} | kubectl label --local -f - -o json compared=yes");
         let text = output_of(cluster.command("bash").args(["-eo", "pipefail", "-c", &line]));
+        // Kustomize doubles some line breaks in the policy's expressions.
+        let text = text.replace(r"\n\n", r"\n");
         let all =
             serde_json::Deserializer::from_str(&text).into_iter::<Value>().map(Result::unwrap);
-        let named = all.map(|it| (format!("{} {}", it["kind"], it["metadata"]["name"]), it));
+        let named = all.map(|mut it| {
+            // Kustomize does not know that these have no namespace, and the API server drops it.
+            if it["apiVersion"] == "admissionregistration.k8s.io/v1" {
+                it["metadata"]["namespace"] = Value::Null;
+            }
+            (format!("{} {}", it["kind"], it["metadata"]["name"]), it)
+        });
         // Helm makes the namespace itself, and knows the one in which the FlowSchema's account is.
         BTreeMap::from_iter(
             named.filter(|(_, it)| it["kind"] != "Namespace" && it["kind"] != "FlowSchema"),

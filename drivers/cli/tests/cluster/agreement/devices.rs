@@ -57,6 +57,10 @@ fn random_devices(rng: &mut StdRng) -> Value {
         if rng.random_bool(0.7) {
             return json!({"name": format!("r{index}"), "exactly": choices[0]});
         }
+        // After one device of a later choice for `All`, kube-scheduler 1.34 goes on with the first choice.
+        while choices[1]["allocationMode"] == "All" {
+            choices[1] = random_choice(rng);
+        }
         (choices[0]["name"], choices[1]["name"]) = ("first".into(), "second".into());
         json!({"name": format!("r{index}"), "firstAvailable": choices})
     }));
@@ -121,6 +125,7 @@ fn longshore_and_kube_scheduler_agree_on_where_each_claim_can_be_met() {
     }
     let app = engine.add_app(AppSpec::new("all")).unwrap();
     let runnable = verdicts.iter().filter(|verdict| !verdict.nodes.is_empty()).count();
+    let mut differences = Vec::new();
     for (ask, verdict) in asks.into_iter().zip(verdicts) {
         let (ask, snapshot) = (engine.add_ask(&app, ask).unwrap(), engine.snapshot());
         let ours = Nodes::from_iter(
@@ -130,8 +135,13 @@ fn longshore_and_kube_scheduler_agree_on_where_each_claim_can_be_met() {
                 .map(|node| node.name.to_string()),
         );
         let spec = cluster.api.get(&path_of(&claim(ask.name(), Value::Null)))["spec"].take();
-        assert_eq!(ours, verdict.nodes, "{spec}: {}", verdict.message);
+        for node in ours.symmetric_difference(&verdict.nodes) {
+            let devices = cluster.api.get(&path_of(&slice(node, [])))["spec"]["devices"].take();
+            differences
+                .push(format!("on {node}, ours is {}: {spec} of {devices}", ours.contains(node)));
+        }
     }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
     println!("{PROBES} cases, of which {runnable} can run somewhere");
     assert!((PROBES / 2..PROBES).contains(&runnable));
 }
