@@ -26,7 +26,8 @@ const LEVELS: [&str; 3] = ["zone", "block", "rack"];
 const DOMAIN_SIZES: [usize; 3] = [5000, 1000, 20];
 const NODES: usize = 20_000;
 const MEMBERS: usize = 512;
-const GANGS: usize = 21;
+/// A block holds only one, and there are 20.
+const GANGS: usize = 19;
 
 /// Every figure of the benchmark.
 #[derive(Debug, Serialize)]
