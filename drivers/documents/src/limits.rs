@@ -27,7 +27,7 @@ pub const NODE_LABELS_MAX: u32 = 20_000_000;
 pub const REPLICAS_MAX: u32 = 1_000_000;
 /// Asks in all inputs together. A job of a trace counts once, since few exist at a time.
 pub const ASKS_MAX: u32 = 10_000_000;
-/// Pods and jobs that are copied as they are read: those that controllers make all at once, and
+/// Pods and apps that are copied as they are read: those that controllers make all at once, and
 /// those of an SLS `job.count`.
 pub const COPIES_MAX: u32 = 1_000_000;
 /// Steps in all scenarios together.

@@ -79,7 +79,7 @@ impl Timeline {
     }
 
     pub fn count_copies(&mut self, more: u32, line: u32) -> Parsed<()> {
-        count(&mut self.copy_count, more, COPIES_MAX, "copies of pods and jobs", line)
+        count(&mut self.copy_count, more, COPIES_MAX, "copies of pods and apps", line)
     }
 
     pub fn count_step(&mut self, line: u32) -> Parsed<()> {

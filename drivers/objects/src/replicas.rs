@@ -69,6 +69,8 @@ impl PodSet {
                         .iter()
                         .any(|claim| claim.is_template && total == at_once);
                 if total == at_once && (has_own_app || has_own_claims) {
+                    // Their apps or claims are copies too.
+                    timeline.count_copies(total, line)?;
                     all.extend((0..total).map(|index| self.single(&index)));
                     return Ok(());
                 }

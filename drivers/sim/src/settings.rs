@@ -24,7 +24,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// A run of this size fits in 6 GiB.
+    /// A run of this size, on up to 100,000 nodes, fits in 6 GiB.
     pub const LIVE_LIMIT: u64 = 2_000_000;
 
     /// Reads inputs for a run with these settings: for packing, asks stay in file order.

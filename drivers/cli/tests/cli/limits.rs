@@ -47,6 +47,6 @@ fn copies_count_together_when_they_are_read() {
     let job =
         r#"{"job.start.ms": 0, "job.count": 9999999, "job.tasks": [{"container.duration.ms": 1}]}"#;
     for input in [&["a", "b"].map(deployment).concat(), job] {
-        simulate(input, "").exits(2).remarks("more than 1000000 copies of pods and jobs");
+        simulate(input, "").exits(2).remarks("more than 1000000 copies of pods and apps");
     }
 }

@@ -69,7 +69,7 @@ impl Sls {
             .fold(0, |sum: u32, (_, task)| sum.saturating_add(task.count.unwrap_or(1)));
         timeline.count_asks(asks.saturating_mul(copies), document.line)?;
         timeline.count_copies(
-            copies.saturating_sub(1).saturating_mul(containers.len() as u32),
+            copies.saturating_sub(1).saturating_mul(1 + containers.len() as u32),
             document.line,
         )?;
         let id = document
