@@ -61,3 +61,19 @@ fn a_volume_that_is_to_be_made_ties_its_claim_to_one_node() {
     assert_eq!(sharing.each_ref().map(|ask| yard.fate(ask)), ["a1", "a1"]);
     assert_eq!(sharing.each_ref().map(volume_of), [None, None]);
 }
+
+#[test]
+fn a_task_that_settles_one_of_two_competing_claims_lets_their_ask_start() {
+    let claim = |name: &str, volumes: &[&str]| {
+        let volumes = volumes.iter().map(|name| Volume { name: (*name).into(), nodes: None });
+        VolumeClaim::new(name, VolumePool::new(volumes.collect()))
+    };
+    let (yard, picky) = (Yard::of(&["a1"]), claim("picky", &["small"]));
+    let both = yard.add(pod(
+        "both",
+        rules(|it| it.claims = vec![claim("easy", &["small", "large"]), picky.clone()]),
+    ));
+    assert_eq!(yard.fate(&both), "1 node is without a volume for claim picky");
+    assert_eq!(yard.place(pod("one", rules(|it| it.claims.push(picky)))), "a1");
+    assert_eq!(yard.fate(&both), "a1");
+}

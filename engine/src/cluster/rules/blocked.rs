@@ -65,11 +65,15 @@ impl RuleCounts {
 
     /// Makes the next change to what the demand's rules count a relief in the news.
     pub fn await_change(&mut self, demand: &Demand) {
-        demand.groups().iter().for_each(|(shape, _)| self.counters.await_change(shape));
+        for (shape, _) in demand.groups() {
+            self.counters.await_change(shape);
+            self.claims_compete |= has_several_claims(shape);
+        }
     }
 
     /// Notes that no open room is allowed to an ask that passes no reservation.
     pub fn note_blocked(&mut self, asker: &Asker) {
+        self.claims_compete |= has_several_claims(&asker.shape);
         let Some(at) = self.last_change_for(&asker.shape) else { return };
         let (shape, identity) = (Arc::downgrade(&asker.shape), asker.identity.clone());
         let key = (asker.shape.id, self.likeness_of(asker));
@@ -121,4 +125,8 @@ impl RuleCounts {
             false => Likeness::Ask(Box::new((repellers, selected))),
         }
     }
+}
+
+fn has_several_claims(shape: &Shape) -> bool {
+    shape.rules().is_some_and(|rules| rules.claims.len() > 1)
 }

@@ -207,6 +207,9 @@ impl RuleCounts {
         self.labelled.list(id, task, is_there);
         if task.runs() {
             self.news.moved = true;
+            if self.claims_compete && task.bindings.is_some() {
+                self.ease();
+            }
             return self.count(task, if is_there { 1 } else { -1 }, Some(self.clock));
         }
         let party = self.expected.entry(task.ticket).or_default();
@@ -266,6 +269,7 @@ impl RuleCounts {
     }
 
     fn ease(&mut self) {
+        self.claims_compete = false;
         self.clock += 1;
         (self.eased, self.news.relief) = (self.clock, true);
     }

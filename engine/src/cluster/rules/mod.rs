@@ -64,6 +64,9 @@ pub(crate) struct RuleCounts {
     eased: u64,
     news: News,
     blocked: Blocked,
+    /// Something with several claims is blocked. They choose in turn and may be in each other's way,
+    /// so a task that settles one of them can help it.
+    claims_compete: bool,
 
     assumptions: Vec<Assumption>,
     assumed_gone: HashSet<u64>,

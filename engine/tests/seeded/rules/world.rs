@@ -86,7 +86,15 @@ impl World {
             for node in self.checker.nodes.values() {
                 match self.checker.judge(pod, node) {
                     Ok(_) => {
-                        assert!(!self.checker.has_room(pod, node), "{id:?} fits {}", node.name)
+                        let why = || snapshot.explain(&self.handles[id]).unwrap();
+                        assert!(
+                            !self.checker.has_room(pod, node),
+                            "{id:?} fits {}, but {}: {:?} {:?}",
+                            node.name,
+                            why(),
+                            pod.rules,
+                            pod.identity
+                        )
                     }
                     Err("selector") => {}
                     Err(kind) => {
