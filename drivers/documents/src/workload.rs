@@ -117,6 +117,21 @@ pub struct Task {
     pub resubmit: bool,
     /// How long its app waited on the cluster whose history this is.
     pub recorded_wait: Option<Duration>,
+    /// Its claims to devices that other asks may name too.
+    pub shared_claims: Vec<SharedClaim>,
+}
+
+/// A claim whose devices the first of its asks to start takes for all of them.
+#[derive(Clone, Debug)]
+pub struct SharedClaim {
+    /// The same in all its asks.
+    pub name: Name,
+    /// Those of the ask's device requests that belong to it.
+    pub requests: Vec<Name>,
+    /// Its part of the ask's request.
+    pub amounts: Resources,
+    /// The numbers of its devices, if the ask is bound and is the one that has taken them.
+    pub found: Option<Vec<u16>>,
 }
 
 impl Task {
@@ -132,6 +147,7 @@ impl Task {
             stops_in: Duration::ZERO,
             resubmit: false,
             recorded_wait: None,
+            shared_claims: Vec::new(),
         }
     }
 }

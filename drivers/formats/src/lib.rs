@@ -24,7 +24,7 @@ pub use longshore_documents::scalar::{
 };
 pub use longshore_documents::source::Source;
 pub use longshore_documents::workload::{
-    Action, AppExpectation, AskExpectation, Expectation, Origin, Step, Task, Workload,
+    Action, AppExpectation, AskExpectation, Expectation, Origin, SharedClaim, Step, Task, Workload,
 };
 pub use queues::{Dialect, is_legal_subject, misfits, written_properties};
 pub use serve_settings::{CONFIG_MAPS, PlaceholderSettings, ServeSettings};

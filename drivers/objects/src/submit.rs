@@ -59,6 +59,9 @@ pub(super) fn submit(
         });
     }
 
+    let claiming =
+        all.iter().filter(|set| !set.is_foreign && set.pod.device_claims().next().is_some());
+    cluster.devices.simulated_pods = claiming.map(|set| set.pod.uid.clone()).collect();
     let mut asks = asks(&all, cluster, report);
     let mut formed =
         form_groups((&mut all, &mut asks), finished, (cluster, &timeline.user), report);
@@ -95,7 +98,9 @@ pub(super) fn submit(
             continue;
         }
         let at = Time::ZERO + set.submit_at;
-        for task in app.tasks(set, ask, report) {
+        let shared_claims = cluster.devices.shared_claims(&set.pod);
+        for mut task in app.tasks(set, ask, report) {
+            task.shared_claims.clone_from(&shared_claims);
             let withdrawal = set.withdrawn_at().map(|end| {
                 (
                     end.max(at),
@@ -110,14 +115,9 @@ pub(super) fn submit(
         }
     }
     unbound.into_iter().for_each(|(at, action, origin)| timeline.add_pod_step(at, action, origin));
-    let own = all
-        .iter()
-        .filter(|set| !set.is_foreign && set.pod.device_claims().next().is_some())
-        .map(|set| set.pod.uid.clone())
-        .collect();
     for node in timeline.nodes_mut() {
         cluster.devices.equip(node, &mut Vec::new());
-        cluster.devices.bar_others(node, &own);
+        cluster.devices.bar_others(node);
         node.attachment_limits.append(&mut cluster.storage.limits(&node.name, &mut Vec::new()));
     }
 }

@@ -111,6 +111,20 @@ impl AskHandle {
             .unwrap_or_default()
     }
 
+    /// Whether it runs past a limit on one of these resources, of its queues, user or group. That can
+    /// follow a [resize](crate::Engine::resize_ask). Lock-free.
+    pub fn is_past_a_limit_on(&self, resources: &Resources) -> bool {
+        let guard = &Guard::pin();
+        let (Some(seat), payer) = (self.0.seat.load(guard), &self.0.app.record.load(guard).payer)
+        else {
+            return false;
+        };
+        let charge = seat.pools.charge(resources);
+        payer.accounts.iter().any(|account| {
+            !account.cap.max.admits(&account.used(guard).resources.beyond(&charge), &charge)
+        })
+    }
+
     /// Where it is. Lock-free.
     pub fn status(&self) -> AskStatus {
         let guard = Guard::pin();

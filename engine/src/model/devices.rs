@@ -74,6 +74,20 @@ impl DeviceRequest {
         Self { name: name.into(), choices, only_watches: false }
     }
 
+    /// The resource and the amount that it takes whichever choice is met, if it is sure to take any.
+    pub fn least(&self) -> Option<(&Name, u16)> {
+        let resource = &self.choices.first()?.resource;
+        let counts = self.choices.iter().map(|choice| choice.count.unwrap_or(1));
+        (!self.only_watches && self.choices.iter().all(|choice| choice.resource == *resource))
+            .then(|| (resource, counts.min().unwrap_or(0)))
+    }
+
+    /// Whether only its placement shows how much it takes.
+    pub fn is_open_ended(&self) -> bool {
+        !self.only_watches
+            && (self.choices.len() > 1 || self.choices.iter().any(|it| it.count.is_none()))
+    }
+
     pub(crate) fn is_counted_by(&self, resource: &str) -> bool {
         !self.only_watches && self.choices.iter().any(|choice| choice.resource == resource)
     }

@@ -152,3 +152,19 @@ fn an_allocation_has_its_choice_its_configuration_and_all_who_share_it() {
     cluster.run_all([claiming("last", "big")]);
     cluster.finish();
 }
+
+#[test]
+fn a_request_for_all_is_not_bound_past_its_users_limit() {
+    let cluster = equipped(2);
+    let limit =
+        json!({"users": ["*"], "maxresources": {"gpu.deviceclass.resource.k8s.io/devices": 4}});
+    cluster.configure(queues(json!([{"name": "default", "limits": [limit]}])));
+    let all = json!({"requests": [{"name": "main", "exactly": {"deviceClassName": "gpu", "allocationMode": "All"}}]});
+    cluster.create(template("all", all));
+    cluster.serve("");
+    cluster.run_all([claiming("first", "all")]);
+    cluster.create(claiming("second", "all"));
+    cluster.await_pod("second", "is held back", |pod| pod.why_it_waits().contains("limit"));
+    cluster.throughout(2, "it is not bound", || cluster.pod("second").waits());
+    cluster.finish();
+}

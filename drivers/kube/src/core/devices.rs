@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use longshore_engine::{AskSpec, AskStatus, ForeignSpec, Identity, Name};
+use longshore_engine::{AskSpec, AskStatus, DeviceRequest, ForeignSpec, Identity, Name, Resources};
 use longshore_objects::{DeviceId, DeviceStep, Holding, ObjectKind, Placed};
 use serde_json::{Value, json};
 
@@ -82,37 +82,19 @@ impl Core {
             picks: &ask.devices(),
             choices: &ask.volume_choices(),
         };
-        let is_open_ended =
-            requests.iter().any(|it| it.choices.len() > 1 || it.choices[0].count.is_none());
+        let is_open_ended = requests.iter().any(DeviceRequest::is_open_ended);
         let cause = match self.context.device_step(&pod.spec, placed) {
             Ok(Some((claim, step))) => {
                 return ControlFlow::Break(self.claim_write(ticket, claim, step));
             }
-            Ok(None) if is_open_ended && self.is_past_a_maximum(pod) => {
-                "its devices would take its queue past its max".into()
+            Ok(None) if is_open_ended && is_past_a_device_limit(pod) => {
+                "its devices would pass a limit of its queue or user".into()
             }
             Ok(None) => return ControlFlow::Continue(()),
             Err(held) => held.to_string(),
         };
         self.bind_failed(&ticket.key, &cause);
         ControlFlow::Break(None)
-    }
-
-    /// `All` and `firstAvailable` are charged in full only once their devices are known.
-    fn is_past_a_maximum(&self, pod: &Tracked) -> bool {
-        let (Some(ask), Some(needs)) = (pod.ask(), &pod.needs) else { return false };
-        let leaf = format!("{}.", ask.app().queue());
-        let mut above = self
-            .engine
-            .queues()
-            .into_iter()
-            .filter(|queue| leaf.starts_with(&format!("{}.", queue.path())));
-        above.any(|queue| {
-            let (max, used) =
-                (queue.limits().max, self.engine.queue_usage(queue.path()).unwrap_or_default());
-            let mut classes = needs.request.iter().filter(|(name, _)| name.ends_with("/devices"));
-            classes.any(|(name, _)| max.get(name).is_some_and(|max| used.get(name) > max))
-        })
     }
 
     fn claim_write(&mut self, ticket: &Ticket, key: Name, step: DeviceStep) -> Option<Write> {
@@ -290,4 +272,13 @@ impl Core {
         }
         Some((node, task))
     }
+}
+
+/// `All` and `firstAvailable` are charged in full only once their devices are known.
+fn is_past_a_device_limit(pod: &Tracked) -> bool {
+    let (Some(ask), Some(needs)) = (pod.ask(), &pod.needs) else { return false };
+    let classes = needs.request.iter().filter(|(name, _)| name.ends_with("/devices"));
+    ask.is_past_a_limit_on(
+        &classes.fold(Resources::new(), |all, (name, count)| all.with(name, count)),
+    )
 }

@@ -41,6 +41,8 @@ pub(crate) struct Devices {
     sets_in_use: usize,
     /// No controller makes claims of templates, or frees them.
     pub is_simulated: bool,
+    /// The UIDs of the pods that a simulation schedules. Only they ever give devices back there.
+    pub simulated_pods: HashSet<Name>,
 }
 
 /// What counts the devices of a class, as in a ResourceQuota.
@@ -132,10 +134,13 @@ impl Devices {
         self.inventory.equip(node, topics);
     }
 
-    /// For a simulation, in which only the pods with these UIDs ever give devices back.
-    pub fn bar_others(&self, node: &mut NodeSpec, own: &HashSet<Name>) {
-        let is_others =
-            |key: &Name| self.claims[key].reserved_for.first().is_none_or(|uid| !own.contains(uid));
+    fn is_for_a_simulated_pod(&self, claim: &Claim) -> bool {
+        claim.reserved_for.first().is_some_and(|uid| self.simulated_pods.contains(uid))
+    }
+
+    /// For a simulation: nobody gets the devices that will never be given back.
+    pub fn bar_others(&self, node: &mut NodeSpec) {
+        let is_others = |key: &Name| !self.is_for_a_simulated_pod(&self.claims[key]);
         for device in &mut node.devices {
             let holders = self
                 .inventory

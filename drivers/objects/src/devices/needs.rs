@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use longshore_documents::report::quoted;
+use longshore_documents::workload::SharedClaim;
 use longshore_engine::{
     Constraints, DeviceChoice, DeviceRequest, Name, Resources, Volume, VolumeClaim, VolumePool,
 };
@@ -97,30 +98,63 @@ impl Devices {
     ) -> Result<Needs, String> {
         let mut needs = Needs::default();
         for found in self.claims_of(pod, topics) {
-            let added = found.and_then(|(named, key, claim)| {
-                let is_holder = claim.reserved_for.first() == Some(&pod.uid);
-                // A simulation asks for them again after an eviction, and frees those of a pod that waits.
-                let asks = claim.allocation.is_none() || (self.is_simulated && is_holder);
-                let mut least = Resources::new();
-                match &claim.allocation {
-                    Some(allocation) if !asks => {
-                        to.volume_affinity.extend(allocation.nodes.clone())
-                    }
-                    _ if pod.node.is_some() && !self.is_simulated => {}
-                    _ => least = self.add_requests((named, &key, &claim), to, topics)?,
+            match found.and_then(|claim| self.add_claim(pod, &claim, to, topics)) {
+                Ok(Needs { amounts, claimed }) => {
+                    needs.amounts = needs.amounts.checked_add(&amounts).unwrap_or_default();
+                    needs.claimed.extend(claimed);
                 }
-                let held =
-                    self.holding(&key).filter(|_| is_holder && (pod.node.is_some() || !asks));
-                let amounts = held.as_ref().map_or(least, |held| held.amounts.clone());
-                needs.amounts = needs.amounts.checked_add(&amounts).unwrap_or_default();
-                needs.claimed.extend(
-                    held.filter(|held| pod.node.is_some() && held.node == pod.node)
-                        .into_iter()
-                        .flat_map(|held| held.numbers),
-                );
-                Ok(())
-            });
-            added.or_else(|cause| if pod.node.is_some() { Ok(()) } else { Err(cause) })?;
+                Err(cause) if pod.node.is_none() => return Err(cause),
+                Err(_) => {}
+            }
+        }
+        Ok(needs)
+    }
+
+    /// For a simulation: the pod's claims that other pods may name too.
+    pub fn shared_claims(&mut self, pod: &Pod) -> Vec<SharedClaim> {
+        let mut all = Vec::new();
+        for found in self.claims_of(pod, &mut Vec::new()).into_iter().flatten() {
+            let ((named, key, claim), mut wanted) = (&found, Constraints::default());
+            if !named.is_template
+                && self.is_asked_for(claim)
+                && let Ok(needs) = self.add_claim(pod, &found, &mut wanted, &mut Vec::new())
+            {
+                all.push(SharedClaim {
+                    name: key.clone(),
+                    requests: wanted.devices.into_iter().map(|request| request.name).collect(),
+                    amounts: needs.amounts,
+                    found: (claim.reserved_for.first() == Some(&pod.uid)).then_some(needs.claimed),
+                });
+            }
+        }
+        all
+    }
+
+    /// A simulation asks for its own pods' devices again after an eviction, and frees those of a pod that waits.
+    fn is_asked_for(&self, claim: &Claim) -> bool {
+        claim.allocation.is_none() || self.is_for_a_simulated_pod(claim)
+    }
+
+    fn add_claim(
+        &mut self,
+        pod: &Pod,
+        (named, key, claim): &Named<'_>,
+        to: &mut Constraints,
+        topics: &mut Vec<Topic>,
+    ) -> Result<Needs, String> {
+        let (asks, mut needs) = (self.is_asked_for(claim), Needs::default());
+        match &claim.allocation {
+            Some(allocation) if !asks => to.volume_affinity.extend(allocation.nodes.clone()),
+            _ if pod.node.is_some() && !self.is_simulated => {}
+            _ => needs.amounts = self.add_requests((named, key, claim), to, topics)?,
+        }
+        let is_holder = claim.reserved_for.first() == Some(&pod.uid);
+        if let Some(held) = self.holding(key).filter(|_| is_holder && (pod.node.is_some() || !asks))
+        {
+            needs.amounts = held.amounts;
+            if pod.node.is_some() && held.node == pod.node {
+                needs.claimed = held.numbers;
+            }
         }
         Ok(needs)
     }
@@ -163,13 +197,10 @@ impl Devices {
                 choices.push(wanted);
                 surveys.push(survey);
             }
-            if choices.iter().all(|choice| choice.resource == choices[0].resource)
-                && !request.is_admin
-            {
-                least.set(
-                    &choices[0].resource,
-                    least.get(&choices[0].resource) + i64::from(fewest(request)),
-                );
+            let mut wanted = DeviceRequest::new(name.clone(), choices);
+            wanted.only_watches = request.is_admin;
+            if let Some((resource, count)) = wanted.least() {
+                least.set(resource, least.get(resource) + i64::from(count));
             }
             let failure =
                 |cause: &str| format!("its request {} finds no device: {cause}", quoted(&name));
@@ -182,7 +213,7 @@ impl Devices {
             }
             let is_shared = !surveys.iter().any(|it| it.has_local)
                 && surveys.iter().any(|it| !it.shared.is_empty());
-            match &choices[..] {
+            match &wanted.choices[..] {
                 [DeviceChoice { count: Some(count), alike, .. }]
                     if is_shared && alike.is_empty() && !request.is_admin =>
                 {
@@ -200,11 +231,7 @@ impl Devices {
                         "devices that several nodes reach can be had only by a plain count",
                     ));
                 }
-                _ => {
-                    let mut wanted = DeviceRequest::new(name, choices);
-                    wanted.only_watches = request.is_admin;
-                    to.devices.push(wanted);
-                }
+                _ => to.devices.push(wanted),
             }
         }
         Ok(least)

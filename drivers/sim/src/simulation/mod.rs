@@ -4,6 +4,8 @@
 //! free a name and before any that may take one, and [`Tasks`] never mistakes an ask for its heir.
 
 mod agenda;
+mod claims;
+mod devices;
 mod ending;
 mod packing;
 mod patience;
@@ -18,6 +20,7 @@ use foldhash::HashMap;
 use longshore_engine::{Engine, Name, Time};
 use longshore_formats::{Action, Expectation, Origin, Step, Workload};
 
+use self::devices::Devices;
 use self::ending::Ended;
 use self::patience::Patience;
 use self::submit::TurnedAway;
@@ -35,6 +38,7 @@ struct Simulation<'a> {
     ask_count: u64,
 
     tasks: Tasks,
+    devices: Devices,
     patience: Patience,
     /// The apps that got nowhere in this instant. Their other pods do not submit them again.
     turned_away: HashMap<Name, TurnedAway>,
@@ -72,6 +76,7 @@ pub(crate) fn run(
         ask_count: steps.iter().map(asks_in).sum(),
         steps: steps.into_iter().peekable(),
         tasks: Tasks::default(),
+        devices: Devices::default(),
         patience,
         turned_away: HashMap::default(),
         expected: Vec::new(),
@@ -147,20 +152,25 @@ impl Simulation<'_> {
             due.carry_out(&self.engine);
         }
         self.read_events()?;
-        self.submit_successors().map(drop)
+        self.follow_up().map(drop)
     }
 
     /// Runs rounds until the engine is idle. Reading events between them keeps the backlog short.
     fn schedule(&mut self) -> Result<(), Error> {
-        self.submit_successors()?;
+        self.follow_up()?;
         loop {
             let round = self.engine.round();
             self.read_events()?;
-            let submitted = self.submit_successors()?;
-            if !(round.more || round.backlogged || submitted) {
+            let followed_up = self.follow_up()?;
+            if !(round.more || round.backlogged || followed_up) {
                 return Ok(());
             }
         }
+    }
+
+    /// Acts on the events that have been read. Returns whether there was anything to do.
+    fn follow_up(&mut self) -> Result<bool, Error> {
+        Ok(self.settle_devices()? | self.submit_successors()?)
     }
 
     fn read_events(&mut self) -> Result<(), Error> {
@@ -171,6 +181,7 @@ impl Simulation<'_> {
             if !self.settings.pack {
                 self.tasks.plan_end(&event, &self.engine);
             }
+            self.devices.note(&event.kind, &self.tasks);
             self.tasks.forget_ended(&event.kind);
             if observed.is_ok() {
                 observed = self.observer.event(event);

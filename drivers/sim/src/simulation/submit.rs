@@ -6,7 +6,7 @@ use longshore_engine::{AppSpec, Engine, Error as Refusal};
 use longshore_formats::Origin;
 
 use super::Simulation;
-use super::tasks::{Job, Replica};
+use super::tasks::{Job, Live, Replica};
 use crate::books::live_size;
 use crate::summary::{Note, REFUSALS_KEPT};
 use crate::{Error, Settings};
@@ -89,7 +89,8 @@ impl Simulation<'_> {
     /// Submits some asks of one job.
     pub(super) fn submit_asks(&mut self, replicas: &[Replica]) -> Result<(), Error> {
         let Job { task, origin, .. } = &*replicas[0].job;
-        let specs: Vec<_> = replicas.iter().map(Replica::spec).collect();
+        let specs: Vec<_> =
+            replicas.iter().map(|replica| self.devices.claims.spec_of(replica)).collect();
         let results = self.engine.add_asks_to(&task.app, &specs);
         let mut outcomes: Vec<_> = replicas.iter().zip(&specs).zip(results).collect();
         // A repeat reads events, which may speak of any ask that was taken. So those go first.
@@ -102,7 +103,11 @@ impl Simulation<'_> {
                     self.insist(|engine| engine.add_ask(&engine.app(&task.app)?, spec.clone()))?;
             }
             match result {
-                Ok(ask) => self.tasks.track(replica.clone(), ask),
+                Ok(handle) => {
+                    let live = Live { handle, replica: replica.clone() };
+                    self.devices.note_ask(&live);
+                    self.tasks.track(live);
+                }
                 Err(refusal) if !std::mem::replace(&mut noted, true) => {
                     let ask = format_args!("ask {}/{}", task.app, spec.name);
                     self.note_refusal(origin, || format!("{ask} is refused: {refusal}"));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use longshore_engine::{
-    AppState, AskHandle, AskSpec, Engine, Event, EventKind, Name, ReleaseReason,
+    AppState, AskHandle, AskSpec, Engine, Event, EventKind, Name, ReleaseReason, Resources,
 };
 use longshore_formats::{Origin, Task};
 
@@ -28,6 +28,8 @@ pub(super) struct Replica {
     index: u32,
     /// How often it has been evicted or lost.
     retries: u32,
+    /// What it got last time beyond its request, which passed a limit.
+    pub extra_devices: Option<Rc<Resources>>,
 }
 
 impl Job {
@@ -48,13 +50,22 @@ impl Job {
         let start = self.issued.get();
         let end = start.saturating_add(most).min(Self::size_of(&self.task));
         self.issued.set(end);
-        Range { start, end }.map(|index| Replica { job: Rc::clone(self), index, retries: 0 })
+        Range { start, end }.map(|index| Replica {
+            job: Rc::clone(self),
+            index,
+            retries: 0,
+            extra_devices: None,
+        })
     }
 }
 
 impl Replica {
+    pub fn retried(self) -> Self {
+        Self { retries: self.retries + 1, ..self }
+    }
+
     pub fn spec(&self) -> AskSpec {
-        let Self { job, index, retries } = self;
+        let Self { job, index, retries, .. } = self;
         let mut spec = job.task.ask.clone();
         if job.task.count.is_some() {
             spec.name = format_args!("{}-{index}", spec.name).into();
@@ -72,9 +83,10 @@ impl Replica {
     }
 }
 
-struct Live {
-    handle: AskHandle,
-    replica: Replica,
+#[derive(Clone)]
+pub(super) struct Live {
+    pub handle: AskHandle,
+    pub replica: Replica,
 }
 
 #[derive(Default)]
@@ -87,21 +99,24 @@ pub(super) struct Tasks {
 }
 
 impl Tasks {
-    pub fn track(&mut self, replica: Replica, handle: AskHandle) {
-        let asks = self.live.entry(replica.job.task.app.clone()).or_default();
-        asks.insert(handle.name().clone(), Live { handle, replica });
+    pub fn track(&mut self, live: Live) {
+        let asks = self.live.entry(live.replica.job.task.app.clone()).or_default();
+        asks.insert(live.handle.name().clone(), live);
+    }
+
+    pub fn find(&self, app: &str, ask: &str) -> Option<&Live> {
+        self.live.get(app)?.get(ask)
     }
 
     /// Plans the end of an ask that starts, or that is told to stop.
     pub fn plan_end(&mut self, event: &Event, engine: &Engine) {
-        let find = |app: &Name, ask: &Name| self.live.get(app)?.get(ask);
         let planned = match &event.kind {
             EventKind::Allocated { app, ask, placeholder: false, .. } => {
-                find(app, ask).and_then(|Live { handle, replica, .. }| {
+                self.find(app, ask).and_then(|Live { handle, replica, .. }| {
                     Some((replica.job.task.run_for?, Due::Finish(handle.clone())))
                 })
             }
-            EventKind::Preempting { app, ask, .. } => match find(app, ask) {
+            EventKind::Preempting { app, ask, .. } => match self.find(app, ask) {
                 Some(live) => {
                     Some((live.replica.job.task.stops_in, Due::Stop(live.handle.clone())))
                 }
@@ -145,7 +160,7 @@ fn successor(ended: Replica, reason: ReleaseReason) -> Option<Replica> {
         ReleaseReason::Preempted | ReleaseReason::NodeRemoved
             if task.resubmit && !task.ask.placeholder =>
         {
-            Some(Replica { retries: ended.retries + 1, ..ended })
+            Some(ended.retried())
         }
         _ => None,
     }
