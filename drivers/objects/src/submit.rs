@@ -63,6 +63,7 @@ pub(super) fn submit(
         all.iter().filter(|set| !set.is_foreign && set.pod.device_claims().next().is_some());
     cluster.devices.simulated_pods = claiming.map(|set| set.pod.uid.clone()).collect();
     let mut asks = asks(&all, cluster, report);
+    keep_from_evicting_their_hosts(&all, &mut asks, cluster);
     let mut formed =
         form_groups((&mut all, &mut asks), finished, (cluster, &timeline.user), report);
     let bound = all.iter().filter(|set| set.pod.node.is_some() && !set.is_foreign);
@@ -119,6 +120,19 @@ pub(super) fn submit(
         cluster.devices.equip(node, &mut Vec::new());
         cluster.devices.bar_others(node);
         node.attachment_limits.append(&mut cluster.storage.limits(&node.name, &mut Vec::new()));
+    }
+}
+
+/// A pod could evict another app's pod that keeps their claim allocated, and then lose its room to it, for ever.
+fn keep_from_evicting_their_hosts(all: &[PodSet], asks: &mut [Option<AskSpec>], cluster: &Cluster) {
+    let mut apps_by_claim: HashMap<Name, HashSet<Name>> = HashMap::new();
+    for PodSet { pod, .. } in all {
+        for claim in pod.device_claims() {
+            apps_by_claim.entry(claim).or_default().insert(cluster.app_id(pod));
+        }
+    }
+    for (set, ask) in all.iter().zip(asks).filter_map(|(set, ask)| Some((set, ask.as_mut()?))) {
+        ask.may_preempt &= set.pod.device_claims().all(|claim| apps_by_claim[&claim].len() == 1);
     }
 }
 

@@ -224,3 +224,17 @@ fn a_request_for_all_is_charged_what_it_gets_and_waits_while_that_passes_a_limit
         .prints("1 pending")
         .prints("max of 1");
 }
+
+#[test]
+fn a_gang_that_shares_a_claim_ends_up_beside_its_devices() {
+    let member = |name| {
+        let mut pod = with_claim(pod(name), "shared");
+        pod["metadata"]["labels"] = json!({"scheduling.x-k8s.io/pod-group": "pair"});
+        pod
+    };
+    let group = json!({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": {"name": "pair"}, "spec": {"minMember": 2}});
+    assert_eq!(
+        starts(&[group, claim("shared", one("small")), member("a"), member("b")]),
+        ["a at 0 on n0 takes 1", "b at 0 on n1 takes 1", "b-retry-1 at 0 on n0 takes 0"]
+    );
+}

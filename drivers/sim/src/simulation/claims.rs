@@ -34,9 +34,15 @@ struct Held {
     by: AskHandle,
 }
 
-/// Lets one ask at a time take the claim's devices.
-fn token_of(claim: &Name) -> Token {
-    Token { name: format_args!("resource claim {claim}").into(), sharing: Sharing::AloneInCluster }
+/// Marks an ask that would take the claim's devices, and lets only one start. A gang cannot start one by one.
+fn token_of(claim: &Name, is_in_gang: bool) -> Token {
+    let sharing = if is_in_gang { Sharing::Shared } else { Sharing::AloneInCluster };
+    Token { name: format_args!("resource claim {claim}").into(), sharing }
+}
+
+fn would_take(ask: &AskHandle, claim: &Name) -> bool {
+    let token = token_of(claim, ask.task_group().is_some());
+    ask.constraints().is_some_and(|wanted| wanted.tokens.contains(&token))
 }
 
 impl SharedClaims {
@@ -48,7 +54,9 @@ impl SharedClaims {
             let mut wanted = spec.constraints.as_deref().cloned().unwrap_or_default();
             match (&spec.bound_to, held) {
                 (Some(_), _) if shared.found.is_some() => {}
-                (None, None) => wanted.tokens.push(token_of(&shared.name)),
+                (None, None) => {
+                    wanted.tokens.push(token_of(&shared.name, spec.task_group.is_some()))
+                }
                 _ => {
                     spec.request = spec.request.beyond(&shared.amounts);
                     make_guest(&mut wanted, shared, held);
@@ -71,14 +79,25 @@ impl SharedClaims {
         }
     }
 
-    pub fn note_start(&mut self, Live { handle, replica }: &Live, node: &Name, is_found: bool) {
-        let wanted = handle.constraints().unwrap_or_default();
+    /// Returns whether it has taken devices for a claim that had some already.
+    pub fn note_start(
+        &mut self,
+        Live { handle, replica }: &Live,
+        node: &Name,
+        is_found: bool,
+    ) -> bool {
+        let (wanted, mut is_late) = (handle.constraints().unwrap_or_default(), false);
         for shared in &replica.job.task.shared_claims {
             let claim = self.by_name.entry(shared.name.clone()).or_default();
             claim.running += 1;
             let numbers = match &shared.found {
                 Some(numbers) if is_found => numbers.clone(),
-                _ if wanted.tokens.contains(&token_of(&shared.name)) => {
+                _ if !would_take(handle, &shared.name) => continue,
+                _ if claim.held.is_some() && claim.running > 1 => {
+                    is_late = true;
+                    continue;
+                }
+                _ => {
                     let is_own =
                         |at| shared.requests.contains(&wanted.devices[usize::from(at)].name);
                     let picks = handle.devices().into_iter();
@@ -87,12 +106,12 @@ impl SharedClaims {
                         .map(|it| it.number)
                         .collect()
                 }
-                _ => continue,
             };
             let (node, amounts, by) = (node.clone(), shared.amounts.clone(), handle.clone());
             claim.held = Some(Held { node, numbers, amounts, by });
             self.changed.insert(shared.name.clone());
         }
+        is_late
     }
 
     pub fn note_end(&mut self, ended: &Replica) {
@@ -110,10 +129,7 @@ impl SharedClaims {
             let claim = self.by_name.entry(name.clone()).or_default();
             claim.settle_devices(name, engine)?;
             claim.waiting.retain(|live| live.handle.status() == AskStatus::Pending);
-            let token = token_of(name);
-            let would_take =
-                |ask: &AskHandle| ask.constraints().is_some_and(|it| it.tokens.contains(&token));
-            let is_outdated = |live: &&Live| would_take(&live.handle) == claim.held.is_some();
+            let is_outdated = |live: &&Live| would_take(&live.handle, name) == claim.held.is_some();
             waiting.extend(claim.waiting.iter().filter(is_outdated).cloned());
         }
         for Live { handle, replica } in waiting {

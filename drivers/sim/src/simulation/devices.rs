@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use longshore_engine::{AskHandle, AskStatus, EventKind, Resources};
+use longshore_engine::{AskHandle, EventKind, Resources};
 
 use super::Simulation;
 use super::claims::SharedClaims;
@@ -16,6 +16,8 @@ pub(super) struct Devices {
     is_used: bool,
     /// The asks that have got more than they were charged for, each with its request.
     undercharged: Vec<(Live, Resources)>,
+    /// Those that were too late to take a shared claim's devices, and must start again as its guests.
+    late: Vec<Live>,
 }
 
 impl Devices {
@@ -31,8 +33,9 @@ impl Devices {
             _ if !self.is_used => {}
             EventKind::Allocated { app, ask, node, request, recovered, .. } => {
                 let Some(live) = tasks.find(app, ask) else { return };
-                self.claims.note_start(live, node, *recovered);
-                if !recovered
+                if self.claims.note_start(live, node, *recovered) {
+                    self.late.push(live.clone());
+                } else if !recovered
                     && (live.replica.extra_devices.is_some() || !extra_of(&live.handle).is_zero())
                 {
                     self.undercharged.push((live.clone(), request.clone()));
@@ -50,9 +53,15 @@ impl Simulation<'_> {
     /// Returns whether the engine was told anything.
     pub(super) fn settle_devices(&mut self) -> Result<bool, Error> {
         let undercharged = std::mem::take(&mut self.devices.undercharged);
-        let mut told = !undercharged.is_empty();
+        let mut told = !(undercharged.is_empty() && self.devices.late.is_empty());
+        while let Some(Live { handle, replica }) = self.devices.late.pop() {
+            if self.engine.remove_ask(&handle) {
+                self.tasks.successors.push(replica.retried());
+            }
+            self.read_events()?;
+        }
         for (live, request) in undercharged {
-            self.charge_in_full(live, &request)?;
+            self.charge_in_full(live, &request);
             self.read_events()?;
         }
         told |= self.devices.claims.settle(&self.engine)?;
@@ -63,25 +72,19 @@ impl Simulation<'_> {
     }
 
     /// If that passes a limit, the ask gives the devices back and waits until the limit allows them.
-    fn charge_in_full(
-        &mut self,
-        Live { handle, replica }: Live,
-        request: &Resources,
-    ) -> Result<(), Error> {
-        if !matches!(handle.status(), AskStatus::Running(_)) {
-            return Ok(());
-        }
+    fn charge_in_full(&mut self, Live { handle, replica }: Live, request: &Resources) {
         let (extra, presumed) =
             (extra_of(&handle), replica.extra_devices.as_deref().cloned().unwrap_or_default());
         let full = request.beyond(&presumed).checked_add(&extra).unwrap_or_else(|| request.clone());
-        self.engine.resize_ask(&handle, full)?;
-        if handle.is_past_a_limit_on(&extra.beyond(&presumed)) {
+        // It may have been evicted already.
+        if self.engine.resize_ask(&handle, full).is_ok()
+            && handle.is_past_a_limit_on(&extra.beyond(&presumed))
+        {
             self.engine.remove_ask(&handle);
             let mut retry = replica.retried();
             retry.extra_devices = Some(Rc::new(extra.max(&presumed)));
             self.tasks.successors.push(retry);
         }
-        Ok(())
     }
 }
 
