@@ -209,7 +209,7 @@ impl Planner {
         }
         self.waiting.timed |= ask.estimate().is_some();
         if !is_new {
-            self.rules.follow_ask(&ask, guard);
+            self.rules.follow_changed_ask(&ask, guard);
         }
         let Some(app) = self.touch(&ask.app, found, guard) else { return };
         self.order.note_priority(app, ask.priority);

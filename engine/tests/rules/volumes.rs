@@ -77,3 +77,15 @@ fn a_task_that_settles_one_of_two_competing_claims_lets_their_ask_start() {
     assert_eq!(yard.place(pod("one", rules(|it| it.claims.push(picky)))), "a1");
     assert_eq!(yard.fate(&both), "a1");
 }
+
+#[test]
+fn a_running_task_that_is_given_a_volume_lets_in_those_who_attach_it() {
+    let (yard, mut small) = (Yard::of(&[]), node("a1"));
+    small.attachment_limits.insert("ebs".into(), 0);
+    yard.engine.add_node(small).unwrap();
+    let [plain, db] =
+        [pod("plain", rules(|_| {})), pod("db", attaching("one"))].map(|it| yard.add(it));
+    assert_eq!(yard.fate(&db), "1 node is at the volume limit of ebs");
+    yard.engine.constrain_ask(&plain, db.constraints()).unwrap();
+    assert_eq!(yard.fate(&db), "a1");
+}

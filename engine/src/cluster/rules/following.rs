@@ -151,6 +151,18 @@ impl RuleCounts {
         }
     }
 
+    /// The same after a driver's call, which may have attached a volume where no ask could have.
+    #[inline]
+    pub fn follow_changed_ask(&mut self, ask: &AskRecord, guard: &Guard) {
+        let before = self.clock;
+        self.follow_ask(ask, guard);
+        if self.clock != before
+            && ask.shape(guard).rules().is_some_and(|it| !it.attachments.is_empty())
+        {
+            self.ease();
+        }
+    }
+
     /// Reads every task afresh.
     pub(super) fn read_all(&mut self) {
         self.residents.iter().for_each(|(id, task)| self.labelled.list(id, task, true));
