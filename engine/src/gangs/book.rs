@@ -58,6 +58,12 @@ impl Places {
             .all(|ask| matches!(ask.word.load().phase, Phase::Claimed | Phase::Placed))
     }
 
+    pub fn knows(&self, id: u64) -> bool {
+        self.pending.contains_key(&id)
+            || self.placed.contains_key(&id)
+            || self.claimed.contains(&id)
+    }
+
     /// Takes a placeholder out of every set. Returns whether it was in one.
     fn forget(&mut self, id: u64) -> bool {
         let in_maps = self.pending.remove(&id).or(self.placed.remove(&id)).is_some();
@@ -138,7 +144,9 @@ impl Gang {
                 let is_going =
                     state.phase == Phase::Leaving || (seat.is_some() && ask.is_terminating(guard));
                 self.losses.note_going(ask.id, is_going);
-                self.recovered_member |= recovered && !is_going;
+                if recovered && !is_going && !std::mem::replace(&mut self.recovered_member, true) {
+                    self.note_start(ask);
+                }
                 let group = &mut self.groups[group as usize];
                 group.surplus.remove(&AskRank::of(ask));
                 if state.phase == Phase::Gone && ask.has_finished.get() {

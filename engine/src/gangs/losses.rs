@@ -21,6 +21,8 @@ pub(super) struct Losses {
     witness: Option<Ask>,
     /// It gathers for a start that is not its first.
     pub is_restarting: bool,
+    /// The app's count of lost members when it was last whole, unless some were still going then.
+    lost_when_whole: Option<u64>,
 }
 
 impl Losses {
@@ -29,6 +31,10 @@ impl Losses {
             true => self.going.insert(member),
             false => self.going.remove(&member),
         };
+    }
+
+    pub fn note_whole(&mut self, app: &App) {
+        self.lost_when_whole = self.going.is_empty().then(|| app.members_lost.get());
     }
 }
 
@@ -53,14 +59,15 @@ impl Gang {
 
     /// Whether it has lost the last member that ran, and another waits.
     pub fn must_start_again(&mut self, app: &App, guard: &Guard) -> bool {
-        let Losses { going, lost_before_start, witness, is_restarting, .. } = &mut self.losses;
+        let restart_stands = self.losses.is_restarting && !self.has_fallen_again(app, guard);
+        let Losses { going, lost_before_start, witness, .. } = &mut self.losses;
         // The count alone would miss a member that is lost just as its start is noted.
         let has_lost = !going.is_empty()
             || app.members_lost.get() != *lost_before_start
             || app.lost_last.get();
         let groups = || self.groups.iter();
         if !(self.was_whole && has_lost)
-            || *is_restarting
+            || restart_stands
             || groups().any(|it| !it.promised.is_empty())
             || groups().all(|it| it.finished.len() >= it.size)
             || witness.as_ref().is_some_and(|member| runs(member, guard))
@@ -71,6 +78,17 @@ impl Gang {
         let waits =
             |ask: &AskRecord| matches!(ask.role, Role::Member(_)) && ask.word.load().is_waiting();
         witness.is_none() && app.ask_records(guard).any(waits)
+    }
+
+    /// Whether it has lost a member since it was whole again, and now holds nothing.
+    fn has_fallen_again(&self, app: &App, guard: &Guard) -> bool {
+        let holds_room = |ask: &AskRecord| {
+            ask.role != Role::Ordinary
+                && ask.seat.load(guard).is_some_and(|seat| seat.ticket == Ticket::MAX)
+        };
+        self.was_whole
+            && self.losses.lost_when_whole != Some(app.members_lost.get())
+            && !app.ask_records(guard).any(holds_room)
     }
 
     /// Gathers again for the members that have not finished. Returns those that wait, which the
@@ -85,12 +103,7 @@ impl Gang {
             group.spent = group.finished.len().min(group.size);
             group.surplus.clear();
         }
-        // Old placeholders that are still on their way out go before new ones come.
-        for ask in app.ask_records(guard).filter(|ask| ask.word.load().phase == Phase::Leaving) {
-            if let Role::Placeholder(group) = ask.role {
-                self.groups[group as usize].leaving.insert(ask.id);
-            }
-        }
+        self.await_old_placeholders(app, guard);
         let waiting = app.asks(guard).filter(|ask| ask.word.load().is_waiting());
         waiting.filter(|ask| matches!(ask.role, Role::Member(_))).collect()
     }

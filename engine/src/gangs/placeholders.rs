@@ -155,11 +155,6 @@ impl Places {
         guard: &Guard,
     ) -> (Vec<Ask>, Vec<Pattern>) {
         let (mut before, mut missing) = (std::mem::take(&mut self.tailored), Vec::new());
-        let is_live = |it: &Ask| {
-            self.pending.contains_key(&it.id)
-                || self.placed.contains_key(&it.id)
-                || self.claimed.contains(&it.id)
-        };
         let places = self.size.saturating_sub(self.spent);
         let mut members = Vec::from_iter(self.members.values());
         if members.len() > places {
@@ -168,7 +163,8 @@ impl Places {
         for (member, pattern) in
             members.into_iter().take(places).filter_map(|it| Some((it.id, likeness(it)?)))
         {
-            match before.get(&member).filter(|it| is_live(it) && pattern.describes(it, guard)) {
+            match before.get(&member).filter(|it| self.knows(it.id) && pattern.describes(it, guard))
+            {
                 Some(_) => self.tailored.extend(before.remove_entry(&member)),
                 None => missing.push(pattern),
             }

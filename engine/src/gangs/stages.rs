@@ -5,18 +5,34 @@ use std::sync::Arc;
 use super::{Gang, Places, Stage};
 use crate::demand::{Demand, GangDemand};
 use crate::model::Time;
-use crate::state::{App, Ask};
+use crate::state::{App, Ask, Phase, Role};
+use crate::sync::Guard;
 
 impl Gang {
     /// Whether it was deserted and now gathers again, because a member has come.
-    pub fn regathers(&mut self) -> bool {
+    pub fn regathers(&mut self, app: &App, guard: &Guard) -> bool {
         let has_members =
             self.recovered_member || self.groups.iter().any(|g| !g.members.is_empty());
         let regathers = self.stage == Stage::Deserted && has_members;
         if regathers {
             (self.stage, self.let_go) = (Stage::Gathering, false);
+            self.await_old_placeholders(app, guard);
         }
         regathers
+    }
+
+    /// Those that it has let go of, and that are still on their way out, go before new ones come.
+    pub(super) fn await_old_placeholders(&mut self, app: &App, guard: &Guard) {
+        for ask in app.ask_records(guard) {
+            if let Role::Placeholder(group) = ask.role
+                && matches!(ask.word.load().phase, Phase::Leaving | Phase::Claimed)
+            {
+                let group = &mut self.groups[group as usize];
+                if !group.knows(ask.id) {
+                    group.leaving.insert(ask.id);
+                }
+            }
+        }
     }
 
     /// Moves a gathering gang on, if it has started or been deserted.
@@ -51,6 +67,7 @@ impl Gang {
             self.deadline = self.deadline.or(timeout.map(|timeout| now + timeout));
         }
         self.was_whole = self.stage == Stage::Started;
+        self.losses.note_whole(app);
     }
 
     /// Whether every member that waits has a place in it.

@@ -51,11 +51,12 @@ impl Auditor {
     fn check_room_is_new(&mut self, (id, ask, name): (&Name, &Name, &Name), by: &AskRef) {
         let Some(asker) = self.apps.get_mut(&by.app) else { return };
         let is_reserved = asker.reservations.get(&by.ask).is_some_and(|it| it.name == *name);
+        let upsets = self.cluster.upsets + asker.gang.as_ref().map_or(0, |gang| gang.upsets());
         let Some((waiting, node)) = asker.asks.get_mut(&by.ask).zip(self.cluster.nodes.get(name))
         else {
             return;
         };
-        let now = Freed { node: name.clone(), history: node.history, upsets: self.cluster.upsets };
+        let now = Freed { node: name.clone(), history: node.history, upsets };
         if waiting.freed.take().is_some_and(|before| before.was_given_away(&now)) {
             let AskRef { app, ask: asker, .. } = by;
             broken!(

@@ -23,6 +23,8 @@ pub(crate) struct Gang {
     total: Places,
     /// A placeholder named no group, so this log only supports checks of the total.
     totals_only: bool,
+    /// How many placeholders it has had.
+    made: u64,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +63,7 @@ impl Gang {
             total: places(groups.iter().map(|(_, places)| places.needed).sum()),
             groups,
             totals_only: false,
+            made: 0,
         }
     }
 
@@ -70,7 +73,13 @@ impl Gang {
 
     pub fn post_placeholder(&mut self, entry: Entry, group: Option<&Name>) {
         self.totals_only |= group.is_none();
+        self.made += u64::from(matches!(entry, Entry::Charge));
         self.update(group, |places| entry.count(&mut places.placeholders));
+    }
+
+    /// Grows when it has gathered again, for which its members give up their reservations.
+    pub fn upsets(&self) -> u64 {
+        self.made + u64::from(self.resumed)
     }
 
     pub fn post_member(&mut self, entry: Entry, group: Option<&Name>) {

@@ -33,6 +33,7 @@ scenarios! {
         evicted_gang_returns_whole,
         gang_above_a_configured_limit_is_rejected (refusing 2),
         gang_ends_with_its_last_placeholder,
+        gang_that_is_found_running_again_can_fall_again,
         hard_gang_waits_for_its_largest_member,
         larger_member_costs_only_its_own_place,
         larger_member_waits_as_an_ordinary_ask,

@@ -86,7 +86,7 @@ impl Planner {
         } else if gang.was_misdescribed(app, guard) {
             gang.give_back_its_room().iter().for_each(|it| self.let_go(it, ReleaseReason::Removed));
         } else {
-            return gang.regathers();
+            return gang.regathers(app, guard);
         }
         true
     }
@@ -103,6 +103,14 @@ impl Planner {
         if needless.is_empty() && missing.is_empty() {
             return;
         }
+        gang.changed = true;
+        // One that another planner has just taken keeps its place. Its mark brings the round back here.
+        let taken = self
+            .shared
+            .act(|op| Vec::from_iter(needless.iter().filter(|it| !op.cancel_waiting(it))));
+        if !taken.is_empty() {
+            return gang.groups[number].claimed.extend(taken.iter().map(|it| it.id));
+        }
         let first_id = journals.ids(missing.len());
         let made = gang.make_placeholders(
             (app, number),
@@ -110,7 +118,6 @@ impl Planner {
             journals.now(),
         );
         self.shared.act(|op| {
-            needless.iter().for_each(|placeholder| _ = op.cancel_waiting(placeholder));
             for block in made {
                 if op.join(app, &block).is_ok() {
                     gang.groups[number].pending.extend(block.iter().map(|ask| (ask.id, ask)));
@@ -118,7 +125,6 @@ impl Planner {
                 }
             }
         });
-        gang.changed = true;
     }
 
     /// Keeps the gang's entry in the order equal to its pending placeholders.
