@@ -127,6 +127,7 @@ pub(crate) struct Reservations {
     /// Those whose purpose is [`Purpose::Nodes`], oldest first.
     ordinary: Vec<u64>,
     by_purpose: [BTreeSet<u64>; 4],
+    by_app: BTreeSet<(AppKey, u64)>,
     starts: BTreeSet<(Time, u64)>,
     contenders: usize,
     pub patience: Patience,
@@ -158,6 +159,11 @@ impl Reservations {
     ) -> impl Iterator<Item = &'a Reservation> {
         let holds = accounts.iter().filter_map(|account| ledger.holds.get(&account.id)).flatten();
         holds.filter_map(|held| self.with_ticket(held.hold.ticket))
+    }
+
+    /// The ids of an app's demands that have one.
+    pub fn of_app(&self, app: AppKey) -> Vec<u64> {
+        self.by_app.range((app, 0)..=(app, u64::MAX)).map(|(_, id)| *id).collect()
     }
 
     pub fn with_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Reservation> {
@@ -199,12 +205,14 @@ impl Reservations {
         }
         self.by_purpose[reservation.purpose as usize].insert(id);
         self.starts.extend(reservation.start.map(|start| (start, id)));
+        self.by_app.insert((reservation.app, id));
         self.all.insert(id, reservation);
     }
 
     pub fn remove(&mut self, demand: u64) -> Option<Reservation> {
         let reservation = self.all.remove(&demand)?;
         self.tickets.remove(&reservation.ticket);
+        self.by_app.remove(&(reservation.app, demand));
         self.by_purpose[reservation.purpose as usize].remove(&demand);
         reservation.start.map(|start| self.starts.remove(&(start, demand)));
         self.ordinary.retain(|id| *id != demand);

@@ -108,9 +108,11 @@ impl Planner {
 
     fn drop_demands(&mut self, key: AppKey) {
         let dropped = self.order.clear_app(key);
-        // A gang whose commit was refused is out of the order, and still in the book.
-        self.forget_reservation(self.order.apps[key].app.id);
-        dropped.iter().for_each(|demand| self.forget_reservation(demand.id()));
+        // A holder that another thread has claimed is out of the order, and still in the book.
+        self.reservations
+            .of_app(key)
+            .into_iter()
+            .for_each(|demand| self.forget_reservation(demand));
         self.gangs.stalled.remove(&key);
         if self.gangs.gathering.remove(&self.order.apps[key].app.id).is_some()
             || !dropped.is_empty()
