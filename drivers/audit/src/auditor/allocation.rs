@@ -30,11 +30,11 @@ impl AppAudit<'_> {
         if self.app.asks.get(*ask).is_some_and(|live| live.allocation.is_some()) {
             return self.report_ask("allocated", ask, "is already placed");
         }
-        let restarts = self.app.asks.get(*ask).is_some_and(|live| live.restarts);
+        let came_in_fall = self.app.asks.get(*ask).and_then(|live| live.came_in_fall);
         let task_group = self.take_pending(event).or_else(|| event.task_group.cloned());
         let group = task_group.as_ref();
         if !recovered {
-            self.check_may_start(event, group, restarts);
+            self.check_may_start(event, group, came_in_fall);
         }
 
         let node = self.cluster.nodes.refer(event.node, "allocated", self.findings);
@@ -117,7 +117,12 @@ impl AppAudit<'_> {
         None
     }
 
-    fn check_may_start(&mut self, event: &Allocated<'_>, group: Option<&Name>, restarts: bool) {
+    fn check_may_start(
+        &mut self,
+        event: &Allocated<'_>,
+        group: Option<&Name>,
+        came_in_fall: Option<u32>,
+    ) {
         let (id, ask) = (self.id, event.ask);
         if self.app.state == AppState::Failing {
             broken!(self.findings, LegalStates, "{id}/{ask} is allocated while its app is Failing");
@@ -128,7 +133,7 @@ impl AppAudit<'_> {
         if let Some(gang) = &self.app.gang
             && !event.placeholder
             && (gang.has_group(group) || event.replaces.is_some())
-            && !gang.lets_member_start(restarts)
+            && !gang.lets_member_start(came_in_fall)
         {
             broken!(self.findings, WholeGangs, "member {id}/{ask} starts before its gang is whole");
         }

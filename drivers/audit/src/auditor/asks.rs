@@ -12,15 +12,15 @@ impl AppAudit<'_> {
         if self.app.asks.contains_key(name) {
             return broken!(self.findings, NoOrphans, "{id}/{name} is added while it is live");
         }
-        let restarts = self
+        let came_in_fall = self
             .app
             .gang
             .as_ref()
-            .is_some_and(|gang| gang.has_fallen && gang.has_group(task_group));
+            .and_then(|gang| gang.fall().filter(|_| gang.has_group(task_group)));
         let ask = Ask {
             request: request.clone(),
             task_group: task_group.cloned(),
-            restarts,
+            came_in_fall,
             ..Ask::default()
         };
         self.app.insert(name, ask, self.cluster);

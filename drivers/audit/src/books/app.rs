@@ -47,8 +47,8 @@ pub(crate) struct Ask {
     pub task_group: Option<Name>,
     /// `None` while it is pending.
     pub allocation: Option<Allocation>,
-    /// It is a member that came when its gang had lost all that it held.
-    pub restarts: bool,
+    /// The fall of its gang during which it was added.
+    pub came_in_fall: Option<u32>,
     pub freed: Option<Box<Freed>>,
 }
 

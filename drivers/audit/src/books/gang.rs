@@ -17,6 +17,7 @@ pub(crate) struct Gang {
     started: bool,
     /// It lost the last that it held, and has not been whole since.
     pub has_fallen: bool,
+    falls: u32,
     groups: Vec<(Name, Places)>,
     positions: HashMap<Name, usize>,
     /// All groups together, with whatever named no group.
@@ -55,6 +56,7 @@ impl Gang {
             starting: false,
             started: groups.iter().all(|(_, places)| places.needed == 0),
             has_fallen: false,
+            falls: 0,
             positions: groups
                 .iter()
                 .enumerate()
@@ -98,6 +100,7 @@ impl Gang {
             let all = self.groups.iter_mut().map(|(_, places)| places).chain([&mut self.total]);
             all.for_each(|places| places.members = places.finished);
             self.has_fallen = self.shortfall().is_some();
+            self.falls = self.falls.wrapping_add(1);
         }
     }
 
@@ -113,11 +116,17 @@ impl Gang {
         }
     }
 
-    /// One that came before the fall may have been on its way to a node by then.
-    pub fn lets_member_start(&self, came_after_fall: bool) -> bool {
+    /// The number of the fall from which it has yet to rise.
+    pub fn fall(&self) -> Option<u32> {
+        self.has_fallen.then_some(self.falls)
+    }
+
+    /// One that came before this fall may have been on its way to a node by then.
+    pub fn lets_member_start(&self, came_in_fall: Option<u32>) -> bool {
         // Without task groups, any recovered ask may have been a member.
         let member_recovered = self.totals_only && self.total.members > 0;
-        let is_whole = (self.started || member_recovered) && !(self.has_fallen && came_after_fall);
+        let is_whole =
+            (self.started || member_recovered) && !(self.has_fallen && came_in_fall == self.fall());
         is_whole || self.resumed
     }
 

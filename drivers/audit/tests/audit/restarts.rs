@@ -44,3 +44,13 @@ fn a_finished_member_needs_no_place_in_a_restart() {
 fn a_log_of_version_1_is_not_held_to_it() {
     running(1).then([lost("x"), lost("y")]).run(member("z", cpu(1))).passes();
 }
+
+#[test]
+fn a_member_that_waited_since_an_earlier_fall_may_be_on_its_way_to_a_node() {
+    let waiting = running(2).then([lost("x"), lost("y"), ask("z", cpu(1)).with("task_group", "w")]);
+    waiting
+        .then([member("z", cpu(1))])
+        .breaks(WholeGangs, "member a/z starts before its gang is whole");
+    let again = waiting.run(member("found", cpu(1)).recovered()).then([lost("found")]);
+    again.then([member("z", cpu(1))]).passes();
+}
