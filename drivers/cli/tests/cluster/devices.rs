@@ -161,10 +161,15 @@ fn a_request_for_all_is_not_bound_past_its_users_limit() {
     cluster.configure(queues(json!([{"name": "default", "limits": [limit]}])));
     let all = json!({"requests": [{"name": "main", "exactly": {"deviceClassName": "gpu", "allocationMode": "All"}}]});
     cluster.create(template("all", all));
-    cluster.serve("");
+    let scheduler = cluster.serve("");
     cluster.run_all([claiming("first", "all")]);
     cluster.create(claiming("second", "all"));
-    cluster.await_pod("second", "is held back", |pod| pod.why_it_waits().contains("limit"));
-    cluster.throughout(2, "it is not bound", || cluster.pod("second").waits());
+    scheduler.logs(&["default/second", "would pass a limit"]);
+    cluster.throughout(2, "it is not bound, and asks for no node", || {
+        let pod = cluster.pod("second");
+        pod.waits() && !pod.is_unschedulable()
+    });
+    cluster.complete("first");
+    cluster.await_bound("second");
     cluster.finish();
 }

@@ -36,8 +36,11 @@ fn queue_files_get_yunikorns_verdict_unless_their_meaning_is_plain() {
         "resources-milli-cpu-key.yaml",
     ];
     let read_differently = ["filter-deny-regex.yaml"];
+    // YuniKorn takes the defaults, which may permit what the file was meant to forbid.
+    let unsafe_to_guess = ["properties-bad-values.yaml"];
     for row in rows("yunikorn-reference/queue-configs/verdicts.tsv") {
-        let (file, starts) = (row[0].as_str(), row[3] == "starts");
+        let file = row[0].as_str();
+        let starts = row[3] == "starts" && !unsafe_to_guess.contains(&file);
         let accepts = |dialect| {
             let path = data("yunikorn-reference/queue-configs").join(file);
             !read_queues(Source::open(&path).unwrap().remove(0), dialect).has_errors()
@@ -130,7 +133,7 @@ fn the_other_files_among_the_traces_are_used_or_named() {
     for (file, words) in [
         ("yarn/2jobs2min-rumen-jh.json", "Rumen"),
         ("yarn/sls-runner.xml", "load simulator"),
-        ("cerit-sc-2013/wagap-2013.swf.machines", "--nodes 20:cpu=80 --nodes 48:cpu=12"),
+        ("cerit-sc-2013/wagap-2013.swf.machines", "no kind of input"),
     ] {
         let refusal = load_data(&format!("traces/{file}"), Options::default()).unwrap_err();
         assert!(refusal.to_string().contains(words), "{refusal}");

@@ -83,17 +83,19 @@ impl Core {
             choices: &ask.volume_choices(),
         };
         let is_open_ended = requests.iter().any(DeviceRequest::is_open_ended);
-        let cause = match self.context.device_step(&pod.spec, placed) {
+        match self.context.device_step(&pod.spec, placed) {
             Ok(Some((claim, step))) => {
                 return ControlFlow::Break(self.claim_write(ticket, claim, step));
             }
             Ok(None) if is_open_ended && is_past_a_device_limit(pod) => {
-                "its devices would pass a limit of its queue or user".into()
+                self.limit_refused(
+                    &ticket.key,
+                    "its devices would pass a limit of its queue or user",
+                );
             }
             Ok(None) => return ControlFlow::Continue(()),
-            Err(held) => held.to_string(),
-        };
-        self.bind_failed(&ticket.key, &cause);
+            Err(held) => self.bind_failed(&ticket.key, &held.to_string()),
+        }
         ControlFlow::Break(None)
     }
 

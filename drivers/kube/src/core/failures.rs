@@ -26,6 +26,15 @@ impl Core {
 
     /// The pod rests, so that one which can be bound nowhere does not go round all nodes at once.
     pub(super) fn bind_failed(&mut self, key: &Name, cause: &str) {
+        self.give_up_placement(key, cause, true);
+    }
+
+    /// The same where no other node would help, so that an autoscaler buys none.
+    pub(super) fn limit_refused(&mut self, key: &Name, cause: &str) {
+        self.give_up_placement(key, cause, false);
+    }
+
+    fn give_up_placement(&mut self, key: &Name, cause: &str, avoids_node: bool) {
         let pod = self.pods.get_mut(key).expect("the caller has it");
         let Some(node) = pod.destination().cloned() else { return };
         warn!(pod = %key, %node, cause, "bind failed");
@@ -42,7 +51,7 @@ impl Core {
         let first = Failed { count: 0, first: self.now, avoided: Vec::new() };
         let failed = unbound.failed.get_or_insert(first);
         failed.count += 1;
-        failed.avoided.push(node);
+        failed.avoided.extend(avoids_node.then_some(node));
         let (count, failing_for) = (failed.count, self.now - failed.first);
         self.give_back(key, failing_for < self.settings().gang_bind_deadline);
         self.set_stage(key, Stage::Resting);
