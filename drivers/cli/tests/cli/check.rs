@@ -85,6 +85,8 @@ fn a_setting_that_serve_refuses_is_refused() {
     assert!(!with("longshore.pausePreemption: 'true'").exits(0).stderr.contains("no effect"));
     with("queues.yaml: 'partitions: [{name: a, queues: [{name: root}]}, {name: b, queues: [{name: root}]}]'")
         .exits(2).remarks("there is no partition `default`");
+    check("yunikornDefaults: {queues.yaml: 'partitions: [{name: a, queues: [{name: root}]}, {name: b, queues: [{name: root}]}]'}", "--yunikorn")
+        .exits(2).remarks("there is no partition `default`");
     check("longshoreDefaults: {longshore.scaleUpWait: soon}", "")
         .exits(2)
         .remarks("is not a duration");

@@ -73,7 +73,11 @@ pub(super) fn choose(
     let Some(place) = place.or((wanted.is_none() && all.len() == 1).then_some(0)) else {
         if !all.is_empty() {
             let problem = Problem::new(line, format!("there is no partition {}", quoted(name)));
-            report.error(problem.fix(format!("choose one with --partition: {}", names(&all))));
+            let fix = format!(
+                "give one that name, or choose for `simulate` with --partition: {}",
+                names(&all)
+            );
+            report.error(problem.fix(fix));
         }
         return None;
     };
@@ -186,7 +190,7 @@ fn read_documents(
     let judge = &mut Judge::new(report, Some(dialect));
     match (bare.or_else(|| Some(settings.finish(judge)?.1)), other) {
         (Some(all), _) => {
-            if is_for_serve && dialect == Dialect::Longshore && all.len() > 1 {
+            if is_for_serve && all.len() > 1 {
                 choose(all.clone(), None, 0, report);
             }
             let cause = "this is skipped, since the queue configuration is elsewhere in the file";
