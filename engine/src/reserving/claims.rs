@@ -10,7 +10,8 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::patience::NEGLIGIBLE;
-use super::plan::{NoPlan, Request, plan_reservation, shortfall};
+use super::plan::{NoPlan, Request, plan_reservation};
+use super::timeline::shortfall;
 use super::{Plan, Purpose, RESERVATIONS_MAX, Reservation, Reservations};
 use crate::cluster::Index;
 use crate::cluster::rules::RuleCounts;
